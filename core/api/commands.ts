@@ -1,0 +1,47 @@
+import type { FieldType, Json } from "./fields.js";
+import type { ExecResult } from "./machine.js";
+
+const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+
+const excerpt = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length)}…` : text;
+
+/** Quotes text as one bare word of a POSIX shell script. */
+export function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A command's trimmed output. Throws, with the exit code and the last error lines, if it failed. */
+export function outputOf({ stdout, stderr, exitCode }: ExecResult): string {
+  if (exitCode === 0) return stdout.trim();
+  const cause = excerpt(stderr.trim().split(/\r?\n/).slice(-3).join(" "), 300);
+  throw new Error(cause ? `exit ${exitCode}: ${cause}` : `exit ${exitCode}`);
+}
+
+/** Reads a command's output as a value of the given type. Empty output is null. */
+export function parseOutput(output: string, type: FieldType): Json {
+  const text = output.trim();
+  if (text === "") return null;
+  const mismatch = (expected: string) =>
+    new Error(`expected ${expected}, got ${JSON.stringify(excerpt(text, 60))}`);
+
+  switch (type) {
+    case "string":
+    case "enum":
+      return text;
+    case "number":
+      if (text === "null") return null;
+      if (!DECIMAL.test(text)) throw mismatch("a number");
+      return Number(text);
+    case "boolean":
+      if (text === "null") return null;
+      if (!/^(true|false)$/i.test(text)) throw mismatch("true or false");
+      return text.toLowerCase() === "true";
+    case "json":
+      try {
+        return JSON.parse(text) as Json;
+      } catch {
+        throw mismatch("JSON");
+      }
+  }
+}

@@ -1,0 +1,20 @@
+/**
+ * The plugin API: everything that a collector, extractor or source can import.
+ *
+ * @packageDocumentation
+ */
+export { ChainMap, type Supplier } from "./chain-map.js";
+export { outputOf, parseOutput, shellQuote } from "./commands.js";
+export type * from "./documents.js";
+export { DURATION_PATTERN, toMilliseconds, type Duration } from "./duration.js";
+export type * from "./extractors.js";
+export { stale } from "./fields.js";
+export type * from "./fields.js";
+export type * from "./host.js";
+export type * from "./machine.js";
+export type * from "./management.js";
+export { definePlugin } from "./plugin.js";
+export type * from "./plugin.js";
+export type * from "./sources.js";
+export type * from "./templates.js";
+export type * from "./workspace.js";

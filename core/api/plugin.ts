@@ -1,0 +1,55 @@
+import type { Schema } from "./documents.js";
+import type { Extractor } from "./extractors.js";
+import type { Awaitable, Collector } from "./fields.js";
+import type { PluginHost } from "./host.js";
+import type { Source } from "./sources.js";
+
+/** One line of `fleetmeta doctor`. */
+export interface Check {
+  name: string;
+  result: "ok" | "warning" | "failure";
+  /** What was found and, unless it is ok, what to do about it. */
+  message: string;
+}
+
+/** The fields that are known before any workspace is looked at. */
+export interface KnownFields {
+  /** From each collector's `names`. */
+  names: readonly string[];
+  /** False when a third-party collector has not declared its `names`. */
+  complete: boolean;
+}
+
+/** What a plugin adds to a host. */
+export interface Contributions {
+  /** Short for one entry of `collectors`. */
+  collect?: Collector["collect"];
+  collectors?: readonly Collector[];
+  extractors?: readonly Extractor[];
+  /** By the key that marks a `workspaces` entry as theirs. */
+  sources?: Readonly<Record<string, Source>>;
+  /** Runs once every plugin is set up. Throwing stops start-up. */
+  ready?(fields: KnownFields): Awaitable<void>;
+  /** Checks for `fleetmeta doctor`. */
+  check?(): Awaitable<Check[]>;
+  dispose?(): Awaitable<void>;
+}
+
+/** A plugin: a plain object, and the default export of its module. */
+export interface Plugin<Config = unknown> {
+  /** The version of this API that the plugin was written for. */
+  apiVersion: 1;
+  name: string;
+  description?: string;
+  /** The shape of its options under `plugins`. Without it, the plugin takes none. */
+  config?: Schema<Config>;
+  /** Top-level keys that it adds to the operator's files, read through `host.settings`. */
+  settings?: Readonly<Record<string, Schema>>;
+  /** Runs once per host. */
+  setup(config: Config, host: PluginHost): Awaitable<Contributions>;
+}
+
+/** Returns the plugin as it is, with `config` typed by its schema. */
+export function definePlugin<Config>(plugin: Plugin<Config>): Plugin<Config> {
+  return plugin;
+}
