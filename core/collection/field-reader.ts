@@ -1,0 +1,140 @@
+import { toMilliseconds, type Json } from "../api/index.js";
+import { Settings } from "../config/settings.js";
+import { inject, service } from "../di.js";
+import type { Cell } from "../engine/cells.js";
+import type { Job } from "../engine/job.js";
+import { Runner } from "../engine/runner.js";
+import { Trackers } from "../engine/trackers.js";
+import { Environment } from "../environment.js";
+import { messageOf, toError, UnreachableError } from "../errors.js";
+import { Log } from "../log.js";
+import { awaitedTrust } from "./catalog.js";
+import type { Definition } from "./definitions.js";
+import { LastKnown } from "./last-known.js";
+import type { Site } from "./site.js";
+import { TtlCache, type Cached } from "./ttl-cache.js";
+import { toOutcome, type Outcome } from "./values.js";
+
+/** How a cached value's inputs are read again. */
+export interface Observer {
+  anchors(job: Job): Promise<Definition[]>;
+  /** Reads a field, records it as an input of the job, and gives what was seen. */
+  observe(job: Job, name: string, from: string | undefined): Promise<string>;
+}
+
+const keyOf = ({ name, offer }: Definition) =>
+  `${offer.collector.key}\0${name}\0${offer.fingerprint}`;
+
+/** Reads one field: timed, checked, cached as it asks, and with its failure contained. */
+@service()
+export class FieldReader {
+  private readonly cache = new TtlCache();
+
+  constructor(
+    @inject(Runner) private readonly runner: Runner,
+    @inject(Trackers) private readonly trackers: Trackers,
+    @inject(Settings) private readonly settings: Settings,
+    @inject(Environment) private readonly environment: Environment,
+    @inject(LastKnown) private readonly lastKnown: LastKnown,
+    @inject(Log) private readonly log: Log,
+  ) {}
+
+  cellOf(site: Site, definition: Definition): Cell<Outcome> {
+    return site.cells.at(keyOf(definition));
+  }
+
+  /** Never rejects. */
+  async read(job: Job, site: Site, definition: Definition, observer: Observer): Promise<Outcome> {
+    const { name, field, offer } = definition;
+    const untrusted = awaitedTrust(offer, site);
+    if (untrusted !== undefined) return { value: null, error: new Error(untrusted) };
+
+    const cell = this.cellOf(site, definition);
+    const previous = cell.result?.error;
+    const ttl = toMilliseconds(field.ttl ?? 0);
+    try {
+      return await this.runner.value(job, cell, {
+        kind: "field",
+        label: name,
+        plugin: offer.collector.plugin,
+        subject: site,
+        limit: field.timeout ? toMilliseconds(field.timeout) : this.settings.timeouts.field,
+        keep: Boolean(field.watch) || ttl > 0,
+        run: (own) =>
+          ttl > 0 && !field.watch
+            ? this.readThroughCache(own, site, definition, ttl, observer)
+            : this.readAnew(own, site, definition, ttl),
+      });
+    } catch (thrown) {
+      const error = toError(thrown);
+      if (error.message !== previous?.message) {
+        this.log.warn("a field failed", {
+          workspace: site.name,
+          field: name,
+          error: messageOf(error),
+        });
+      }
+      return error instanceof UnreachableError
+        ? this.lastKnown.outcome(site, definition, error)
+        : { value: null, error };
+    }
+  }
+
+  private async readAnew(
+    job: Job,
+    site: Site,
+    definition: Definition,
+    ttl: number,
+  ): Promise<Outcome> {
+    const { field, offer } = definition;
+    if (ttl > 0) job.freshness.expireAt(job.startedAt + ttl);
+    if (field.watch) job.freshness.include(offer.basis);
+    if (typeof field.watch === "object") await this.trackers.watch(job, site, field.watch);
+
+    const outcome = toOutcome(await field.read(), field, (text) => this.environment.redact(text));
+    if (outcome.error) job.freshness.expireAt(performance.now());
+    else if (!site.isReplayed(job)) this.lastKnown.remember(site, definition, outcome.value);
+    return outcome;
+  }
+
+  private async readThroughCache(
+    job: Job,
+    site: Site,
+    definition: Definition,
+    ttl: number,
+    observer: Observer,
+  ): Promise<Outcome> {
+    const key = `${site.id}\0${keyOf(definition)}`;
+    const cached = this.cache.take(key);
+    if (cached && !job.question.forceRefresh && (await stillHolds(job, cached, observer))) {
+      return this.keep(job, key, cached);
+    }
+
+    // Read first, so that a change while the field runs outdates its value.
+    const anchors = (await observer.anchors(job)).filter(({ field }) => field !== definition.field);
+    await Promise.all([
+      ...anchors.map(({ name, offer }) => observer.observe(job, name, offer.collector.plugin)),
+      ...(definition.field.dependsOn ?? []).map((name) => observer.observe(job, name, undefined)),
+    ]);
+    const outcome = await this.readAnew(job, site, definition, ttl);
+    if (outcome.error || job.stopped || site.isReplayed(job)) return outcome;
+    const inputs = new Map(
+      job.inputs.flatMap((input) =>
+        input.kind === "field" ? [[JSON.stringify(input), input]] : [],
+      ),
+    );
+    const expiresAt = job.startedAt + ttl;
+    return this.keep(job, key, { value: outcome.value, expiresAt, inputs: [...inputs.values()] });
+  }
+
+  private keep(job: Job, key: string, cached: Cached): { value: Json } {
+    this.cache.put(key, cached);
+    job.freshness.expireAt(cached.expiresAt);
+    return { value: cached.value };
+  }
+}
+
+async function stillHolds(job: Job, { inputs }: Cached, observer: Observer): Promise<boolean> {
+  const now = await Promise.all(inputs.map(({ name, from }) => observer.observe(job, name, from)));
+  return inputs.every(({ seen }, index) => seen === now[index]);
+}

@@ -1,0 +1,74 @@
+import type { Caller, Machine, WorkspaceSpec } from "../api/index.js";
+import { Cells } from "../engine/cells.js";
+import type { Job } from "../engine/job.js";
+import type { Subject } from "../engine/trackers.js";
+import { UnreachableError } from "../errors.js";
+import { LIMITS } from "../limits.js";
+
+/** A workspace as the host knows it: what its source says, and all that is kept about it. */
+export class Site implements Subject {
+  readonly cells = new Cells(4 * LIMITS.fields);
+  /** The machine's answers at one revision, for background refreshes to repeat. */
+  private replay?: { revision: string; answers: Map<string, Promise<unknown>> };
+
+  constructor(
+    readonly id: string,
+    readonly name: string,
+    /** The plugin that listed it. */
+    readonly source: string,
+    readonly remote: boolean,
+    public spec: WorkspaceSpec,
+  ) {}
+
+  get machine(): Machine {
+    return this.spec.machine;
+  }
+
+  get path(): string {
+    return this.spec.path;
+  }
+
+  /** Whether what is kept still holds under this name and description. */
+  fits(name: string, spec: WorkspaceSpec): boolean {
+    const same = (key: keyof WorkspaceSpec) => spec[key] === this.spec[key];
+    const keys = [
+      "machine",
+      "path",
+      "repository",
+      "project",
+      "role",
+      "trusted",
+      "unavailable",
+    ] as const;
+    return name === this.name && keys.every(same);
+  }
+
+  /** Whether the job is answered by repeating the machine's earlier answers. */
+  isReplayed(job: Job): boolean {
+    return job.question.background && this.spec.revision !== undefined;
+  }
+
+  /** Asks the workspace's machine. `request` tells this call from others. */
+  enter<T>(
+    job: Job,
+    request: unknown,
+    ask: (machine: Machine, caller: Caller) => Promise<T>,
+  ): Promise<T> {
+    const { unavailable, revision, machine } = this.spec;
+    if (unavailable !== undefined) return Promise.reject(new UnreachableError(unavailable));
+    if (revision === undefined) return job.call(() => ask(machine, job));
+
+    if (this.replay?.revision !== revision) this.replay = { revision, answers: new Map() };
+    const { answers } = this.replay;
+    const key = JSON.stringify(request);
+    const earlier = this.isReplayed(job) ? answers.get(key) : undefined;
+    if (earlier) {
+      // No other question may share an answer that is older than this one.
+      job.freshness.expireAt(-Infinity);
+      return job.call(() => earlier as Promise<T>);
+    }
+    const answer = job.call(() => ask(machine, job));
+    answers.set(key, answer);
+    return answer;
+  }
+}

@@ -1,0 +1,27 @@
+import { inject, service } from "../di.js";
+import { Watcher } from "../watch/watcher.js";
+import type { Job } from "./job.js";
+import { Runner } from "./runner.js";
+
+export interface QuestionOptions {
+  /** Bypasses every cache. */
+  forceRefresh?: boolean;
+  /** Set by refresh loops, which must not keep a costly workspace awake. */
+  background?: boolean;
+}
+
+/** Where every request to the host begins. */
+@service()
+export class Questions {
+  constructor(
+    @inject(Runner) private readonly runner: Runner,
+    @inject(Watcher) private readonly watcher: Watcher,
+  ) {}
+
+  /** Every write that finished before this call is reflected in the answer. */
+  async ask<T>(options: QuestionOptions, answer: (job: Job) => Promise<T>): Promise<T> {
+    await this.watcher.catchUp();
+    const { forceRefresh = false, background = false } = options;
+    return this.runner.ask({ askedAt: performance.now(), forceRefresh, background }, answer);
+  }
+}

@@ -1,0 +1,162 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { service } from "../di.js";
+import { TimeoutError, toError } from "../errors.js";
+import { formatDuration } from "../limits.js";
+import { answers, Cell } from "./cells.js";
+import { Job, type Ending, type Question, type Result, type Work } from "./job.js";
+
+/** One ticker serves every time limit: far cheaper than pausing and resuming a timer for each job. */
+const TICK_MS = 25;
+const FINISHED = new Error("the work that made this call has already ended");
+
+/** Runs each piece of work once for all who need it, within its time limit. */
+@service()
+export class Runner {
+  private readonly running = new Map<Job, Cell<unknown>>();
+  private readonly current = new AsyncLocalStorage<Job>();
+  private readonly listeners = new Set<() => void>();
+  private ticker?: NodeJS.Timeout;
+  private lastTick = 0;
+
+  get jobs(): Iterable<Job> {
+    return this.running.keys();
+  }
+
+  /** The job whose plugin code is running. */
+  currentJob(): Job {
+    const job = this.current.getStore();
+    if (!job || !this.running.has(job)) throw job?.stopped ?? FINISHED;
+    return job;
+  }
+
+  /** Calls the listener whenever a job ends. */
+  onSettled(listener: () => void): void {
+    this.listeners.add(listener);
+  }
+
+  /** Runs `answer` as the root of a question. */
+  async ask<T>(question: Question, answer: (job: Job) => Promise<T>): Promise<T> {
+    const root = new Job({ kind: "question", keep: false, run: answer }, question, () => undefined);
+    try {
+      return await answer(root);
+    } finally {
+      if (root.busy) root.stop(FINISHED);
+    }
+  }
+
+  /** The cell's result if it is fresh enough for the job, which then depends on it. */
+  reuse<T>(job: Job, cell: Cell<T>): Result<T> | undefined {
+    const { result } = cell;
+    return result && answers(result, job.question) ? adopt(job, result) : undefined;
+  }
+
+  /**
+   * A result that is no older than the job's question: the kept one, the one in the making, or a new
+   * one. Whoever finds the one in the making too old shares the next, so a crowd costs two runs.
+   */
+  async need<T>(job: Job, cell: Cell<T>, work: Work<T>): Promise<Result<T>> {
+    for (;;) {
+      const kept = this.reuse(job, cell);
+      if (kept) return kept;
+      if (job.stopped) throw job.stopped;
+      const result = await (cell.job ? job.follow(cell.job) : this.start(job, cell, work));
+      if (answers(result, job.question)) return adopt(job, result);
+    }
+  }
+
+  /** Like {@link need}, but gives the value and throws the error. */
+  async value<T>(job: Job, cell: Cell<T>, work: Work<T>): Promise<T> {
+    const result = await this.need(job, cell, work);
+    if (result.error) throw result.error;
+    return result.value;
+  }
+
+  /** Runs work that nobody else shares. */
+  once<T>(job: Job, work: Work<T>): Promise<T> {
+    return this.value(job, new Cell<T>(), work);
+  }
+
+  dispose(): void {
+    const error = new Error("fleetmeta is shutting down");
+    for (const job of this.running.keys()) this.interrupt(job, error);
+  }
+
+  private start<T>(parent: Job, cell: Cell<T>, work: Work<T>): Promise<Result<T>> {
+    const job: Job<T> = new Job(work, parent.question, (reason) => {
+      this.remove(job);
+      job.stop(reason);
+    });
+    cell.job = job;
+    this.running.set(job, cell);
+    this.ticker ??= this.startTicker();
+    const waiting = parent.follow(job);
+    void this.execute(job);
+    return waiting;
+  }
+
+  private async execute(job: Job): Promise<void> {
+    const { work } = job;
+    try {
+      const run = () => work.run(job);
+      this.finish(job, { value: await (work.plugin ? this.current.run(job, run) : run()) });
+    } catch (thrown) {
+      this.finish(job, { error: toError(thrown) });
+    }
+  }
+
+  private finish(job: Job, ending: Ending<unknown>): void {
+    const cell = this.running.get(job);
+    if (!cell) return;
+    const finishedAt = performance.now();
+    const { question, freshness, inputs, startedAt } = job;
+    const kept = job.work.keep && !ending.error && !job.stopped;
+    cell.result = { ...ending, question, freshness, inputs, kept, startedAt, finishedAt };
+    this.remove(job);
+    if (job.busy) job.stop(FINISHED);
+    job.deliver(cell.result);
+  }
+
+  private interrupt(job: Job, error: Error): void {
+    job.stop(error);
+    this.finish(job, { error });
+  }
+
+  private remove(job: Job): void {
+    const cell = this.running.get(job);
+    if (cell) cell.job = undefined;
+    this.running.delete(job);
+    for (const listener of this.listeners) listener();
+    if (this.running.size > 0) return;
+    clearInterval(this.ticker);
+    this.ticker = undefined;
+    // Following async context slows every promise in the process, so it is off between collections.
+    this.current.disable();
+  }
+
+  private startTicker(): NodeJS.Timeout {
+    this.lastTick = performance.now();
+    return setInterval(() => this.tick(), TICK_MS);
+  }
+
+  private tick(): void {
+    const now = performance.now();
+    // While the event loop was blocked, no job could take delivery of its answer.
+    const elapsed = Math.min(now - this.lastTick, 4 * TICK_MS);
+    this.lastTick = now;
+    for (const job of this.running.keys()) {
+      const { limit, kind } = job.work;
+      if (limit === undefined || job.stopped || job.isQueued()) continue;
+      job.spent += Math.min(elapsed, now - job.startedAt);
+      if (job.spent < limit) continue;
+      const late = `timed out after ${formatDuration(limit)}`;
+      if (kind === "collection") job.stop(new TimeoutError(`the workspace's collection ${late}`));
+      else this.interrupt(job, new TimeoutError(late));
+    }
+  }
+}
+
+function adopt<T>(job: Job, result: Result<T>): Result<T> {
+  job.freshness.include(result.freshness);
+  if (!result.kept) job.freshness.expireAt(result.finishedAt);
+  return result;
+}

@@ -1,0 +1,108 @@
+import { resolve } from "node:path";
+import type { Machine, Tracker, WatchTarget } from "../api/index.js";
+import { inject, service } from "../di.js";
+import { LocalMachine } from "../exec/local-machine.js";
+import { Watcher } from "../watch/watcher.js";
+import { Cells } from "./cells.js";
+import type { Job } from "./job.js";
+import { Runner } from "./runner.js";
+
+/** A place that plugin code looks at: a workspace, or the folders of a source. */
+export interface Subject {
+  readonly machine: Machine;
+  /** Where its relative paths start. */
+  readonly path: string;
+  readonly cells: Cells;
+}
+
+const MACHINE_WIDE_CELLS = 8192;
+
+/** Keeps a promise that a plugin never awaits from ending the process when it rejects. */
+export function handled<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => undefined);
+  return promise;
+}
+
+/** Records what plugin code depends on, against whichever job is running it. */
+@service()
+export class Trackers {
+  private readonly machineWide = new Cells(MACHINE_WIDE_CELLS);
+
+  constructor(
+    @inject(Runner) private readonly runner: Runner,
+    @inject(Watcher) private readonly watcher: Watcher,
+    @inject(LocalMachine) private readonly local: LocalMachine,
+  ) {}
+
+  /** Runs `use` for the current job, so that every failure becomes a rejection. */
+  withJob<T>(use: (job: Job) => Promise<T>): Promise<T> {
+    try {
+      return handled(use(this.runner.currentJob()));
+    } catch (error) {
+      return handled(Promise.reject(error as Error));
+    }
+  }
+
+  /** Gives an object the members of a {@link Tracker} for the subject. */
+  attach<T extends object>(subject: Subject, members: T): T & Tracker {
+    const { runner } = this;
+    const tracker: Tracker = {
+      get signal() {
+        return runner.currentJob().signal;
+      },
+      get forceRefresh() {
+        return runner.currentJob().question.forceRefresh;
+      },
+      watching: this.whyUnwatched(subject) === undefined,
+      watch: (...targets) => this.withJob((job) => this.watch(job, subject, targets)),
+      expireAt: (time) => {
+        runner.currentJob().freshness.expireAt(performance.now() + time - Date.now());
+      },
+      share: (key, work, { watch = false, across } = {}) =>
+        this.withJob(async (job) => {
+          const { plugin } = job.work;
+          const cells = across === "machine" ? this.machineWide : subject.cells;
+          const result = await runner.need(
+            job,
+            cells.at<Awaited<ReturnType<typeof work>>>(`${plugin}\0${subject.machine.id}\0${key}`),
+            { kind: "share", label: key, plugin, subject, keep: watch, run: async () => work() },
+          );
+          job.inputs.push(...result.inputs);
+          if (result.error) throw result.error;
+          return result.value;
+        }),
+    };
+    return Object.assign(tracker, members);
+  }
+
+  /** Makes the job's result depend on the targets, or expire at once where they cannot be watched. */
+  async watch(job: Job, subject: Subject, targets: readonly WatchTarget[]): Promise<void> {
+    const reason = this.whyUnwatched(subject);
+    if (reason !== undefined) {
+      job.freshness.cannotWatch(reason);
+      return;
+    }
+    for (const target of targets) {
+      const {
+        path,
+        depth = "children",
+        exclude,
+      } = typeof target === "string" ? { path: target } : target;
+      const full = resolve(subject.path, path);
+      if (depth === "tree") await this.watcher.watchTree(job, subject, full, exclude);
+      else this.watcher.watchPath(job, subject, full, depth);
+    }
+  }
+
+  /** Lets go of all that was kept for subjects that are gone. */
+  release(subjects: readonly Subject[]): void {
+    for (const subject of subjects) this.watcher.release(subject);
+    if (subjects.length > 0) this.machineWide.clear();
+  }
+
+  private whyUnwatched({ machine }: Subject): string | undefined {
+    return machine === this.local
+      ? this.watcher.unavailable
+      : "the workspace is on another machine";
+  }
+}

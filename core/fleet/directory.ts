@@ -1,0 +1,169 @@
+import type { WorkspaceSpec } from "../api/index.js";
+import { Site } from "../collection/site.js";
+import { Settings } from "../config/settings.js";
+import { inject, service } from "../di.js";
+import { digest } from "../digest.js";
+import type { Stamp } from "../engine/freshness.js";
+import type { Job } from "../engine/job.js";
+import { Trackers } from "../engine/trackers.js";
+import { Environment } from "../environment.js";
+import { NotFoundError } from "../errors.js";
+import { isInside, realFolder } from "../exec/files.js";
+import { Entries, type Entry } from "./entries.js";
+import { ambiguous, assignNames, candidatesFor } from "./names.js";
+
+const ID_LENGTH = 8;
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** The fleet's workspaces, by name. */
+@service()
+export class Directory {
+  private opened: readonly Entry[] = [];
+  /** Broken when the entries are replaced. */
+  private stamp: Stamp = { brokenAt: Infinity };
+  private sites: readonly Site[] = [];
+  private owners = new Map<Site, Entry>();
+  /** The lists that `sites` was made from. */
+  private listed: (readonly WorkspaceSpec[])[] = [];
+
+  constructor(
+    @inject(Entries) private readonly sources: Entries,
+    @inject(Settings) private readonly settings: Settings,
+    @inject(Environment) private readonly environment: Environment,
+    @inject(Trackers) private readonly trackers: Trackers,
+  ) {}
+
+  get entries(): readonly Entry[] {
+    return this.opened;
+  }
+
+  /** Whether the operator named the workspaces. */
+  get configured(): boolean {
+    return this.settings.layers.has("workspaces");
+  }
+
+  /** Opens the configured entries, or else one for the current directory. */
+  async open(): Promise<void> {
+    const setting = this.settings.layers.get("workspaces");
+    if (!setting) return this.useRoots([]);
+    const { located, dir } = setting;
+    for (const index of (located.value as unknown[]).keys()) {
+      this.opened = [...this.opened, await this.sources.open({ located: located.at(index), dir })];
+    }
+  }
+
+  /** Makes the repositories or folders around these paths the fleet, unless the operator named one. */
+  async useRoots(paths: readonly string[]): Promise<void> {
+    if (this.configured) return;
+    const roots = paths.length > 0 ? paths : [this.environment.cwd];
+    const entries = await Promise.all(roots.map((path) => this.sources.around(path)));
+    this.trackers.release(this.opened);
+    this.opened = entries;
+    this.stamp.brokenAt = performance.now();
+    this.stamp = { brokenAt: Infinity };
+  }
+
+  /** Every workspace, sorted by name. Entries that `only` passes over keep their last list. */
+  async list(job: Job, only: (entry: Entry) => boolean = () => true): Promise<readonly Site[]> {
+    job.freshness.dependOn(this.stamp);
+    await Promise.all(this.opened.filter(only).map((entry) => this.sources.refresh(job, entry)));
+    const unchanged = (entry: Entry, index: number) => entry.specs === this.listed[index];
+    if (this.listed.length !== this.opened.length || !this.opened.every(unchanged)) this.rebuild();
+    return this.sites;
+  }
+
+  /** The workspace with this name or id. A known one does not wait for other machines' lists. */
+  async find(job: Job, name: string): Promise<Site> {
+    const [known] = candidatesFor(name, this.sites);
+    const owner = known && this.owners.get(known);
+    let found = owner
+      ? candidatesFor(name, await this.list(job, (e) => e.local || e === owner))
+      : [];
+    if (found.length !== 1) found = candidatesFor(name, await this.list(job));
+    const [site] = found;
+    if (!site) throw new NotFoundError(`Workspace '${name}' not found`);
+    if (found.length > 1) throw ambiguous(name, found);
+    return site;
+  }
+
+  /** The innermost listed workspace that holds a folder of this machine. */
+  async holding(job: Job, folder: string): Promise<Site | undefined> {
+    return innermost(await this.list(job, (entry) => entry.local), folder);
+  }
+
+  /** The workspace around a path of this machine, whether or not it is listed. */
+  async around(job: Job, path: string): Promise<Site> {
+    const folder = realFolder(this.environment.resolvePath(path));
+    if (folder === undefined) throw new NotFoundError(`Folder '${path}' not found`);
+    const listed = await this.holding(job, folder);
+    if (listed?.path === folder) return listed;
+
+    const entry = await this.sources.around(folder);
+    await this.sources.refresh(job, entry);
+    this.trackers.release([entry]);
+    const own = innermost(
+      entry.specs.map(
+        (spec) => new Site(idOf(spec), spec.names[0] ?? "", entry.plugin, false, spec),
+      ),
+      folder,
+    );
+    // A repository nested in a listed workspace is a workspace of its own; a plain subfolder is not.
+    const nested =
+      own?.spec.repository !== undefined && own.path.length > (listed?.path.length ?? 0);
+    const site = nested ? own : (listed ?? own);
+    if (!site) throw entry.listed?.error ?? new NotFoundError(`No workspace is around '${path}'`);
+    return site;
+  }
+
+  /** The entry that lists a workspace. */
+  entryOf(site: Site): Entry | undefined {
+    return this.owners.get(site);
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.allSettled(this.opened.map(async ({ source }) => source.dispose?.()));
+  }
+
+  /** Names the listed workspaces, and keeps the sites whose description has not changed. */
+  private rebuild(): void {
+    const unique = new Map<string, { spec: WorkspaceSpec; entry: Entry }>();
+    for (const entry of this.opened) {
+      for (const spec of entry.specs) {
+        // A workspace that two entries list is trusted if either trusts it.
+        if (spec.trusted || !unique.has(spec.key)) unique.set(spec.key, { spec, entry });
+      }
+    }
+    const before = new Map(this.sites.map((site) => [site.spec.key, site]));
+    const rows = [...unique.values()].map(({ spec, entry }) => {
+      const earlier = before.get(spec.key);
+      return { spec, entry, earlier, id: earlier?.id ?? idOf(spec), names: spec.names };
+    });
+    const names = assignNames(rows);
+
+    this.owners = new Map(
+      rows.map(({ spec, entry, earlier, id }, index) => {
+        const name = names[index] ?? id;
+        const site = earlier?.fits(name, spec)
+          ? earlier
+          : new Site(id, name, entry.plugin, !entry.local, spec);
+        site.spec = spec;
+        return [site, entry];
+      }),
+    );
+    this.trackers.release(this.sites.filter((site) => !this.owners.has(site)));
+    this.sites = [...this.owners.keys()].sort((a, b) => collator.compare(a.name, b.name));
+    this.listed = this.opened.map((entry) => entry.specs);
+  }
+}
+
+function idOf({ key }: WorkspaceSpec): string {
+  return digest(key).slice(0, ID_LENGTH);
+}
+
+function innermost(sites: readonly Site[], folder: string): Site | undefined {
+  return sites
+    .filter(
+      (site) => !site.remote && site.spec.unavailable === undefined && isInside(site.path, folder),
+    )
+    .sort((a, b) => b.path.length - a.path.length)[0];
+}

@@ -1,0 +1,69 @@
+import type { Json } from "../api/index.js";
+import type { Collection, Reading } from "../collection/collections.js";
+import type { Agent, AgentDetail, FieldValue, Metadata } from "../shapes.js";
+
+const METADATA_VERSION = "1.0";
+
+export function toMetadata({ readings, problems }: Collection): Metadata {
+  return {
+    data: Object.fromEntries([...readings].map(([name, reading]) => [name, toFieldValue(reading)])),
+    meta: {
+      version: METADATA_VERSION,
+      collected_at: new Date().toISOString(),
+      ...(problems.length > 0 && { errors: problems }),
+    },
+  };
+}
+
+/** A row of the list, with the values of the `shown` fields that the workspace offers. */
+export function toAgent(collection: Collection, shown: readonly string[]): Agent {
+  const readings = shown.flatMap((name) => collection.readings.get(name) ?? []);
+  const values = readings.map(({ definition, value }): [string, Json] => [definition.name, value]);
+  return withFacts(collection, readings, Object.fromEntries(values));
+}
+
+export function toAgentDetail(collection: Collection): Omit<AgentDetail, "workspace_id" | "spec"> {
+  return withFacts(collection, [...collection.readings.values()], toMetadata(collection));
+}
+
+function withFacts<M>(
+  { site, agent, catalog, problems }: Collection,
+  readings: Reading[],
+  metadata: M,
+) {
+  const errors = new Map<string, string>();
+  for (const { source, message } of problems) {
+    errors.set(source, [errors.get(source), message].filter(Boolean).join("; "));
+  }
+  for (const { definition, error, staleSince } of readings) {
+    if (error === undefined) continue;
+    errors.set(definition.name, staleSince ? `stale since ${staleSince}: ${error}` : error);
+  }
+  return {
+    id: site.id,
+    name: site.name,
+    project: site.spec.project ?? null,
+    role: site.spec.role ?? null,
+    status: agent.status,
+    ...(agent.detail !== undefined && { status_detail: agent.detail }),
+    ...(agent.reportedAt !== undefined && { status_since: agent.reportedAt }),
+    current_task: agent.task ?? null,
+    metadata,
+    metadata_count: catalog.fields.size,
+    ...(errors.size > 0 && { errors: Object.fromEntries(errors) }),
+  };
+}
+
+function toFieldValue({ definition: { field }, value, error, staleSince }: Reading): FieldValue {
+  return {
+    value,
+    ...(error !== undefined && { error }),
+    ...(staleSince !== undefined && { stale_since: staleSince }),
+    schema: {
+      type: field.type,
+      description: field.description ?? "",
+      include_in_list: field.includeInList === true,
+      ...(field.type === "enum" && { values: [...(field.values ?? [])] }),
+    },
+  };
+}

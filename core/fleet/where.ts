@@ -1,0 +1,66 @@
+import type { Json } from "../api/index.js";
+import { UsageError } from "../errors.js";
+
+/** One condition: the field is, or is not, one of the values. Null stands for "there is none". */
+export interface Term {
+  field: string;
+  negated: boolean;
+  values: (string | null)[];
+}
+
+/** Splits at a separator that no backslash escapes, and leaves the escapes in place. */
+function split(text: string, separator: string): string[] {
+  const parts = [""];
+  for (const [token] of text.matchAll(/\\.|./gsu)) {
+    parts.push(token === separator ? "" : `${parts.pop() ?? ""}${token}`);
+  }
+  return parts;
+}
+
+const unescape = (text: string) => text.replace(/\\(.)/gsu, "$1");
+
+/** Parses comma-joined terms such as `status=busy|waiting,attention!=null`. */
+export function parseWhere(where: string): Term[] {
+  return split(where, ",").map((term) => {
+    const [, field, operator, values] = /^\s*([^\s=!]+)\s*(!?=)(.*)$/s.exec(term) ?? [];
+    if (field === undefined || !values) {
+      throw new UsageError(
+        `Cannot read the condition '${term}'; write field=value, field=a|b or field!=value, with null for none`,
+      );
+    }
+    return {
+      field,
+      negated: operator === "!=",
+      values: split(values, "|").map((value) => (value === "null" ? null : unescape(value))),
+    };
+  });
+}
+
+/** Writes text so that a condition takes it as one literal value. */
+export function escapeValue(value: string): string {
+  return value.replace(/[\\,|]|^null$/g, "\\$&");
+}
+
+/**
+ * Whether all terms hold. `valueOf` gives undefined for a value that failed or is stale; the
+ * verdict is then undefined too, unless another term rules the agent out.
+ */
+export function holds(
+  terms: readonly Term[],
+  valueOf: (field: string) => Json | undefined,
+): boolean | undefined {
+  const verdicts = terms.map(({ field, negated, values }) => {
+    const value = valueOf(field);
+    return value === undefined
+      ? undefined
+      : values.some((wanted) => equals(value, wanted)) !== negated;
+  });
+  if (verdicts.includes(false)) return false;
+  return verdicts.includes(undefined) ? undefined : true;
+}
+
+function equals(value: Json, wanted: string | null): boolean {
+  if (value === null || wanted === null) return value === wanted;
+  if (typeof value === "number") return wanted.trim() !== "" && Number(wanted) === value;
+  return (typeof value === "string" ? value : JSON.stringify(value)) === wanted;
+}

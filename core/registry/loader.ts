@@ -1,0 +1,152 @@
+import { ChainMap, type Located, type Plugin } from "../api/index.js";
+import { foldKey, LocatedValue } from "../config/located.js";
+import { hostSettings } from "../config/schema.js";
+import { Settings, type Setting } from "../config/settings.js";
+import { withDeadline } from "../deadline.js";
+import { inject, service } from "../di.js";
+import { Environment } from "../environment.js";
+import { ConfigError, messageOf } from "../errors.js";
+import { Log } from "../log.js";
+import { checkContributions, checkPlugin } from "./check-plugin.js";
+import { PluginHosts } from "./plugin-hosts.js";
+import { Registry } from "./registry.js";
+
+/** A plugin that a layer asks for, with the options that it gives. */
+interface Choice extends Setting {
+  layer: string;
+}
+
+/** Chooses the plugins layer by layer, sets them up in order, and disposes of them. */
+@service()
+export class Loader {
+  constructor(
+    @inject(Settings) private readonly settings: Settings,
+    @inject(Environment) private readonly environment: Environment,
+    @inject(PluginHosts) private readonly hosts: PluginHosts,
+    @inject(Registry) private readonly registry: Registry,
+    @inject(Log) private readonly log: Log,
+  ) {}
+
+  /** `embedded` plugins are handed over as objects, and may take a built-in one's place. */
+  async load(builtIn: readonly Plugin[], embedded: readonly Plugin[]): Promise<void> {
+    const given = new Map([...builtIn, ...embedded.map(checkPlugin)].map((p) => [p.name, p]));
+    const choices = this.choose([...given.keys()]);
+
+    const chosen = [];
+    for (const [key, choice] of choices.flatten()) {
+      const plugin =
+        given.get(key) ?? (await this.guard(key, choice, () => this.import(key, choice)));
+      const origin = builtIn.includes(plugin) ? "built-in" : given.has(key) ? "embedded" : key;
+      chosen.push({ key, choice, plugin, origin });
+    }
+    await this.refuseUnknownKeys([...given.values(), ...chosen.map(({ plugin }) => plugin)]);
+
+    for (const { key, choice, plugin, origin } of chosen) {
+      const contributions = await this.guard(key, choice, () => this.setUp(plugin, choice));
+      this.registry.add({ plugin, origin, layer: choice.layer, contributions });
+    }
+    const fields = this.registry.knownFields();
+    for (const [index, { key, choice }] of chosen.entries()) {
+      await this.guard(key, choice, () =>
+        this.registry.plugins[index]?.contributions.ready?.(fields),
+      );
+    }
+  }
+
+  async dispose(): Promise<void> {
+    for (const { plugin, contributions } of this.registry.plugins.toReversed()) {
+      await withDeadline(this.settings.timeouts.collection, () => contributions.dispose?.()).catch(
+        (error: unknown) => {
+          this.log.warn("a plugin failed to shut down", {
+            plugin: plugin.name,
+            error: messageOf(error),
+          });
+        },
+      );
+    }
+  }
+
+  private choose(given: string[]): ChainMap<Choice> {
+    const dir = this.environment.cwd;
+    const unconfigured = (name: string): [string, Choice] => [
+      name,
+      { located: LocatedValue.from({}, "defaults").at("plugins", name), dir, layer: "built-in" },
+    ];
+    let choices = new ChainMap("built-in", given.map(unconfigured));
+    for (const { layer, located, dir } of this.settings.files) {
+      choices = choices.child(layer);
+      for (const typed of Object.keys(located.at("plugins").value ?? {})) {
+        const options = located.at("plugins", typed);
+        const key = /^[./~]/.test(typed)
+          ? this.environment.resolvePath(typed, dir)
+          : (given.find((name) => foldKey(name) === foldKey(typed)) ?? typed);
+        if (options.value !== false) {
+          choices.set(key, { located: options, dir, layer });
+        } else if (choices.has(key)) {
+          choices.softDelete(key);
+          this.registry.masked.push({ name: key, layer });
+        }
+      }
+    }
+    return choices;
+  }
+
+  private async import(specifier: string, { dir }: Choice): Promise<Plugin> {
+    const { importPlugin } = await import("./import-plugin.js");
+    return checkPlugin(await importPlugin(specifier, dir, this.environment));
+  }
+
+  /** A masked plugin's keys stay known, so that turning it off needs no other edit. */
+  private async refuseUnknownKeys(plugins: readonly Plugin[]): Promise<void> {
+    const known = [hostSettings.shape, ...plugins.map(({ settings }) => settings ?? {})].flatMap(
+      Object.keys,
+    );
+    for (const { located } of this.settings.files) {
+      const unknown = Object.keys(located.value).find(
+        (key) => !known.some((candidate) => foldKey(candidate) === foldKey(key)),
+      );
+      if (unknown === undefined) continue;
+      const { describeUnknownKey } = await import("../config/issues.js");
+      throw located.at(unknown).error(describeUnknownKey(unknown, [...new Set(known)]));
+    }
+  }
+
+  private async setUp(plugin: Plugin, { located }: Choice) {
+    if (this.registry.plugins.some((loaded) => loaded.plugin.name === plugin.name)) {
+      throw new Error(`another plugin is named ${plugin.name}; mask one of them with false`);
+    }
+    const settings = new Map<string, Located[]>();
+    for (const [key, schema] of Object.entries(plugin.settings ?? {})) {
+      const parts = this.settings.files.flatMap((file) =>
+        Object.entries(file.located.value)
+          .filter(([typed, value]) => foldKey(typed) === foldKey(key) && value !== null)
+          .map(([typed]) => file.located.at(typed).parse(schema)),
+      );
+      settings.set(key, await Promise.all(parts));
+    }
+    const config = await readOptions(plugin, located);
+    return checkContributions(await plugin.setup(config, this.hosts.create(plugin.name, settings)));
+  }
+
+  /** Makes any failure a configuration error that names the plugin. */
+  private async guard<T>(key: string, { located }: Choice, step: () => T | Promise<T>): Promise<T> {
+    try {
+      return await withDeadline(this.settings.timeouts.collection, step);
+    } catch (error) {
+      if (error instanceof ConfigError) throw error;
+      const message = this.environment.redact(messageOf(error));
+      throw located.value === undefined
+        ? new ConfigError(`plugin ${key}: ${message}`)
+        : located.error(message);
+    }
+  }
+}
+
+async function readOptions(plugin: Plugin, located: Located): Promise<unknown> {
+  const given = typeof located.value === "object" && located.value !== null;
+  const options = given ? located : located.withValue({});
+  if (plugin.config) return (await options.parse(plugin.config)).value;
+  const [extra] = Object.keys(options.value as object);
+  if (extra !== undefined) throw options.at(extra).error("this plugin takes no options");
+  return {};
+}

@@ -1,0 +1,66 @@
+import type { Plugin } from "./api/index.js";
+import { loadSettings, type SettingsOptions } from "./config/load.js";
+import { Settings } from "./config/settings.js";
+import { container, type DependencyContainer } from "./di.js";
+import { Runner } from "./engine/runner.js";
+import { Environment, type Variables } from "./environment.js";
+import { Directory } from "./fleet/directory.js";
+import { Loader } from "./registry/loader.js";
+import type { KernelLimits } from "./watch/kernel.js";
+import { WatchOptions } from "./watch/watcher.js";
+
+export interface RuntimeOptions extends SettingsOptions {
+  /** More plugins, as objects. Their options come from `plugins` in the configuration, by name. */
+  plugins?: readonly Plugin[];
+  /** False for a host that answers once, and so should not watch files. */
+  watch?: boolean;
+  /** By default the process's own. */
+  env?: Variables;
+  /** By default the process's own. */
+  cwd?: string;
+}
+
+/** One host's services. Two runtimes share nothing. */
+export class Runtime {
+  private disposal?: Promise<void>;
+
+  private constructor(private readonly services: DependencyContainer) {}
+
+  /** Reads the settings, sets up the plugins and opens the sources. Throws a ConfigError if it cannot. */
+  static async start(
+    builtIn: readonly Plugin[],
+    options: RuntimeOptions,
+    kernelLimits?: KernelLimits,
+  ): Promise<Runtime> {
+    const environment = new Environment(
+      { ...(options.env ?? process.env) },
+      options.cwd ?? process.cwd(),
+    );
+    const runtime = new Runtime(
+      container
+        .createChildContainer()
+        .registerInstance(Environment, environment)
+        .registerInstance(Settings, await loadSettings(options, environment))
+        .registerInstance(WatchOptions, new WatchOptions(options.watch ?? true, kernelLimits)),
+    );
+    try {
+      await runtime.get(Loader).load(builtIn, options.plugins ?? []);
+      await runtime.get(Directory).open();
+    } catch (error) {
+      await runtime.dispose();
+      throw error;
+    }
+    return runtime;
+  }
+
+  /** This host's instance of a service. */
+  get<T>(service: new (...dependencies: never[]) => T): T {
+    return this.services.resolve(service as new () => T);
+  }
+
+  /** Stops all work, and ends every process and watch that the host started. */
+  dispose(): Promise<void> {
+    if (!this.disposal) this.get(Runner).dispose();
+    return (this.disposal ??= Promise.resolve(this.services.dispose()));
+  }
+}

@@ -1,0 +1,111 @@
+import { watch, type FSWatcher } from "node:fs";
+import { join } from "node:path";
+import { countEvent } from "./event-queue.js";
+import { reportsChanges } from "./kernel.js";
+
+/** Something that wants to hear of a folder's changes. */
+export interface Listener {
+  /** `structural` is set when the entry may have appeared, gone or been replaced. */
+  notice(folder: Folder, name: string, structural: boolean): void;
+  /** The folder at that path may be another one now, so its events say nothing more. */
+  lose(folder: Folder): void;
+}
+
+/** One watched folder. Its parent is watched too, which is how its own removal is seen. */
+export class Folder {
+  readonly children = new Map<string, Folder>();
+  readonly listeners = new Set<Listener>();
+  handle?: FSWatcher;
+
+  constructor(
+    readonly path: string,
+    readonly name: string,
+    readonly parent?: Folder,
+  ) {}
+}
+
+/** The tree of watched folders, from the file system's root down, within a budget of watches. */
+export class Folders {
+  private top?: Folder;
+  private closing: FSWatcher[] = [];
+  count = 0;
+
+  constructor(private readonly budget: number) {}
+
+  root(): Folder {
+    return (this.top ??= this.attach(new Folder("/", "")));
+  }
+
+  /** Starts watching a subfolder. Throws when it cannot. */
+  open(parent: Folder, name: string): Folder {
+    let folder = parent.children.get(name);
+    if (!folder) {
+      folder = this.attach(new Folder(join(parent.path, name), name, parent));
+      parent.children.set(name, folder);
+    }
+    return folder;
+  }
+
+  /** Throws where the folder's file system does not report every change. */
+  listen(folder: Folder, listener: Listener): void {
+    if (folder.listeners.size === 0 && !reportsChanges(folder.path)) {
+      throw new Error("its file system does not report every change");
+    }
+    folder.listeners.add(listener);
+  }
+
+  /** Stops watching the folder, and those above it, once nothing needs them. */
+  leave(folder: Folder, listener: Listener): void {
+    folder.listeners.delete(listener);
+    let unused: Folder | undefined = folder;
+    while (unused?.handle && unused.listeners.size + unused.children.size === 0) {
+      this.detach(unused);
+      unused = unused.parent;
+    }
+  }
+
+  /** Drops every watch, and tells every listener so. */
+  reset(): void {
+    if (this.top) this.drop(this.top);
+  }
+
+  private attach(folder: Folder): Folder {
+    if (this.count >= this.budget) {
+      throw new Error("half of fs.inotify.max_user_watches is in use; raise it to watch more");
+    }
+    folder.handle = watch(folder.path, { persistent: false }, (type, name) => {
+      countEvent();
+      if (folder.handle) this.dispatch(folder, name ?? "", type === "rename");
+    }).on("error", () => this.drop(folder));
+    this.count++;
+    return folder;
+  }
+
+  private dispatch(folder: Folder, name: string, structural: boolean): void {
+    const child = structural ? folder.children.get(name) : undefined;
+    if (child) this.drop(child);
+    for (const listener of folder.listeners) listener.notice(folder, name, structural);
+  }
+
+  private drop(folder: Folder): void {
+    this.detach(folder);
+    for (const child of folder.children.values()) this.drop(child);
+    for (const listener of folder.listeners) listener.lose(folder);
+  }
+
+  private detach(folder: Folder): void {
+    if (!folder.handle) return;
+    // The handle stays open for the rest of this turn, so that its queued events are still counted.
+    if (this.closing.push(folder.handle) === 1) setImmediate(() => this.closeSome());
+    folder.handle = undefined;
+    this.count--;
+    if (folder.parent) folder.parent.children.delete(folder.name);
+    else this.top = undefined;
+  }
+
+  /** Closing a watch queues an event too, so closing thousands at once would overflow the queue. */
+  private closeSome(): void {
+    for (const handle of this.closing.splice(0, 256)) handle.close();
+    if (this.closing.length > 0) setImmediate(() => this.closeSome());
+  }
+}

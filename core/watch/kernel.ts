@@ -1,0 +1,35 @@
+import { readFileSync, statfsSync } from "node:fs";
+
+/** File systems on which every change goes through this kernel, by `statfs` type. */
+const RELIABLE = new Set([
+  0xef53, // ext2, ext3, ext4
+  0x58465342, // XFS
+  0x9123683e, // Btrfs
+  0xf2f52010, // F2FS
+  0x2fc12fc1, // ZFS
+  0xca451a4e, // bcachefs
+  0x01021994, // tmpfs
+  0x794c7630, // overlayfs
+]);
+
+export interface KernelLimits {
+  /** How many folders this user may watch, across all programs. */
+  watches: number;
+  /** How many events the kernel holds before it drops the rest, unannounced. */
+  queuedEvents: number;
+}
+
+/** Undefined wherever inotify, whose ordering the freshness guarantee rests on, is not to be had. */
+export function readKernelLimits(): KernelLimits | undefined {
+  const read = (name: string) => Number(readFileSync(`/proc/sys/fs/inotify/${name}`, "utf8"));
+  try {
+    return { watches: read("max_user_watches"), queuedEvents: read("max_queued_events") };
+  } catch {
+    return undefined;
+  }
+}
+
+/** False on network and shared-folder file systems, where others' writes raise no event. */
+export function reportsChanges(path: string): boolean {
+  return RELIABLE.has(statfsSync(path).type);
+}
