@@ -1,0 +1,3 @@
+import { definePlugin } from "fleetmeta/plugin";
+
+export default definePlugin({ apiVersion: 1, name: "github-pr", setup: () => ({}) });

@@ -1,0 +1,65 @@
+import { posix } from "node:path";
+import type { Listing } from "fleetmeta/plugin";
+
+/** What a folder is to git. */
+export interface Checkout {
+  /** `main` also stands for a bare repository: either one brings its worktrees. */
+  kind: "main" | "linked";
+  /** The git folder that all of the repository's worktrees share. */
+  commonDir: string;
+}
+
+export interface Worktree {
+  path: string;
+  missing: boolean;
+}
+
+async function read(listing: Listing, folder: string, path: string): Promise<string | undefined> {
+  await listing.watch({ path: posix.join(folder, path), depth: "entry" });
+  // A `.git` that is a link may lead anywhere.
+  return listing.machine.readFile("/", posix.join(folder, path), listing);
+}
+
+/** Tells a checkout's top folder or a bare repository from its files, without running git. */
+export async function identify(listing: Listing, folder: string): Promise<Checkout | undefined> {
+  const pointer = /^gitdir: (.+?)\s*$/.exec((await read(listing, folder, ".git")) ?? "")?.[1];
+  if (pointer !== undefined) {
+    const gitDir = posix.resolve(folder, pointer);
+    const linked = posix.basename(posix.dirname(gitDir)) === "worktrees";
+    return linked
+      ? { kind: "linked", commonDir: posix.resolve(gitDir, "../..") }
+      : { kind: "main", commonDir: gitDir };
+  }
+  // HEAD changes with every checkout, so it is read but only the folders around it are watched.
+  for (const gitDir of [posix.join(folder, ".git"), folder]) {
+    const objects = posix.join(gitDir, "objects");
+    await listing.watch({ path: objects, depth: "entry" });
+    if ((await listing.machine.resolveFolder(objects, listing)) === undefined) continue;
+    const head = await listing.machine.readFile("/", posix.join(gitDir, "HEAD"), listing);
+    if (head !== undefined) return { kind: "main", commonDir: gitDir };
+    await read(listing, gitDir, "HEAD");
+  }
+  return undefined;
+}
+
+/**
+ * A repository's linked worktrees, from the `gitdir` files that gitrepository-layout(5) describes.
+ * `git worktree list` would cost a process, and open every worktree's HEAD.
+ */
+export async function linkedWorktrees(listing: Listing, commonDir: string): Promise<Worktree[]> {
+  const records = posix.join(commonDir, "worktrees");
+  await listing.watch(records);
+  const ids = await listing.machine.subfolders(records, listing);
+  const worktrees = ids.map(async (id): Promise<Worktree[]> => {
+    const record = posix.join(records, id);
+    const pointer = (await read(listing, record, "gitdir"))?.replace(/\r?\n$/, "");
+    if (!pointer) return [];
+    const path = posix.dirname(posix.resolve(record, pointer));
+    const [real, link] = await Promise.all([
+      listing.machine.resolveFolder(path, listing),
+      read(listing, path, ".git"),
+    ]);
+    return [{ path: real ?? path, missing: link === undefined }];
+  });
+  return (await Promise.all(worktrees)).flat();
+}

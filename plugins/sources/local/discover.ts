@@ -1,0 +1,90 @@
+import { posix } from "node:path";
+import type { Listing, WorkspaceSpec } from "fleetmeta/plugin";
+import { identify, linkedWorktrees, type Checkout } from "./checkouts.js";
+import { expandGlob, findFolder, isGlob } from "./glob.js";
+
+const MISSING_WORKTREE = "the worktree's folder is missing; git worktree prune forgets it";
+
+interface Search {
+  path: string;
+  /** Where a relative path starts. */
+  dir: string;
+  around: boolean;
+}
+
+/** The workspaces that one `path` entry stands for. */
+export async function discover(
+  listing: Listing,
+  { path, dir, around }: Search,
+): Promise<WorkspaceSpec[]> {
+  const [base, pattern] = await anchor(listing, path, dir);
+  const literal = posix.resolve(base, pattern);
+  // A folder whose name looks like a glob is taken as it is.
+  const folder = await findFolder(listing, literal);
+  if (folder !== undefined) return (around ? repositoryAround : workspacesAt)(listing, folder);
+  if (!isGlob(pattern)) {
+    return [{ ...describe(listing, literal), unavailable: "the workspace's folder is missing" }];
+  }
+  const matches = await expandGlob(listing, base, pattern);
+  return (await Promise.all(matches.map((match) => workspacesAt(listing, match)))).flat();
+}
+
+/** Splits a path into the absolute folder that it starts at, and the rest. */
+async function anchor(listing: Listing, path: string, dir: string): Promise<[string, string]> {
+  if (path.startsWith("/")) return ["/", path];
+  const [start, rest] = /^~($|\/)/.test(path) ? ["~", path.slice(2)] : [dir, path];
+  return [(await listing.machine.resolveFolder(start, listing)) ?? start, rest];
+}
+
+async function workspacesAt(listing: Listing, folder: string): Promise<WorkspaceSpec[]> {
+  const checkout = await identify(listing, folder);
+  if (checkout?.kind === "main") return withWorktrees(listing, folder, checkout);
+  return [describe(listing, folder, checkout)];
+}
+
+/** Every worktree of the repository that holds the folder, or else the folder alone. */
+async function repositoryAround(listing: Listing, folder: string): Promise<WorkspaceSpec[]> {
+  for (let top = folder; ; top = posix.dirname(top)) {
+    const checkout = await identify(listing, top);
+    if (checkout?.kind === "main") return withWorktrees(listing, top, checkout);
+    if (checkout) {
+      const all = await withWorktrees(listing, mainFolderOf(checkout), checkout);
+      // A worktree that was moved by hand is still on record under its old path.
+      return all.some(({ path }) => path === top)
+        ? all
+        : [...all, describe(listing, top, checkout)];
+    }
+    if (top === "/") return [describe(listing, folder)];
+  }
+}
+
+async function withWorktrees(
+  listing: Listing,
+  main: string,
+  checkout: Checkout,
+): Promise<WorkspaceSpec[]> {
+  const linked = (await linkedWorktrees(listing, checkout.commonDir)).map(({ path, missing }) => ({
+    ...describe(listing, path, checkout),
+    ...(missing && { unavailable: MISSING_WORKTREE }),
+  }));
+  return [describe(listing, main, checkout), ...linked];
+}
+
+function mainFolderOf({ commonDir }: Checkout): string {
+  return /^\.(git|bare)$/.test(posix.basename(commonDir)) ? posix.dirname(commonDir) : commonDir;
+}
+
+function describe({ machine }: Listing, path: string, checkout?: Checkout): WorkspaceSpec {
+  const segments = path.split("/").filter(Boolean);
+  const names = segments.map((_, index) => segments.slice(-index - 1).join("/"));
+  return {
+    key: `${machine.id}:${path}`,
+    names: names.length > 0 ? names : ["/"],
+    machine,
+    path,
+    ...(checkout && {
+      repository: `${machine.id}:${checkout.commonDir}`,
+      project: posix.basename(mainFolderOf(checkout), ".git"),
+    }),
+  };
+}

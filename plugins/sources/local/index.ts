@@ -1,0 +1,31 @@
+import { definePlugin, type Source } from "fleetmeta/plugin";
+import * as z from "zod";
+import { discover } from "./discover.js";
+
+const entry = z.strictObject({
+  path: z.string().min(1).describe("A folder or a glob; a main checkout brings all its worktrees"),
+  trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
+  around: z
+    .boolean()
+    .optional()
+    .describe("Takes the whole repository that the folder is in, where there is one"),
+});
+
+const source: Source<z.infer<typeof entry>> = {
+  config: entry,
+  open: ({ path, trust, around = false }, { dir }) => ({
+    label: path,
+    watch: true,
+    async list(listing) {
+      const found = await discover(listing, { path, dir, around });
+      return found.map((spec) => ({ ...spec, trusted: trust }));
+    },
+  }),
+};
+
+export default definePlugin({
+  apiVersion: 1,
+  name: "local",
+  description: "Folders, globs and git worktrees",
+  setup: () => ({ sources: { path: source } }),
+});

@@ -1,0 +1,5 @@
+import type { Command } from "commander";
+
+export function trust(program: Command): void {
+  program.command("trust");
+}

@@ -1,0 +1,58 @@
+import type { Command } from "commander";
+import { constants } from "node:os";
+import { messageOf } from "../../core/errors.js";
+import { Log } from "../../core/log.js";
+import type { Runtime, RuntimeOptions } from "../../core/runtime.js";
+import { startRuntime } from "../start.js";
+
+/** The flags of every command that starts a host. */
+export interface HostFlags {
+  config?: string;
+  trust?: boolean;
+}
+
+export function withHostFlags(command: Command): Command {
+  return command
+    .option("--config <file>", "a configuration file, read above the user's own")
+    .option("--trust", "run the commands that workspaces define, without approval");
+}
+
+/** `a,b` as a list, for `--fields`. */
+export function commaList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").flatMap((item) => item.trim() || [])];
+}
+
+/**
+ * Starts a host for `use`, and ends it with all its processes afterwards. With `watch`, a signal
+ * aborts `stopping` and `use` is expected to return; otherwise a signal ends the program.
+ */
+export async function withHost<T>(
+  flags: HostFlags,
+  options: Pick<RuntimeOptions, "paths" | "watch" | "logLevel">,
+  use: (runtime: Runtime, stopping: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const { watch = false, logLevel = "error", paths } = options;
+  const { config: configFile, trust } = flags;
+  const runtime = await startRuntime({ configFile, trust, paths, watch, logLevel });
+
+  const stopping = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(signal, () => {
+      const forced = !watch || stopping.signal.aborted;
+      stopping.abort(signal);
+      if (forced)
+        void runtime.dispose().finally(() => process.exit(128 + constants.signals[signal]));
+    });
+  }
+  // What a plugin throws outside any field must cost no other field its answer.
+  const logStray = (error: unknown) => {
+    runtime.get(Log).error("a plugin failed outside any field", { error: messageOf(error) });
+  };
+  process.on("unhandledRejection", logStray).on("uncaughtException", logStray);
+
+  try {
+    return await use(runtime, stopping.signal);
+  } finally {
+    await runtime.dispose();
+  }
+}

@@ -1,0 +1,51 @@
+import { Command, CommanderError } from "commander";
+import { ConfigError, messageOf, UsageError } from "../../core/errors.js";
+import { VERSION } from "../../core/package.js";
+import { doctor } from "./commands/doctor.js";
+import { explain } from "./commands/explain.js";
+import { init } from "./commands/init.js";
+import { list } from "./commands/list.js";
+import { mcp } from "./commands/mcp.js";
+import { plugins } from "./commands/plugins.js";
+import { render } from "./commands/render.js";
+import { report } from "./commands/report.js";
+import { serve } from "./commands/serve.js";
+import { show } from "./commands/show.js";
+import { trust } from "./commands/trust.js";
+import { wait } from "./commands/wait.js";
+import { printable } from "./terminal.js";
+
+const COMMANDS = [
+  list,
+  show,
+  serve,
+  mcp,
+  render,
+  trust,
+  explain,
+  report,
+  wait,
+  init,
+  doctor,
+  plugins,
+];
+
+/** Runs one command line, and gives its exit code. */
+export async function run(argv: readonly string[]): Promise<number> {
+  const program = new Command("fleetmeta")
+    .description(
+      "What each coding agent is on, whether its pull request is green, and which needs you",
+    )
+    .version(VERSION)
+    .exitOverride();
+  for (const define of COMMANDS) define(program);
+
+  try {
+    await program.parseAsync(argv);
+    return Number(process.exitCode ?? 0);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    process.stderr.write(`fleetmeta: ${printable(messageOf(error))}\n`);
+    return error instanceof UsageError || error instanceof ConfigError ? 2 : 1;
+  }
+}

@@ -1,0 +1,87 @@
+import type { Json, Plugin } from "../../core/api/index.js";
+import { Fleet } from "../../core/fleet/fleet.js";
+import { Runtime } from "../../core/runtime.js";
+import type { Metadata } from "../../core/shapes.js";
+import { BUILT_INS } from "../built-ins.js";
+import { createSandbox, type Files, type Sandbox } from "./sandbox.js";
+
+/** The workspace and the host that a plugin is tried in. */
+export interface Scenario {
+  /** The workspace's files. */
+  files?: Files;
+  /** Makes the workspace a git repository, with `files` committed on `main`. */
+  git?: boolean;
+  /** A sandbox that you made and will dispose of, in place of a new one. */
+  sandbox?: Sandbox;
+  /** The workspace's folder in the sandbox; `workspace` by default. */
+  folder?: string;
+  /** The plugin's options. */
+  options?: Record<string, unknown>;
+  /** More settings, in the shape of a configuration file. */
+  config?: Record<string, unknown>;
+  /** Other plugins that it needs: objects, or the names of built-in ones. */
+  plugins?: readonly (Plugin | string)[];
+  /** The fields to read; by default all. */
+  fields?: readonly string[];
+  trust?: boolean;
+  /** Variables to add to the sandbox's environment. */
+  env?: Record<string, string | undefined>;
+}
+
+/** Sets a scenario up in a real host, with no other plugins than it names, and cleans up after `use`. */
+export async function withScenario<T>(
+  plugin: Plugin | string,
+  scenario: Scenario,
+  use: (runtime: Runtime, folder: string) => Promise<T>,
+): Promise<T> {
+  const { files = {}, folder = "workspace", options, config, trust } = scenario;
+  const wanted = ["local", ...(scenario.plugins ?? []), plugin];
+  const name = typeof plugin === "string" ? plugin : plugin.name;
+  const sandbox = scenario.sandbox ?? createSandbox();
+  let runtime: Runtime | undefined;
+  try {
+    const path = scenario.git ? sandbox.repository(folder, files) : sandbox.write(folder, files);
+    runtime = await Runtime.start(
+      BUILT_INS.filter((builtIn) => wanted.includes(builtIn.name)),
+      {
+        plugins: wanted.filter((each) => typeof each !== "string"),
+        config: { ...config, plugins: { ...(config?.plugins as object), [name]: options ?? {} } },
+        env: { ...sandbox.env, ...scenario.env },
+        cwd: path,
+        paths: [path],
+        trust,
+        watch: false,
+        logLevel: "silent",
+      },
+    );
+    return await use(runtime, path);
+  } finally {
+    await runtime?.dispose();
+    if (!scenario.sandbox) sandbox.dispose();
+  }
+}
+
+/** Runs a collector through the real host, and gives the whole answer: values, errors and schemas. */
+export function collectMetadata(
+  plugin: Plugin | string,
+  scenario: Scenario = {},
+): Promise<Metadata> {
+  return withScenario(plugin, scenario, (runtime, path) =>
+    runtime.get(Fleet).metadata({ path }, { fields: scenario.fields }),
+  );
+}
+
+/** Runs a collector through the real host, and gives its values by name. Rejects if anything failed. */
+export async function runCollector(
+  plugin: Plugin | string,
+  scenario: Scenario = {},
+): Promise<Record<string, Json>> {
+  const { data, meta } = await collectMetadata(plugin, scenario);
+  const fields = Object.entries(data);
+  const failures = [
+    ...(meta.errors ?? []).map(({ source, message }) => `${source}: ${message}`),
+    ...fields.flatMap(([name, { error }]) => (error === undefined ? [] : `${name}: ${error}`)),
+  ];
+  if (failures.length > 0) throw new Error(failures.join("\n"));
+  return Object.fromEntries(fields.map(([name, { value }]) => [name, value]));
+}

@@ -1,0 +1,64 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+
+/** File contents by relative path. */
+export type Files = Readonly<Record<string, string>>;
+
+/** A temporary folder with a home of its own, out of reach of the user's settings and tokens. */
+export interface Sandbox {
+  readonly dir: string;
+  /** The environment for anything that runs in it. */
+  readonly env: Record<string, string | undefined>;
+  /** An absolute path inside it. */
+  path(...segments: string[]): string;
+  /** Writes files below a folder, making any folder that is missing. Gives the folder's path. */
+  write(folder: string, files: Files): string;
+  /** Runs git in a folder, and gives its trimmed output. */
+  git(folder: string, ...args: string[]): string;
+  /** Writes the files, and commits everything in the folder. Gives the commit's id. */
+  commit(folder: string, files: Files, message?: string): string;
+  /** Makes a repository on `main`, with the files in its first commit. Gives its path. */
+  repository(folder: string, files?: Files): string;
+  dispose(): void;
+}
+
+/** Makes a {@link Sandbox}. Dispose of it when the test ends. */
+export function createSandbox(): Sandbox {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "fleetmeta-")));
+  const env = {
+    PATH: process.env.PATH,
+    HOME: join(dir, "home"),
+    GIT_CONFIG_NOSYSTEM: "1",
+    GIT_AUTHOR_NAME: "test",
+    GIT_AUTHOR_EMAIL: "test@example.com",
+    GIT_COMMITTER_NAME: "test",
+    GIT_COMMITTER_EMAIL: "test@example.com",
+  };
+  mkdirSync(env.HOME);
+
+  const path = (...segments: string[]) => resolve(dir, ...segments);
+  const git = (folder: string, ...args: string[]) =>
+    execFileSync("git", args, { cwd: path(folder), env, encoding: "utf8", stdio: "pipe" }).trim();
+  const write = (folder: string, files: Files) => {
+    mkdirSync(path(folder), { recursive: true });
+    for (const [name, text] of Object.entries(files)) {
+      mkdirSync(dirname(path(folder, name)), { recursive: true });
+      writeFileSync(path(folder, name), text);
+    }
+    return path(folder);
+  };
+  const commit = (folder: string, files: Files, message = "Change files") => {
+    git(write(folder, files), "add", "--all");
+    git(folder, "commit", "--allow-empty", "--message", message);
+    return git(folder, "rev-parse", "HEAD");
+  };
+  const repository = (folder: string, files: Files = {}) => {
+    git(write(folder, {}), "init", "--initial-branch", "main");
+    commit(folder, files, "First commit");
+    return path(folder);
+  };
+  const dispose = () => rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+  return { dir, env, path, write, git, commit, repository, dispose };
+}
