@@ -3,12 +3,17 @@ import type { Json } from "./fields.js";
 /** A piece of a template's output: the author's own text, or a value that must stay data. */
 export type Segment = { kind: "text"; text: string } | { kind: "value"; text: string };
 
+/** What follows `|` in a template. `value` is undefined for an unknown name. */
+export type TemplateFilter = (value: Json | undefined, ...args: Json[]) => Json;
+
 /** How to read a template. */
 export interface TemplateOptions {
   /** Filters besides the standard ones. */
-  filters?: Readonly<Record<string, (value: Json | undefined, ...args: Json[]) => Json>>;
+  filters?: Readonly<Record<string, TemplateFilter>>;
   /** False leaves `{#` and `#}` as text, which shell scripts need. */
   comments?: boolean;
+  /** True drops the indentation before a block tag and the line break after it. */
+  trimBlocks?: boolean;
 }
 
 /** A Jinja-style template that can reach nothing but the values that it is given. */

@@ -1,5 +1,40 @@
-import type { Template, TemplateOptions } from "../api/index.js";
+import type { Segment, Template, TemplateOptions } from "../api/index.js";
+import { Budget } from "./budget.js";
+import { STANDARD_FILTERS } from "./filters.js";
+import { compileStatement, type Inclusion, type Statement } from "./statements.js";
+import { parseSyntax } from "./syntax.js";
 
-export function parseTemplate(_source: string, _options?: TemplateOptions): Template {
-  throw new Error("templates are not available yet");
+/** A template that has passed the allowlist. */
+export interface Compiled {
+  names: string[];
+  outline: Segment[];
+  run: Statement;
+}
+
+/** Given `inclusions`, it accepts `include` tags and lists them there. */
+export function compileJinja(
+  source: string,
+  options: TemplateOptions,
+  inclusions?: Inclusion[],
+): Compiled {
+  const names = new Set<string>();
+  const outline: Segment[] = [];
+  const filters = new Map(Object.entries({ ...STANDARD_FILTERS, ...options.filters }));
+  const block = { filters, names, outline, inclusions, locals: [], depth: 0 };
+  const run = compileStatement(parseSyntax(source, options), block);
+  return { names: [...names], outline, run };
+}
+
+/** What `host.parseTemplate` gives a plugin. */
+export function parseTemplate(source: string, options: TemplateOptions = {}): Template {
+  const { names, outline, run } = compileJinja(source, options);
+  return {
+    names,
+    outline: () => [...outline],
+    evaluate(lookup) {
+      const output: Segment[] = [];
+      run({ lookup, output, budget: new Budget() });
+      return output;
+    },
+  };
 }

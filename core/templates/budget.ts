@@ -1,0 +1,56 @@
+import { formatBytes, formatDuration } from "../limits.js";
+
+/** The stated limits on one rendering. */
+export const TEMPLATE_LIMITS = {
+  outputBytes: 4 * 1024 * 1024,
+  steps: 100_000,
+  milliseconds: 5000,
+  partialDepth: 16,
+} as const;
+
+/** Refuses text of this length, so that it need not be built first. */
+export function checkLength(length: number): void {
+  if (length <= TEMPLATE_LIMITS.outputBytes) return;
+  throw new Error(`the output is over the limit of ${formatBytes(TEMPLATE_LIMITS.outputBytes)}`);
+}
+
+/** What one rendering has spent. Rendering is synchronous, so nothing else could interrupt it. */
+export class Budget {
+  private steps = 0;
+  private bytes = 0;
+  private depth = 0;
+  private readonly deadline = performance.now() + TEMPLATE_LIMITS.milliseconds;
+
+  /** Counts one turn of a loop, one partial or one filter. */
+  step(): void {
+    const { steps, milliseconds } = TEMPLATE_LIMITS;
+    if (++this.steps > steps) {
+      throw new Error(`loops, partials and filters ran more than the limit of ${steps} times`);
+    }
+    if (performance.now() > this.deadline) {
+      throw new Error(`rendering took more than the limit of ${formatDuration(milliseconds)}`);
+    }
+  }
+
+  /** Counts text that goes into the output, and returns it. */
+  write(text: string): string {
+    this.bytes += Buffer.byteLength(text);
+    checkLength(this.bytes);
+    return text;
+  }
+
+  /** Renders a partial, one level deeper. */
+  descend<T>(render: () => T): T {
+    const { partialDepth } = TEMPLATE_LIMITS;
+    this.step();
+    if (this.depth === partialDepth) {
+      throw new Error(`partials nest deeper than the limit of ${partialDepth}`);
+    }
+    this.depth++;
+    try {
+      return render();
+    } finally {
+      this.depth--;
+    }
+  }
+}

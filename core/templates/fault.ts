@@ -1,0 +1,19 @@
+import type { TemplateError } from "../api/index.js";
+import { messageOf } from "../errors.js";
+
+/** Something wrong at one line of a template. */
+export class TemplateFault extends Error implements TemplateError {
+  override readonly name = "TemplateError";
+
+  constructor(
+    message: string,
+    readonly line: number,
+  ) {
+    super(message);
+  }
+}
+
+/** What was thrown, placed at this line unless it already knows a better one. */
+export function faultAt(line: number, thrown: unknown): TemplateFault {
+  return thrown instanceof TemplateFault ? thrown : new TemplateFault(messageOf(thrown), line);
+}
