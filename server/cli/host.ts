@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { InvalidArgumentError, type Command } from "commander";
 import { constants } from "node:os";
 import { messageOf } from "../../core/errors.js";
 import { Log } from "../../core/log.js";
@@ -19,7 +19,9 @@ export function withHostFlags(command: Command): Command {
 
 /** `a,b` as a list, for `--fields`. */
 export function commaList(text: string, earlier: string[] = []): string[] {
-  return [...earlier, ...text.split(",").flatMap((item) => item.trim() || [])];
+  const items = text.split(",").flatMap((item) => item.trim() || []);
+  if (items.length === 0) throw new InvalidArgumentError("Name at least one field.");
+  return [...earlier, ...items];
 }
 
 /**
@@ -33,9 +35,20 @@ export async function withHost<T>(
 ): Promise<T> {
   const { watch = false, logLevel = "error", paths } = options;
   const { config: configFile, trust } = flags;
-  const runtime = await startRuntime({ configFile, trust, paths, watch, logLevel });
+  const starting = startRuntime({ configFile, trust, paths, watch, logLevel });
+  // What a plugin throws outside any field, even during start-up, must cost no field its answer.
+  const logStray = (thrown: unknown) => {
+    const details = { error: messageOf(thrown) };
+    void starting.then(
+      (started) => started.get(Log).error("a plugin failed outside any field", details),
+      () => undefined,
+    );
+  };
+  process.on("unhandledRejection", logStray).on("uncaughtException", logStray);
+  const runtime = await starting;
 
   const stopping = new AbortController();
+  process.stdout.once("error", () => stopping.abort("stdout is closed"));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(signal, () => {
       const forced = !watch || stopping.signal.aborted;
@@ -44,11 +57,6 @@ export async function withHost<T>(
         void runtime.dispose().finally(() => process.exit(128 + constants.signals[signal]));
     });
   }
-  // What a plugin throws outside any field must cost no other field its answer.
-  const logStray = (error: unknown) => {
-    runtime.get(Log).error("a plugin failed outside any field", { error: messageOf(error) });
-  };
-  process.on("unhandledRejection", logStray).on("uncaughtException", logStray);
 
   try {
     return await use(runtime, stopping.signal);

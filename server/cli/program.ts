@@ -37,6 +37,10 @@ export async function run(argv: readonly string[]): Promise<number> {
       "What each coding agent is on, whether its pull request is green, and which needs you",
     )
     .version(VERSION)
+    .helpCommand(true)
+    .configureOutput({
+      outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
+    })
     .exitOverride();
   for (const define of COMMANDS) define(program);
 

@@ -1,24 +1,22 @@
 import type { Command } from "commander";
 import { Fleet } from "../../../core/fleet/fleet.js";
-import { commaList, withHost, withHostFlags, type HostFlags } from "../host.js";
-
-interface Flags extends HostFlags {
-  fields?: string[];
-  where?: string;
-  refresh?: boolean;
-}
+import { listQuery, printAgents, withListFlags, type ListFlags } from "../agents.js";
+import { withHost, withHostFlags, type HostFlags } from "../host.js";
+import { checkPaths } from "../paths.js";
+import { withProgress } from "../progress.js";
 
 export function list(program: Command): void {
-  withHostFlags(program.command("list", { isDefault: true }))
+  withHostFlags(withListFlags(program.command("list", { isDefault: true })))
+    .description("a table of agents, most urgent first (the default)")
     .argument("[path...]", "folders or globs, in place of the configured workspaces")
-    .option("--json", "print JSON")
-    .option("--fields <a,b>", "the fields to show", commaList)
-    .option("--where <field=value>", "only the agents that match")
-    .option("--refresh", "bypass every cache")
-    .action((paths: string[], flags: Flags) =>
-      withHost(flags, { paths }, async (runtime) => {
-        const { fields, where, refresh: forceRefresh } = flags;
-        console.log(JSON.stringify(await runtime.get(Fleet).list({ fields, where, forceRefresh })));
-      }),
-    );
+    .action((typed: string[], flags: HostFlags & ListFlags) => {
+      const commands =
+        program.args[0] === "list" ? [] : program.commands.map((each) => each.name());
+      return withHost(flags, { paths: checkPaths(typed, commands) }, async (runtime) => {
+        const agents = await withProgress((onProgress) =>
+          runtime.get(Fleet).list({ ...listQuery(flags), onProgress }),
+        );
+        await printAgents(agents, flags);
+      });
+    });
 }

@@ -1,14 +1,18 @@
 import type { Command } from "commander";
 import { Fleet } from "../../../core/fleet/fleet.js";
 import { commaList, withHost, withHostFlags, type HostFlags } from "../host.js";
+import { withProgress } from "../progress.js";
+import { print, printJson, terminalOf } from "../terminal.js";
 
 interface Flags extends HostFlags {
+  json?: boolean;
   fields?: string[];
   refresh?: boolean;
 }
 
 export function show(program: Command): void {
   withHostFlags(program.command("show"))
+    .description("every field of one workspace")
     .argument("[workspace]", "a name or a path", ".")
     .option("--json", "print JSON")
     .option("--fields <a,b>", "the fields to show", commaList)
@@ -16,7 +20,11 @@ export function show(program: Command): void {
     .action((nameOrPath: string, flags: Flags) =>
       withHost(flags, {}, async (runtime) => {
         const query = { fields: flags.fields, forceRefresh: flags.refresh };
-        console.log(JSON.stringify(await runtime.get(Fleet).metadata({ nameOrPath }, query)));
+        const metadata = await withProgress(() =>
+          runtime.get(Fleet).metadata({ nameOrPath }, query),
+        );
+        if (flags.json) printJson(metadata);
+        else print((await import("../metadata.js")).formatMetadata(metadata, terminalOf()));
       }),
     );
 }

@@ -1,0 +1,46 @@
+// What the commands that print agents share. The table's code loads only when a table is wanted.
+import type { Command } from "commander";
+import type { ListQuery } from "../../core/fleet/fleet.js";
+import type { AgentList } from "../../core/shapes.js";
+import { commaList } from "./host.js";
+import { print, printJson, terminalOf } from "./terminal.js";
+
+export interface ListFlags {
+  json?: boolean;
+  fields?: string[];
+  where?: string;
+  refresh?: boolean;
+}
+
+/** What the standard columns show besides the fields that every list has. */
+const TABLE_FIELDS = [
+  "git_dirty",
+  "git_ahead",
+  "git_behind",
+  "pull_request_state",
+  "pull_request_url",
+  "attention_reason",
+];
+
+export function withListFlags(command: Command): Command {
+  const allOf = (term: string, earlier?: string) => (earlier ? `${earlier},${term}` : term);
+  return command
+    .option("--json", "print JSON")
+    .option("--fields <a,b>", "the fields to show", commaList)
+    .option("--where <field=value>", "only the agents that match: f=a, f=a|b, f!=null", allOf)
+    .option("--refresh", "bypass every cache");
+}
+
+export function listQuery({ json, fields, where, refresh }: ListFlags): ListQuery {
+  const extraFields = (json ?? fields) ? undefined : TABLE_FIELDS;
+  return { fields, extraFields, where, forceRefresh: refresh };
+}
+
+export async function printAgents(list: AgentList, { json, fields }: ListFlags): Promise<void> {
+  if (json) {
+    printJson(list);
+    return;
+  }
+  const { formatTable } = await import("./table.js");
+  print(formatTable(list, terminalOf(), fields));
+}

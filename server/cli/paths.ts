@@ -1,0 +1,25 @@
+import { statSync } from "node:fs";
+import { Environment } from "../../core/environment.js";
+import { NotFoundError, UsageError } from "../../core/errors.js";
+import { didYouMean } from "../../core/suggest.js";
+
+/**
+ * The folders and globs among the arguments. Files, which a shell's `*` brings along, are passed
+ * over. Where the first could have been one of `commands`, a mistake in it is bad usage.
+ */
+export function checkPaths(paths: readonly string[], commands: readonly string[]): string[] {
+  const environment = new Environment(process.env, process.cwd());
+  const kept = paths.filter((path, index) => {
+    const found = statSync(environment.resolvePath(path), { throwIfNoEntry: false });
+    if (found) return found.isDirectory();
+    if (/[*?[{]/.test(path)) return true;
+    if (index > 0 || commands.length === 0 || path.includes("/")) {
+      throw new NotFoundError(`Folder '${path}' not found`);
+    }
+    const hint = didYouMean(path, commands) || "; see fleetmeta --help";
+    throw new UsageError(`'${path}' is neither a command nor a folder${hint}`);
+  });
+  const [first] = paths;
+  if (first !== undefined && kept.length === 0) throw new UsageError(`'${first}' is not a folder`);
+  return kept;
+}

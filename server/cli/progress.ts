@@ -1,0 +1,26 @@
+import { terminalOf } from "./terminal.js";
+
+const PATIENCE_MS = 500;
+const FRAME_MS = 100;
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const CLEAR_LINE = "\r\x1b[K";
+
+/** Shows on a terminal's stderr how far slow work has come, and leaves nothing behind. */
+export async function withProgress<T>(
+  work: (onProgress: (done: number, total: number) => void) => Promise<T>,
+): Promise<T> {
+  let count = "";
+  let frames = 0;
+  const draw = () => {
+    const frame = FRAMES.charAt(frames++ % FRAMES.length);
+    process.stderr.write(`${CLEAR_LINE}${frame} Collecting${count}`);
+    timer = setTimeout(draw, FRAME_MS);
+  };
+  let timer = terminalOf(process.stderr).interactive ? setTimeout(draw, PATIENCE_MS) : undefined;
+  try {
+    return await work((done, total) => (count = `: ${done} of ${total} done`));
+  } finally {
+    clearTimeout(timer);
+    if (frames > 0) process.stderr.write(CLEAR_LINE);
+  }
+}
