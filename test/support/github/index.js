@@ -1,0 +1,83 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createModel, REPOSITORY } from "./model.js";
+import { execute } from "./schema.js";
+
+/** The remote URL of the stand-in's first repository. Nothing ever fetches from it. */
+export const REMOTE = `https://github.com/${REPOSITORY}.git`;
+
+/**
+ * Starts a stand-in for GitHub's GraphQL API on loopback, which ends with the test.
+ *
+ *     const github = await startGitHub(t);
+ *     box.git("app", "remote", "add", "origin", REMOTE);
+ *     const pull = github.pullRequest({ branch: "feat", commit, checks: [{ name: "test" }] });
+ *     const { fleet } = await box.host({ paths: ["app"], config: github.config, env: github.env });
+ *     pull.checks = [{ name: "test", conclusion: "FAILURE" }];
+ *     github.intercept = () => ({ status: 500 });
+ *
+ * Never pass `env` without `config` or `options`: only they keep requests from the real GitHub.
+ */
+export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...settings } = {}) {
+  const { root, repository, pullRequest } = createModel();
+  const server = createServer((request, response) => void respond(request, response));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.teardown(() => server.close().closeAllConnections());
+
+  const url = `http://127.0.0.1:${server.address().port}/graphql`;
+  const options = { hosts: { "github.com": { api_url: url } } };
+  const github = {
+    url,
+    token,
+    env: { GH_TOKEN: token },
+    /** The plugin's options, and a whole configuration that holds them. JSON is valid YAML. */
+    options,
+    config: { plugins: { "github-pr": options } },
+    repository,
+    pullRequest,
+    /** `{ path, headers, query, variables }` of each request so far. */
+    requests: [],
+    /** Milliseconds before each answer. */
+    latency: 0,
+    /** Each answered request costs a point. `reset` is in seconds since the epoch. */
+    quota: { limit: 5000, remaining: 5000, reset: Math.ceil(Date.now() / 1000) + 3600 },
+    /** Given a request, may give `{ status, headers, body }` to send instead, or `"hang"`. */
+    intercept: () => undefined,
+    ...settings,
+  };
+
+  async function answer(request) {
+    if (request.headers.authorization?.split(" ")[1] !== token) {
+      return { status: 401, body: { message: "Bad credentials" } };
+    }
+    const { quota } = github;
+    const spent = quota.remaining === 0;
+    if (!spent) quota.remaining--;
+    return {
+      headers: Object.fromEntries(
+        Object.entries(quota).map(([name, value]) => [`x-ratelimit-${name}`, value]),
+      ),
+      body: spent
+        ? { errors: [{ type: "RATE_LIMITED", message: "API rate limit exceeded" }] }
+        : await execute(request, root),
+    };
+  }
+
+  async function respond(incoming, response) {
+    const sent = await json(incoming).catch(() => ({}));
+    const request = { path: incoming.url, headers: incoming.headers, ...sent };
+    github.requests.push(request);
+    const [reply] = await Promise.all([
+      github.intercept(request) ?? answer(request),
+      sleep(github.latency),
+    ]);
+    if (reply === "hang") return;
+    const { status = 200, headers, body = {} } = reply;
+    response.writeHead(status, { "content-type": "application/json", ...headers });
+    response.end(typeof body === "string" ? body : JSON.stringify(body));
+  }
+
+  return github;
+}

@@ -1,0 +1,39 @@
+import { buildClientSchema, graphql, GraphQLError } from "graphql";
+
+let schema;
+
+/** Runs a query against GitHub's published schema, so that an invalid one fails as it would there. */
+export async function execute({ query, variables }, rootValue) {
+  schema ??= import("@octokit/graphql-schema").then(({ schema: { json } }) =>
+    buildClientSchema(json, { assumeValid: true }),
+  );
+  const { data, errors } = await graphql({
+    schema: await schema,
+    source: query,
+    variableValues: variables,
+    rootValue,
+  });
+  return {
+    data,
+    errors: errors?.map(({ message, path, extensions }) => ({ ...extensions, path, message })),
+  };
+}
+
+/** For a resolver to throw: an error with GitHub's `type`. */
+export const refusal = (type, message) => new GraphQLError(message, { extensions: { type } });
+
+/** A page of `items`, under GitHub's rules for connections. */
+export function connection(items, { first, last, after }) {
+  const size = first ?? last;
+  if (size === undefined) {
+    throw refusal("MISSING_PAGINATION_BOUNDARIES", "A connection needs `first` or `last`.");
+  }
+  if (size > 100) throw refusal("EXCESSIVE_PAGINATION", "A page holds 100 records at most.");
+  const start = last ? Math.max(0, items.length - last) : Number(after ?? 0);
+  const end = Math.min(items.length, start + size);
+  return {
+    totalCount: items.length,
+    nodes: items.slice(start, end),
+    pageInfo: { hasNextPage: end < items.length, endCursor: end > start ? String(end) : null },
+  };
+}
