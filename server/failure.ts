@@ -1,0 +1,17 @@
+import { Environment } from "../core/environment.js";
+import { messageOf, NotFoundError, UsageError } from "../core/errors.js";
+import { Log } from "../core/log.js";
+import type { Runtime } from "../core/runtime.js";
+
+/** What a caller may be told of a failure. One that is not the caller's own doing is logged too. */
+export function explainFailure(
+  runtime: Runtime,
+  thrown: unknown,
+  details?: Record<string, unknown>,
+): { status: 400 | 404 | 500; message: string } {
+  const message = runtime.get(Environment).redact(messageOf(thrown));
+  if (thrown instanceof UsageError) return { status: 400, message };
+  if (thrown instanceof NotFoundError) return { status: 404, message };
+  runtime.get(Log).error("a request failed", { ...details, error: message });
+  return { status: 500, message };
+}

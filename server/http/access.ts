@@ -1,0 +1,76 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { isIPv4 } from "node:net";
+import type { Context } from "koa";
+import { Settings, type Setting } from "../../core/config/settings.js";
+import { inject, service } from "../../core/di.js";
+import { Environment } from "../../core/environment.js";
+import { sendError } from "./respond.js";
+
+const ADDRESS = /^(?:https?:\/\/)?(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?\/?$/i;
+const BEARER = /^Bearer +(.+)$/i;
+
+/** The host in a Host header, an Origin header or `allowed_hosts`, without scheme or port. */
+function hostName(address: string): string | undefined {
+  const match = ADDRESS.exec(address);
+  return (match?.[1] ?? match?.[2])?.toLowerCase();
+}
+
+export function isLoopback(name: string): boolean {
+  return name === "localhost" || name === "::1" || (name.startsWith("127.") && isIPv4(name));
+}
+
+/** Hashes have one length, so comparing them takes the same time whatever was sent. */
+const hash = (token: string) => createHash("sha256").update(token).digest();
+
+/** Decides who may ask: by Host and Origin, which stop web pages, and by the bearer token. */
+@service()
+export class Access {
+  private readonly token?: Buffer;
+  private readonly allowedHosts: readonly string[];
+
+  constructor(@inject(Settings) settings: Settings, @inject(Environment) environment: Environment) {
+    const token = environment.variables.FLEETMETA_TOKEN?.trim();
+    if (token) this.token = hash(token);
+    this.allowedHosts = settings.allowedHosts.map((entry, index) => {
+      const name = hostName(entry);
+      if (name !== undefined) return name;
+      const { located } = settings.layers.get("allowed_hosts") as Setting;
+      throw located.at(index).error("must be one host name, such as fleet.example.com");
+    });
+  }
+
+  get hasToken(): boolean {
+    return this.token !== undefined;
+  }
+
+  /** Whether the request may go on. If not, it has been answered. */
+  admit(ctx: Context, { open = false }: { open?: boolean } = {}): boolean {
+    const { host = "", origin, authorization } = ctx.req.headers;
+    const name = hostName(host);
+    const anyHost = this.hasToken && this.allowedHosts.length === 0;
+    if (name === undefined || !(anyHost || this.knows(name))) {
+      sendError(ctx, 403, `Host '${host}' is not allowed; see allowed_hosts`);
+    } else if (origin !== undefined && !this.acceptsOrigin(origin, name)) {
+      sendError(ctx, 403, `Origin '${origin}' is not allowed; see allowed_hosts`);
+    } else if (!open && !this.acceptsToken(authorization)) {
+      ctx.set("WWW-Authenticate", 'Bearer realm="fleetmeta"');
+      sendError(ctx, 401, "Missing or wrong token; send Authorization: Bearer TOKEN");
+    } else {
+      return true;
+    }
+    return false;
+  }
+
+  private knows(name: string): boolean {
+    return isLoopback(name) || this.allowedHosts.includes(name);
+  }
+
+  private acceptsOrigin(origin: string, ownName: string): boolean {
+    const name = origin.includes("://") ? hostName(origin) : undefined;
+    return name !== undefined && (name === ownName || this.knows(name));
+  }
+
+  private acceptsToken(authorization = ""): boolean {
+    return !this.token || timingSafeEqual(this.token, hash(BEARER.exec(authorization)?.[1] ?? ""));
+  }
+}

@@ -1,0 +1,70 @@
+import Router from "@koa/router";
+import type { Context, Middleware } from "koa";
+import { Settings } from "../../core/config/settings.js";
+import { Log } from "../../core/log.js";
+import type { Runtime } from "../../core/runtime.js";
+import { dashboardRoutes } from "../dashboard/index.js";
+import type { SessionLimits } from "../mcp/sessions.js";
+import { Access } from "./access.js";
+import { eventRoutes } from "./events.js";
+import { fleetRoutes } from "./fleet.js";
+import { healthRoute } from "./health.js";
+import { Lifetime } from "./lifetime.js";
+import { mcpRoute } from "./mcp.js";
+import { openApiRoute } from "./openapi.js";
+import { sendError, sendFailure, sendJson } from "./respond.js";
+import { parseInput, PATH_PARAMETER, type Route } from "./route.js";
+
+interface Options extends SessionLimits {
+  prefix?: string;
+  dashboard?: boolean;
+}
+
+/** Serves fleetmeta's routes, and passes every other request on untouched. */
+export function createMiddleware(runtime: Runtime, options: Options): Middleware {
+  const { prefix, dashboard, ...limits } = options;
+  const routes = [
+    ...eventRoutes,
+    ...fleetRoutes,
+    ...(dashboard ? dashboardRoutes : []),
+    healthRoute,
+    mcpRoute(limits),
+  ];
+  const router = new Router({ prefix, sensitive: true });
+  for (const route of [...routes, openApiRoute(routes)]) {
+    router.all(route.path.replace(PATH_PARAMETER, "*$1"), handlerOf(runtime, route));
+  }
+  return router.routes() as Middleware;
+}
+
+function handlerOf(runtime: Runtime, route: Route) {
+  const access = runtime.get(Access);
+  const ended = runtime.get(Lifetime).signal;
+  const log = runtime.get(Settings).logLevel === "debug" ? runtime.get(Log) : undefined;
+  const methods: readonly string[] = route.methods ?? ["GET", "HEAD"];
+
+  return async (ctx: Context & { params: Record<string, string> }) => {
+    if (log) logWhenAnswered(log, ctx);
+    if (!access.admit(ctx, route)) return;
+    if (ended.aborted) return sendError(ctx, 503, "fleetmeta has shut down");
+    if (!methods.includes(ctx.method)) {
+      ctx.set("Allow", methods.join(", "));
+      return sendError(ctx, 405, `Method ${ctx.method} is not allowed; use ${methods.join(", ")}`);
+    }
+    try {
+      const input = route.input ? parseInput(route.input, { ...ctx.query, ...ctx.params }) : {};
+      const answer = await route.handle({ runtime, input, ctx });
+      if (answer) sendJson(ctx, answer);
+    } catch (error) {
+      sendFailure(ctx, runtime, error);
+    }
+  };
+}
+
+function logWhenAnswered(log: Log, { method, path, res }: Context): void {
+  const start = performance.now();
+  res.once("close", () => {
+    const ms = Math.round(performance.now() - start);
+    log.debug("request", { method, path, status: res.statusCode, ms });
+  });
+}

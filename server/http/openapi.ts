@@ -1,0 +1,97 @@
+import * as z from "zod";
+import { VERSION } from "../../core/package.js";
+import { Access } from "./access.js";
+import { errorShape } from "./respond.js";
+import { defineRoute, PATH_PARAMETER, type Route } from "./route.js";
+
+const JSON_TYPE = "application/json";
+const SCHEMAS = "#/components/schemas/";
+
+const FAILURES = {
+  400: "A parameter is missing, repeated or malformed, or a name is ambiguous",
+  401: "The bearer token is missing or wrong",
+  403: "The Host or Origin header is not allowed",
+  404: "No workspace has that name or id",
+  500: "An unexpected error",
+};
+
+/** The route that describes itself and these others. */
+export function openApiRoute(others: readonly Route[]): Route {
+  let document: object | undefined;
+  const route = defineRoute({
+    path: "/openapi.json",
+    id: "getOpenApi",
+    summary: "This description",
+    handle: ({ runtime }): object =>
+      (document ??= describe([...others, route], runtime.get(Access).hasToken)),
+  });
+  return route;
+}
+
+function describe(all: readonly Route[], secured: boolean): object {
+  const routes = all.filter(({ id }) => id !== undefined);
+  return {
+    openapi: "3.1.0",
+    info: { title: "fleetmeta", version: VERSION },
+    // Relative to this document, so that it holds under any prefix or proxy.
+    servers: [{ url: "." }],
+    security: secured ? [{ token: [] }] : [],
+    paths: Object.fromEntries(routes.map((route) => [route.path, operations(route)])),
+    components: {
+      securitySchemes: { token: { type: "http", scheme: "bearer" } },
+      schemas: schemas(routes),
+    },
+  };
+}
+
+function operations(route: Route): object {
+  const { id = "", methods = ["GET"], summary, open, input, output, type = JSON_TYPE } = route;
+  const parameters = input ? parametersOf(route.path, input) : [];
+  const applies: Record<string, boolean> = {
+    400: parameters.length > 0,
+    401: !open,
+    404: parameters.some(({ required }) => required),
+  };
+  const failures = Object.entries(FAILURES)
+    .filter(([status]) => applies[status] ?? true)
+    .map(([status, description]) => [status, response(description, JSON_TYPE, "error")] as const);
+  const operation = {
+    summary,
+    parameters,
+    ...(open && { security: [] }),
+    responses: { 200: response(summary, type, output && id), ...Object.fromEntries(failures) },
+  };
+  return Object.fromEntries(
+    methods.map((method) => [
+      method.toLowerCase(),
+      { operationId: methods.length > 1 ? `${id}${method}` : id, ...operation },
+    ]),
+  );
+}
+
+function parametersOf(path: string, input: z.ZodObject) {
+  const inPath = [...path.matchAll(PATH_PARAMETER)].map(([, name]) => name);
+  const { properties = {}, required = [] } = z.toJSONSchema(input, { io: "input" });
+  return Object.entries(properties).map(([name, property]) => {
+    const { description, ...schema } = property as z.core.JSONSchema.BaseSchema;
+    const place = inPath.includes(name) ? "path" : "query";
+    return { name, in: place, required: required.includes(name), description, schema };
+  });
+}
+
+function response(description: string, type: string, schemaId?: string): object {
+  return { description, content: { [type]: { schema: schemaId && { $ref: SCHEMAS + schemaId } } } };
+}
+
+/** Each body's schema, by its route's id. */
+function schemas(routes: readonly Route[]): object {
+  const bodies = routes.flatMap(({ id = "", output }) => (output ? [{ id, output }] : []));
+  return Object.fromEntries(
+    [{ id: "error", output: errorShape }, ...bodies].map(({ id, output }) => {
+      // Described as input, objects stay open to the keys that later versions add.
+      const schema = JSON.stringify(z.toJSONSchema(output, { io: "input" }));
+      // zod's references start at the schema, and OpenAPI's at the document.
+      return [id, JSON.parse(schema.replaceAll('"$ref":"#', `"$ref":"${SCHEMAS}${id}`)) as object];
+    }),
+  );
+}

@@ -1,0 +1,55 @@
+import type { Context } from "koa";
+import * as z from "zod";
+import type { Awaitable } from "../../core/api/index.js";
+import { UsageError } from "../../core/errors.js";
+import type { Runtime } from "../../core/runtime.js";
+
+export interface RouteRequest<Input> {
+  runtime: Runtime;
+  /** The validated parameters of the query string and the path. */
+  input: Input;
+  ctx: Context;
+}
+
+/** One route, as the router serves it and as /openapi.json describes it. */
+export interface Route<Input extends z.ZodObject = z.ZodObject> {
+  /** `{name}` stands for a key of `input`, and may hold slashes. */
+  path: string;
+  /** GET, and so HEAD, by default. */
+  methods?: readonly ("GET" | "POST" | "DELETE")[];
+  /** The OpenAPI operation id. A route without one, such as a static file, is left out there. */
+  id?: string;
+  summary: string;
+  /** Needs no token, so it must hold no data. */
+  open?: boolean;
+  /** Every value arrives as text. */
+  input?: Input;
+  /** The media type of a success; JSON by default. */
+  type?: string;
+  /** The shape of a JSON body, or of each event's data. */
+  output?: z.ZodType;
+  /** Gives an object to send as JSON, which must never change afterwards; or answers on `ctx`. */
+  handle(request: RouteRequest<z.output<Input>>): Awaitable<object | undefined> | Awaitable<void>;
+}
+
+export function defineRoute<Input extends z.ZodObject>(route: Route<Input>): Route {
+  return route;
+}
+
+/** A switch in a query string. */
+export const flag = z.stringbool({ error: "must be true or false" });
+
+export const PATH_PARAMETER = /\{(\w+)\}/g;
+
+/** Validates a request's parameters. Those that the route does not know are ignored. */
+export function parseInput(schema: z.ZodObject, given: Record<string, unknown>) {
+  const { data, error } = schema.safeParse(given);
+  if (data) return data;
+  const [{ path, message }] = error.issues as [z.core.$ZodIssue];
+  const name = String(path[0]);
+  if (Array.isArray(given[name])) throw new UsageError(`Repeated query parameter: ${name}`);
+  if (!given[name] && !z.safeParse(schema.shape[name] as z.ZodType, undefined).success) {
+    throw new UsageError(`Missing required query parameter: ${name}`);
+  }
+  throw new UsageError(`Invalid parameter ${name}: ${message}`);
+}

@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import Koa from "koa";
+import { hasCode, messageOf, UsageError } from "../../core/errors.js";
+import { Log } from "../../core/log.js";
+import type { Runtime } from "../../core/runtime.js";
+import { Access, isLoopback } from "./access.js";
+import { createMiddleware } from "./middleware.js";
+import { sendError } from "./respond.js";
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+/** Serves HTTP and MCP until `stopping` aborts. */
+export async function serveHttp(
+  runtime: Runtime,
+  address: Address,
+  stopping: AbortSignal,
+): Promise<void> {
+  const access = runtime.get(Access);
+  const log = runtime.get(Log);
+  if (!isLoopback(address.host) && !access.hasToken) {
+    throw new UsageError(
+      `Listening on '${address.host}' reaches beyond this machine; set FLEETMETA_TOKEN first`,
+    );
+  }
+
+  const app = new Koa().use(createMiddleware(runtime, { dashboard: true })).use((ctx) => {
+    if (access.admit(ctx)) sendError(ctx, 404, `No route ${ctx.path}; see /openapi.json`);
+  });
+  // Routes answer their own failures, so what is left is callers that hang up.
+  app.on("error", (error) => log.debug("a connection failed", { error: messageOf(error) }));
+
+  const server = await listen(app, address);
+  log.info("listening", { url: urlOf(server) });
+  if (!stopping.aborted) await once(stopping, "abort");
+  log.info("stopping", { signal: stopping.reason });
+  // An open stream would keep the server from ever closing.
+  server.close().closeAllConnections();
+}
+
+async function listen(app: Koa, { host, port }: Address): Promise<Server> {
+  const server = app.listen(port, host);
+  try {
+    await once(server, "listening");
+    return server;
+  } catch (cause) {
+    const reason = hasCode(cause, "EADDRINUSE")
+      ? "it is already in use; choose another with --port"
+      : messageOf(cause);
+    throw new Error(`Cannot listen on port ${port} of ${host}: ${reason}`, { cause });
+  }
+}
+
+function urlOf(server: Server): string {
+  const { address, family, port } = server.address() as AddressInfo;
+  return `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
+}

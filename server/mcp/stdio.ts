@@ -1,0 +1,14 @@
+import { once } from "node:events";
+import type { Runtime } from "../../core/runtime.js";
+import { LineTransport } from "./line-transport.js";
+import { createServer } from "./server.js";
+
+/** Serves one client over stdin and stdout, until it closes either or `stopping` aborts. */
+export async function serveStdio(runtime: Runtime, stopping: AbortSignal): Promise<void> {
+  const server = createServer(runtime, { mayManage: true, sole: true });
+  const transport = new LineTransport(process.stdin, process.stdout);
+  const closed = new Promise<void>((resolve) => (transport.onclose = resolve));
+  await server.connect(transport);
+  if (!stopping.aborted) await Promise.race([closed, once(stopping, "abort")]);
+  await server.close();
+}

@@ -1,0 +1,44 @@
+import type * as z from "zod";
+import type { Awaitable } from "../../core/api/index.js";
+import type { Call, Offer } from "./connection.js";
+
+const HINTS = {
+  reads: { readOnlyHint: true, destructiveHint: false },
+  writes: { readOnlyHint: false, destructiveHint: false },
+  destroys: { readOnlyHint: false, destructiveHint: true },
+};
+
+interface Tool<Input extends z.ZodObject, Output extends z.ZodObject> {
+  name: string;
+  title: string;
+  description: string;
+  effect: keyof typeof HINTS;
+  /** Flat scalars, each with a description. */
+  input: Input;
+  output: Output;
+  /** What it throws reaches the client as an error result, without secrets. */
+  run(input: z.output<Input>, call: Call): Awaitable<z.input<Output>>;
+  /** The text copy of a result; its JSON by default. */
+  text?(result: z.output<Output>): string;
+}
+
+export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject>(
+  tool: Tool<Input, Output>,
+): Offer {
+  const { name, title, description, effect, output } = tool;
+  // A misspelt filter must not pass for no filter.
+  const inputSchema: z.ZodObject = tool.input.strict();
+  const outputSchema: z.ZodObject = output;
+  const config = { title, description, inputSchema, outputSchema, annotations: HINTS[effect] };
+
+  return (connection) => {
+    connection.server.registerTool(name, config, (input, extra) =>
+      connection.answer(extra, async (call) => {
+        // Parsing drops any key beyond the schema, which would make a client refuse the result.
+        const result = output.parse(await tool.run(input as z.output<Input>, call));
+        const text = tool.text?.(result) ?? JSON.stringify(result);
+        return { structuredContent: result, content: [{ type: "text" as const, text }] };
+      }),
+    );
+  };
+}

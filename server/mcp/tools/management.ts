@@ -1,0 +1,3 @@
+import type { Offer } from "../connection.js";
+
+export const managementTools: readonly Offer[] = [];

@@ -1,0 +1,31 @@
+// The parameters that HTTP and MCP have in common.
+import * as z from "zod";
+
+const LONGEST_TEXT = 4096;
+
+/** Any text that a caller sends. */
+export const text = z.string().max(LONGEST_TEXT, `must be at most ${LONGEST_TEXT} characters`);
+
+export const workspaceName = text
+  .min(1, "must not be empty")
+  .describe("The agent's name or id, as the list of agents gives it; never a path");
+
+export const fieldList = text
+  .transform((list) => {
+    const names = list.split(",").flatMap((name) => name.trim() || []);
+    return names.length > 0 ? names : undefined;
+  })
+  .optional()
+  .describe("Only these fields, comma-joined, such as git_branch,git_dirty");
+
+export const whereTerms = text
+  .optional()
+  .describe(
+    "Comma-joined conditions that must all hold: f=a, f=a|b or f!=a, with null for none and a " +
+      "backslash to escape. f is any field, or name, status, project or role. " +
+      "attention!=null finds the agents that need someone",
+  );
+
+/** `force_refresh`, in the spelling of a query string or of JSON. */
+export const forceRefresh = <T extends z.ZodType<boolean>>(flag: T) =>
+  flag.optional().describe("Bypasses every cache. Git fields are current without it");
