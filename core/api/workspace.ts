@@ -1,3 +1,4 @@
+import type { Duration } from "./duration.js";
 import type { Awaitable, Json } from "./fields.js";
 import type { ExecOptions, ExecResult } from "./machine.js";
 
@@ -36,6 +37,8 @@ export interface ShareOptions {
   watch?: boolean;
   /** `machine` shares it with the other workspaces of the same machine. */
   across?: "workspace" | "machine";
+  /** Gives it a time limit of its own. Otherwise it runs on the clock of whoever waits for it. */
+  timeout?: Duration;
 }
 
 /** Tells the host what the work in progress depends on, so that it knows when to do it again. */
@@ -77,8 +80,11 @@ export interface Workspace extends Tracker {
   readonly path: string;
   /** Whether the operator trusts it outright, through `trust: true` or `--trust`. */
   readonly trusted: boolean;
-  /** A regular file inside the workspace, of 1 MiB at most. Undefined when absent. */
-  readFile(path: string): Promise<string | undefined>;
+  /**
+   * A regular file inside the workspace, of 1 MiB at most. Undefined when absent. `anywhere` lifts
+   * the confinement, for a path that the plugin itself chose, such as a linked worktree's git folder.
+   */
+  readFile(path: string, options?: { anywhere?: boolean }): Promise<string | undefined>;
   /** Runs a program in the workspace's folder, without a shell. A missing program exits 127. */
   exec(program: string, args?: readonly string[], options?: ExecOptions): Promise<ExecResult>;
   /**

@@ -70,7 +70,12 @@ export class Workspaces {
       name: site.name,
       path: site.path,
       trusted,
-      readFile: (path) => trackers.withJob((job) => this.readFile(job, site, path)),
+      readFile: (path, options) =>
+        trackers.withJob((job) =>
+          options?.anywhere
+            ? this.readFile(job, site, "/", posix.resolve(site.path, path))
+            : this.readFile(job, site, site.path, path),
+        ),
       exec: (program, args = [], options) =>
         trackers.withJob((job) => {
           const command = checkCommand({ ...options, program, args, cwd: site.path });
@@ -92,13 +97,18 @@ export class Workspaces {
     return trackers.attach(site, members);
   }
 
-  private async readFile(job: Job, site: Site, path: string): Promise<string | undefined> {
+  private async readFile(
+    job: Job,
+    site: Site,
+    root: string,
+    path: string,
+  ): Promise<string | undefined> {
     if (path.includes("\0")) throw new Error("a path cannot hold a NUL character");
     if (job.work.keep || job.work.kind === "collect") {
       await this.trackers.watch(job, site, [{ path, depth: "entry" }]);
     }
-    const seen = await site.enter(job, path, (machine, caller) =>
-      machine.readFile(site.path, path, caller),
+    const seen = await site.enter(job, [root, path], (machine, caller) =>
+      machine.readFile(root, path, caller),
     );
     job.inputs.push({ kind: "file", path: posix.normalize(path), seen });
     return seen;

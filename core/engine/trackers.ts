@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Machine, Tracker, WatchTarget } from "../api/index.js";
+import { toMilliseconds, type Machine, type Tracker, type WatchTarget } from "../api/index.js";
 import { inject, service } from "../di.js";
 import { LocalMachine } from "../exec/local-machine.js";
 import { Watcher } from "../watch/watcher.js";
@@ -58,14 +58,23 @@ export class Trackers {
       expireAt: (time) => {
         runner.currentJob().freshness.expireAt(performance.now() + time - Date.now());
       },
-      share: (key, work, { watch = false, across } = {}) =>
+      share: (key, work, { watch = false, across, timeout } = {}) =>
         this.withJob(async (job) => {
           const { plugin } = job.work;
+          const limit = timeout === undefined ? undefined : toMilliseconds(timeout);
           const cells = across === "machine" ? this.machineWide : subject.cells;
           const result = await runner.need(
             job,
             cells.at<Awaited<ReturnType<typeof work>>>(`${plugin}\0${subject.machine.id}\0${key}`),
-            { kind: "share", label: key, plugin, subject, keep: watch, run: async () => work() },
+            {
+              kind: "share",
+              label: key,
+              plugin,
+              subject,
+              limit,
+              keep: watch,
+              run: async () => work(),
+            },
           );
           job.inputs.push(...result.inputs);
           if (result.error) throw result.error;

@@ -1,3 +1,46 @@
-import { definePlugin } from "fleetmeta/plugin";
+import {
+  definePlugin,
+  type Check,
+  type Fields,
+  type PluginHost,
+  type Workspace,
+} from "fleetmeta/plugin";
+import { BARE_FIELDS, CHECKOUT_FIELDS } from "./fields.js";
+import { findRepository } from "./repository.js";
 
-export default definePlugin({ apiVersion: 1, name: "git", setup: () => ({}) });
+/** The first version with `--config-env`, which turns a repository's own filters off. */
+const OLDEST = { major: 2, minor: 31 };
+
+const names = Object.entries({ ...CHECKOUT_FIELDS, ...BARE_FIELDS })
+  .filter(([, field]) => !field.internal)
+  .map(([name]) => name);
+
+async function collect(workspace: Workspace, host: PluginHost): Promise<Fields | undefined> {
+  const repo = await findRepository({ workspace, host });
+  if (!repo) return undefined;
+  const fields: Fields = {};
+  for (const [name, field] of Object.entries(repo.bare ? BARE_FIELDS : CHECKOUT_FIELDS)) {
+    fields[name] = { ...field, watch: true, read: () => field.read(repo) };
+  }
+  return fields;
+}
+
+async function checkVersion(host: PluginHost): Promise<Check> {
+  const found = (await host.exec("git", ["--version"])).stdout.trim();
+  const [major = 0, minor = 0] = found.match(/\d+/g)?.map(Number) ?? [];
+  if (major > OLDEST.major || (major === OLDEST.major && minor >= OLDEST.minor)) {
+    return { name: "git", result: "ok", message: found };
+  }
+  const message = `${found || "not found"}; install git ${OLDEST.major}.${OLDEST.minor} or later`;
+  return { name: "git", result: "failure", message };
+}
+
+export default definePlugin({
+  apiVersion: 1,
+  name: "git",
+  description: "Branch, commit, changes and distance to the base",
+  setup: (_, host) => ({
+    collectors: [{ names, watch: true, collect: (workspace) => collect(workspace, host) }],
+    check: async () => [await checkVersion(host)],
+  }),
+});

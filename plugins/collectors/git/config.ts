@@ -1,0 +1,111 @@
+import { posix } from "node:path";
+import { perCheckout, perRepository, type Repository } from "./repository.js";
+import { git } from "./run.js";
+
+export interface ConfigEntry {
+  /** Section and name are in lower case, as git prints them. */
+  key: string;
+  value: string;
+  /** Whether the repository set it, which an agent can do, rather than the user. */
+  fromRepository: boolean;
+  file: string | undefined;
+}
+
+/** Git's configuration, lowest precedence first. */
+export class Config {
+  private readonly values = new Map<string, string[]>();
+
+  constructor(readonly entries: readonly ConfigEntry[]) {
+    for (const { key, value } of entries) this.values.set(key, [...this.all(key), value]);
+  }
+
+  get(key: string): string | undefined {
+    return this.values.get(key)?.at(-1);
+  }
+
+  all(key: string): readonly string[] {
+    return this.values.get(key) ?? [];
+  }
+
+  /** The entries whose key matches, each with what the pattern's first group caught. */
+  matching(pattern: RegExp): (ConfigEntry & { name: string })[] {
+    return this.entries.flatMap((entry) => {
+      const match = pattern.exec(entry.key);
+      return match ? [{ ...entry, name: match[1] ?? "" }] : [];
+    });
+  }
+}
+
+const INCLUDE = /^include(?:if\..*)?\.path$/s;
+
+/** The configuration, read once for all worktrees unless it can differ between them. */
+export async function readConfig(repo: Repository): Promise<Config> {
+  // Another worktree may have run the shared read, and its failure says nothing about this one.
+  const shared = await perRepository(repo, "config", async () => {
+    const config = await load(repo);
+    const varies = config.matching(/^(includeif\.|extensions\.worktreeconfig$)/).length > 0;
+    return varies ? undefined : config;
+  }).catch(() => undefined);
+  return (
+    shared ??
+    perCheckout(repo, "config", async () => {
+      await watchFiles(
+        repo,
+        ["HEAD", "config.worktree"].map((name) => posix.join(repo.gitDir, name)),
+      );
+      return load(repo);
+    })
+  );
+}
+
+export function watchFiles({ workspace }: Repository, paths: readonly string[]): Promise<void> {
+  return workspace.watch(...paths.map((path) => ({ path, depth: "entry" as const })));
+}
+
+/** A file in the user's git folder, such as `ignore`. */
+export function userFile({ host: { env } }: Repository, name: string): string {
+  return posix.join(env.XDG_CONFIG_HOME || `${env.HOME ?? ""}/.config`, "git", name);
+}
+
+/** A path that the configuration gives, made absolute. */
+export function expandPath({ host }: Repository, path: string, dir: string): string {
+  return posix.resolve(dir, path.replace(/^~(?=\/)/, host.env.HOME ?? ""));
+}
+
+/** Which files count is known only from reading them, so it reads again after watching new ones. */
+async function load(repo: Repository): Promise<Config> {
+  const { env } = repo.host;
+  const watched = new Set<string>();
+  let files = [
+    posix.join(repo.commonDir, "config"),
+    env.GIT_CONFIG_SYSTEM || "/etc/gitconfig",
+    env.GIT_CONFIG_GLOBAL || `${env.HOME ?? ""}/.gitconfig`,
+    userFile(repo, "config"),
+  ];
+  for (;;) {
+    await watchFiles(repo, files);
+    for (const file of files) watched.add(file);
+    const config = await list(repo);
+    const included = config
+      .matching(INCLUDE)
+      .map(({ value, file }) => expandPath(repo, value, posix.dirname(file ?? "/")));
+    const sources = new Set([...config.entries.flatMap(({ file }) => file ?? []), ...included]);
+    files = [...sources].filter((file) => !watched.has(file));
+    if (files.length === 0 || !repo.workspace.watching) return config;
+  }
+}
+
+async function list(repo: Repository): Promise<Config> {
+  const output = await git(repo, ["config", "--list", "-z", "--show-scope", "--show-origin"]);
+  const entries = [...output.matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)].map(
+    ([, scope, origin = "", key = "", value = "true"]): ConfigEntry => ({
+      key,
+      value,
+      fromRepository: scope === "local" || scope === "worktree",
+      file: origin.startsWith("file:") ? posix.resolve(repo.top, origin.slice(5)) : undefined,
+    }),
+  );
+  // `git config` passes over a repository that it will not open; other commands say why.
+  if (!entries.some((entry) => entry.fromRepository)) await git(repo, ["rev-parse", "--git-dir"]);
+  return new Config(entries);
+}

@@ -1,0 +1,188 @@
+import type { Awaitable, Field, Json } from "fleetmeta/plugin";
+import { readConfig } from "./config.js";
+import { readHead } from "./head.js";
+import {
+  countUnpushed,
+  distanceToBase,
+  distanceToUpstream,
+  isUpstreamGone,
+  readLastCommit,
+} from "./history.js";
+import { isIntegrated } from "./integrated.js";
+import { OPERATIONS, readOperation } from "./operation.js";
+import { readRefs } from "./refs.js";
+import { remotesOf, trackingOf, upstreamOf } from "./remotes.js";
+import type { Repository } from "./repository.js";
+import { GIT_ENV } from "./run.js";
+import { readStatus, type Status } from "./status.js";
+
+export type GitField = Omit<Field, "read"> & {
+  read(repo: Repository): Awaitable<Json | undefined>;
+};
+
+const inDoubt = () =>
+  new Error(
+    "unknown without a filter that only this repository defines; set trust: true on its source, or pass --trust",
+  );
+
+function isDirty({ staged, modified, untracked, conflicted, doubtful }: Status): boolean {
+  if (staged + untracked + conflicted + modified > doubtful) return true;
+  if (doubtful > 0) throw inDoubt();
+  return false;
+}
+
+function countModified({ modified, doubtful }: Status): number {
+  if (doubtful > 0) throw inDoubt();
+  return modified;
+}
+
+const REPOSITORY_FIELDS: Record<string, GitField> = {
+  git_remote: {
+    type: "string",
+    description: "The URL of origin, or else of the first remote, without credentials",
+    async read(repo) {
+      const remotes = remotesOf(await readConfig(repo));
+      return (remotes.find(({ name }) => name === "origin") ?? remotes[0])?.url;
+    },
+  },
+  git_remotes: {
+    type: "json",
+    internal: true,
+    read: async (repo) => remotesOf(await readConfig(repo)),
+  },
+  git_env: {
+    type: "json",
+    internal: true,
+    read: () =>
+      Object.fromEntries(Object.entries(GIT_ENV).map(([name, value]) => [name, value ?? null])),
+  },
+};
+
+export const BARE_FIELDS: Record<string, GitField> = {
+  git_bare: {
+    type: "boolean",
+    description: "Offered only by a bare repository, which has no branch or working tree",
+    read: (repo) => repo.bare,
+  },
+  ...REPOSITORY_FIELDS,
+};
+
+export const CHECKOUT_FIELDS: Record<string, GitField> = {
+  git_branch: {
+    type: "string",
+    description: "The current branch; null when detached",
+    includeInList: true,
+    anchor: true,
+    read: async (repo) => (await readHead(repo)).branch,
+  },
+  git_sha: {
+    type: "string",
+    description: "The current commit, in 7 characters",
+    includeInList: true,
+    read: async (repo) => (await readHead(repo)).commit?.slice(0, 7),
+  },
+  git_commit: {
+    type: "string",
+    description: "The current commit, in full",
+    anchor: true,
+    read: async (repo) => (await readHead(repo)).commit,
+  },
+  git_subject: {
+    type: "string",
+    description: "The current commit's subject",
+    read: async (repo) => (await readLastCommit(repo))?.subject,
+  },
+  git_committed_at: {
+    type: "string",
+    description: "When the current commit was made",
+    read: async (repo) => (await readLastCommit(repo))?.at,
+  },
+  git_dirty: {
+    type: "boolean",
+    description: "Whether anything is uncommitted, untracked files included",
+    read: async (repo) => isDirty(await readStatus(repo)),
+  },
+  git_staged: {
+    type: "number",
+    description: "Entries with staged changes",
+    read: async (repo) => (await readStatus(repo)).staged,
+  },
+  git_modified: {
+    type: "number",
+    description: "Entries with unstaged changes",
+    read: async (repo) => countModified(await readStatus(repo)),
+  },
+  git_untracked: {
+    type: "number",
+    description: "Untracked entries; a new folder is one",
+    read: async (repo) => (await readStatus(repo)).untracked,
+  },
+  git_conflicted: {
+    type: "number",
+    description: "Entries with unresolved conflicts",
+    read: async (repo) => (await readStatus(repo)).conflicted,
+  },
+  git_operation: {
+    type: "enum",
+    values: OPERATIONS,
+    description: "The operation that is under way",
+    read: readOperation,
+  },
+  git_upstream: {
+    type: "string",
+    description: "The branch that this one tracks",
+    async read(repo) {
+      const [config, { branch }] = await Promise.all([readConfig(repo), readHead(repo)]);
+      return upstreamOf(config, branch)?.name;
+    },
+  },
+  git_upstream_gone: {
+    type: "boolean",
+    description: "Whether the upstream has been deleted",
+    read: isUpstreamGone,
+  },
+  git_ahead: {
+    type: "number",
+    description: "Commits that the upstream lacks",
+    read: async (repo) => (await distanceToUpstream(repo))?.ahead,
+  },
+  git_behind: {
+    type: "number",
+    description: "The upstream's commits that this branch lacks",
+    read: async (repo) => (await distanceToUpstream(repo))?.behind,
+  },
+  git_unpushed: {
+    type: "number",
+    description: "Commits that are on no remote; null without a remote",
+    read: countUnpushed,
+  },
+  git_base: {
+    type: "string",
+    description: "The default branch that work is compared with",
+    read: async (repo) => (await readRefs(repo)).base?.name,
+  },
+  git_base_ahead: {
+    type: "number",
+    description: "Commits that the base lacks",
+    read: async (repo) => (await distanceToBase(repo))?.ahead,
+  },
+  git_base_behind: {
+    type: "number",
+    description: "The base's commits that this branch lacks",
+    read: async (repo) => (await distanceToBase(repo))?.behind,
+  },
+  git_integrated: {
+    type: "boolean",
+    description: "Whether its own commits are in the base, by merge, rebase or squash",
+    read: isIntegrated,
+  },
+  git_tracking: {
+    type: "json",
+    internal: true,
+    async read(repo) {
+      const [config, { branch }] = await Promise.all([readConfig(repo), readHead(repo)]);
+      return branch === null ? null : trackingOf(config, branch);
+    },
+  },
+  ...REPOSITORY_FIELDS,
+};

@@ -1,0 +1,113 @@
+import { readConfig } from "./config.js";
+import { readHead } from "./head.js";
+import { readRefs, watchRefs } from "./refs.js";
+import { remotesOf, upstreamOf } from "./remotes.js";
+import { perRepository, readGitFile, type Repository } from "./repository.js";
+import { git, gitLines, tryGit } from "./run.js";
+import { readStatus, type Distance } from "./status.js";
+
+const untracked = (branch: string) =>
+  new Error(
+    `this clone keeps no copy of ${branch}; run: git remote set-branches REMOTE '*' && git fetch REMOTE`,
+  );
+
+/** The subject and time of the checked-out commit. */
+export async function readLastCommit(
+  repo: Repository,
+): Promise<{ subject: string; at: string } | undefined> {
+  const { commit } = await readHead(repo);
+  if (commit === null) return undefined;
+  return perRepository(repo, `commit ${commit}`, async () => {
+    const args = ["rev-list", "-1", "--encoding=UTF-8", "--format=%ct%n%s", commit, "--"];
+    const [, seconds, subject = ""] = (await git(repo, args)).split("\n");
+    return { subject, at: new Date(Number(seconds) * 1000).toISOString() };
+  });
+}
+
+/** Undefined without an upstream, or when it is gone. */
+export async function distanceToUpstream(repo: Repository): Promise<Distance | undefined> {
+  const [status, { branch }] = await Promise.all([readStatus(repo), readHead(repo)]);
+  const { distance } = status;
+  const exact =
+    distance && (distance.ahead + distance.behind === 0 || !(await shallowCommits(repo)));
+  if (exact) return distance;
+
+  const upstream = upstreamOf(await readConfig(repo), branch);
+  if (!upstream) return undefined;
+  if (upstream.ref === undefined) throw untracked(upstream.name);
+  // Status had the branch at hand and found nothing to compare with. It has not, during a rebase.
+  if (!distance && status.branch !== null) return undefined;
+  const [own, theirs] = await Promise.all([
+    resolveRef(repo, `refs/heads/${branch}`),
+    resolveRef(repo, upstream.ref),
+  ]);
+  return own && theirs ? compare(repo, own, theirs) : undefined;
+}
+
+/** Whether the branch has an upstream that the remote no longer has. */
+export async function isUpstreamGone(repo: Repository): Promise<boolean | null> {
+  const [config, { branch }] = await Promise.all([readConfig(repo), readHead(repo)]);
+  const upstream = upstreamOf(config, branch);
+  if (!upstream) return null;
+  if (upstream.ref === undefined) throw untracked(upstream.name);
+  if (repo.statusRuns > 0 && (await readStatus(repo)).distance) return false;
+  return (await resolveRef(repo, upstream.ref)) === undefined;
+}
+
+export async function distanceToBase(repo: Repository): Promise<Distance | undefined> {
+  const [{ commit }, { base }] = await Promise.all([readHead(repo), readRefs(repo)]);
+  return commit !== null && base ? compare(repo, commit, base.commit) : undefined;
+}
+
+/** How many commits are on no remote; null without a remote. */
+export async function countUnpushed(repo: Repository): Promise<number | null> {
+  const [config, { branch, commit }] = await Promise.all([readConfig(repo), readHead(repo)]);
+  const remotes = remotesOf(config);
+  if (remotes.length === 0) return null;
+  if (commit === null || (await readRefs(repo)).remoteTips.has(commit)) return 0;
+  if (remotes.every(({ name }) => config.all(`remote.${name}.fetch`).length === 0)) {
+    throw untracked("its remote's branches");
+  }
+
+  const count = await perRepository(repo, `unpushed ${commit}`, async () => {
+    await readRefs(repo);
+    return (await walk(repo, [commit, "--not", "--remotes"])).length;
+  });
+  const upstream = upstreamOf(config, branch);
+  if (count > 0 && upstream && upstream.ref === undefined) throw untracked(upstream.name);
+  return count;
+}
+
+function compare(repo: Repository, own: string, theirs: string): Promise<Distance> {
+  if (own === theirs) return Promise.resolve({ ahead: 0, behind: 0 });
+  return perRepository(repo, `distance ${own}...${theirs}`, async () => {
+    const commits = await walk(repo, ["--left-right", `${own}...${theirs}`]);
+    const ahead = commits.filter((commit) => commit.startsWith("<")).length;
+    return { ahead, behind: commits.length - ahead };
+  });
+}
+
+/** Lists commits, and refuses where the edge of a shallow clone would falsify their number. */
+async function walk(repo: Repository, range: string[]): Promise<string[]> {
+  const edge = await shallowCommits(repo);
+  const commits = await gitLines(repo, ["rev-list", ...range, "--"]);
+  if (edge && commits.some((commit) => edge.has(commit.replace(/^[<>]/, "")))) {
+    throw new Error("no merge base in this shallow clone; run: git fetch --unshallow");
+  }
+  return commits;
+}
+
+function shallowCommits(repo: Repository): Promise<Set<string> | undefined> {
+  return perRepository(repo, "shallow", async () => {
+    const text = await readGitFile(repo, repo.commonDir, "shallow");
+    return text ? new Set(text.split("\n")) : undefined;
+  });
+}
+
+function resolveRef(repo: Repository, ref: string): Promise<string | undefined> {
+  return perRepository(repo, `ref ${ref}`, async () => {
+    await watchRefs(repo, [ref]);
+    const { stdout, exitCode } = await tryGit(repo, ["rev-parse", "--quiet", "--verify", ref]);
+    return exitCode === 0 ? stdout.trim() : undefined;
+  });
+}

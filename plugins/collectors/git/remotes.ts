@@ -1,0 +1,93 @@
+import type { Json } from "fleetmeta/plugin";
+import type { Config } from "./config.js";
+
+export interface Remote extends Record<string, Json> {
+  name: string;
+  url: string;
+  push_url: string;
+  gh_resolved: string | null;
+}
+
+export interface Upstream {
+  /** Such as `origin/feat`. */
+  name: string;
+  /** The local ref that mirrors it. A single-branch or bare clone may keep none. */
+  ref: string | undefined;
+}
+
+export function remotesOf(config: Config): Remote[] {
+  const names = new Set(config.matching(/^remote\.(.+)\.url$/s).map(({ name }) => name));
+  return [...names].map((name) => {
+    const [given = ""] = config.all(`remote.${name}.url`);
+    const [givenPush] = config.all(`remote.${name}.pushurl`);
+    const pushUrl = givenPush === undefined ? rewrite(config, given, "pushinsteadof") : undefined;
+    return {
+      name,
+      url: shownUrl(config, given),
+      push_url:
+        pushUrl === undefined ? shownUrl(config, givenPush ?? given) : withoutCredentials(pushUrl),
+      gh_resolved: config.get(`remote.${name}.gh-resolved`) ?? null,
+    };
+  });
+}
+
+/** How the branch is set to pull and push. */
+export function trackingOf(config: Config, branch: string): Json {
+  const remote = (given: string | undefined) => {
+    if (given === undefined) return null;
+    return config.get(`remote.${given}.url`) === undefined ? shownUrl(config, given) : given;
+  };
+  return {
+    remote: remote(config.get(`branch.${branch}.remote`)),
+    merge: config.all(`branch.${branch}.merge`)[0] ?? null,
+    push_remote: remote(
+      config.get(`branch.${branch}.pushremote`) ?? config.get("remote.pushdefault"),
+    ),
+    push_default: config.get("push.default") ?? null,
+  };
+}
+
+export function upstreamOf(config: Config, branch: string | null): Upstream | undefined {
+  if (branch === null) return undefined;
+  const remote = config.get(`branch.${branch}.remote`);
+  const [merge] = config.all(`branch.${branch}.merge`);
+  if (remote === undefined || !merge?.startsWith("refs/heads/")) return undefined;
+  if (remote === ".") return { name: shortName(merge), ref: merge };
+  if (config.get(`remote.${remote}.url`) === undefined) return undefined;
+  const ref = config
+    .all(`remote.${remote}.fetch`)
+    .map((refspec) => applyRefspec(refspec, merge))
+    .find(Boolean);
+  return { name: ref === undefined ? `${remote}/${shortName(merge)}` : shortName(ref), ref };
+}
+
+export function shortName(ref: string): string {
+  return ref.replace(/^refs\/(heads|remotes)\//, "");
+}
+
+function applyRefspec(refspec: string, ref: string): string | undefined {
+  const [from = "", to] = refspec.replace(/^\+/, "").split(":");
+  const [prefix = "", suffix] = from.split("*");
+  if (suffix === undefined) return from === ref ? to : undefined;
+  if (!ref.startsWith(prefix) || !ref.endsWith(suffix)) return undefined;
+  return to?.split("*").join(ref.slice(prefix.length, ref.length - suffix.length));
+}
+
+function shownUrl(config: Config, url: string): string {
+  return withoutCredentials(rewrite(config, url, "insteadof") ?? url);
+}
+
+/** Applies the longest matching `url.<base>.insteadOf` or `pushInsteadOf`. */
+function rewrite(config: Config, url: string, rule: string): string | undefined {
+  const [longest] = config
+    .matching(new RegExp(`^url\\.(.+)\\.${rule}$`, "s"))
+    .filter(({ value }) => url.startsWith(value))
+    .sort((a, b) => b.value.length - a.value.length);
+  return longest && longest.name + url.slice(longest.value.length);
+}
+
+/** Over HTTP a token may stand as the user or in the query; over SSH the user is no secret. */
+function withoutCredentials(url: string): string {
+  if (/^https?:/i.test(url)) return url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/s, "");
+  return url.replace(/(\/\/[^/:@]*):[^/]*@/, "$1@");
+}
