@@ -63,8 +63,8 @@ export class Site implements Subject {
     const key = JSON.stringify(request);
     const earlier = this.isReplayed(job) ? answers.get(key) : undefined;
     if (earlier) {
-      // No other question may share an answer that is older than this one.
-      job.freshness.expireAt(-Infinity);
+      job.freshness.replayed = true;
+      job.freshness.expireAt(job.question.askedAt);
       return job.call(() => earlier as Promise<T>);
     }
     const answer = job.call(() => ask(machine, job));

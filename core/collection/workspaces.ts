@@ -50,9 +50,8 @@ export class Workspaces {
   async agent(job: Job, site: Site): Promise<AgentState> {
     const { agent } = site.spec;
     if (!agent) {
-      await this.trackers.watch(job, site, [
-        { path: this.reports.fileOf(site.id), depth: "entry" },
-      ]);
+      await this.trackers.watch(job, site, [this.reports.folderOf(site.id)]);
+      if (job.freshness.unwatched) job.freshness.dependOn(this.reports.stampOf(site.id));
       const { state, expiresAt } = this.reports.stateOf(site.id);
       if (expiresAt !== undefined)
         job.freshness.expireAt(performance.now() + expiresAt - Date.now());

@@ -10,9 +10,10 @@ export class Cell<T> {
 /** Whether a result is no older than the question. */
 export function answers(result: Result<unknown>, question: Question): boolean {
   if (result.question === question) return true;
-  const { askedAt, forceRefresh } = question;
-  if (askedAt > result.finishedAt && (forceRefresh || !result.kept)) return false;
-  return (result.question.forceRefresh || !forceRefresh) && result.freshness.holdsAt(askedAt);
+  const { askedAt, asOf, forceRefresh, background } = question;
+  if (asOf > result.finishedAt && (forceRefresh || !result.kept)) return false;
+  if (result.freshness.replayed && !background) return false;
+  return (result.question.forceRefresh || !forceRefresh) && result.freshness.holdsAt(askedAt, asOf);
 }
 
 /** Cells by key, of which the least recently used are dropped. */

@@ -10,9 +10,12 @@ export class Freshness {
   private readonly stamps = new Set<Stamp>();
   /** Why files that the result depends on are not watched, if some are not. */
   unwatched?: string;
+  /** Whether it repeats a machine's earlier answers, which only a refresh loop accepts. */
+  replayed = false;
 
-  holdsAt(time: number): boolean {
-    if (time > this.until) return false;
+  /** Whether it had not expired at `asOf`, and no change was seen before `time`. */
+  holdsAt(time: number, asOf = time): boolean {
+    if (asOf > this.until) return false;
     for (const stamp of this.stamps) if (stamp.brokenAt < time) return false;
     return true;
   }
@@ -34,6 +37,7 @@ export class Freshness {
   include(other: Freshness): void {
     this.expireAt(other.until);
     this.unwatched ??= other.unwatched;
+    this.replayed ||= other.replayed;
     for (const stamp of other.stamps) this.stamps.add(stamp);
   }
 }

@@ -5,6 +5,8 @@ import { Freshness } from "./freshness.js";
 export interface Question {
   /** A reading of `performance.now()`, taken after every pending file event was handled. */
   askedAt: number;
+  /** What held at this time will do, unless it is known to have changed. Usually `askedAt`. */
+  asOf: number;
   forceRefresh: boolean;
   /** Nobody asked just now: a refresh loop did. */
   background: boolean;

@@ -8,6 +8,8 @@ export interface QuestionOptions {
   forceRefresh?: boolean;
   /** Set by refresh loops, which must not keep a costly workspace awake. */
   background?: boolean;
+  /** An earlier `performance.now()`: what held then will do, unless it is known to have changed. */
+  asOf?: number;
 }
 
 /** Where every request to the host begins. */
@@ -21,7 +23,8 @@ export class Questions {
   /** Every write that finished before this call is reflected in the answer. */
   async ask<T>(options: QuestionOptions, answer: (job: Job) => Promise<T>): Promise<T> {
     await this.watcher.catchUp();
-    const { forceRefresh = false, background = false } = options;
-    return this.runner.ask({ askedAt: performance.now(), forceRefresh, background }, answer);
+    const askedAt = performance.now();
+    const { asOf = askedAt, forceRefresh = false, background = false } = options;
+    return this.runner.ask({ askedAt, asOf, forceRefresh, background }, answer);
   }
 }

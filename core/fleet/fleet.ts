@@ -64,8 +64,10 @@ export class Fleet {
   async list(query: ListQuery = {}): Promise<AgentList> {
     const terms = query.where ? parseWhere(query.where) : [];
     const key = JSON.stringify(["row", query.fields, query.extraFields, query.where]);
+    // A list that may reuse older answers must not wait behind one that is asking a slow host.
+    const cell = this.lists.at<AgentList>(query.asOf === undefined ? key : `${key} as of`);
     return this.questions.ask(query, (root) =>
-      this.runner.value(root, this.lists.at(key), {
+      this.runner.value(root, cell, {
         kind: "question",
         keep: true,
         run: (job) => this.makeList(job, key, query, terms),

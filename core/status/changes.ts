@@ -98,8 +98,7 @@ export class Changes {
   private async glance(listener: Listener): Promise<AgentList | undefined> {
     await (this.nextGlance ??= sleep(GLANCE_MS).then(() => (this.nextGlance = undefined)));
     if (!this.listeners.has(listener) || this.disposal.signal.aborted) return undefined;
-    const query = { ...listener.query, asOf: listener.asOf };
-    return this.fleet.list(query);
+    return this.fleet.list({ ...listener.query, asOf: listener.asOf });
   }
 }
 

@@ -1,0 +1,99 @@
+import { randomBytes } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+
+export const REPORTED_STATUSES = ["busy", "waiting", "idle"] as const;
+export type ReportedStatus = (typeof REPORTED_STATUSES)[number];
+
+const VERSION = 1;
+/** How many reports of one workspace are kept. */
+const KEPT = 200;
+/** How long a workspace's reports outlast its latest one. */
+const FORGET_AFTER_MS = 90 * 86_400_000;
+/** A time in milliseconds, which orders the files, and a random part, which keeps writers apart. */
+const FILE_NAME = /^\d{15}-[0-9a-f]{12}\.json$/;
+
+const stored = z.object({
+  version: z.literal(VERSION),
+  status: z.enum(REPORTED_STATUSES),
+  message: z.string(),
+  /** The message of the latest `busy` report, for a later report that has none. */
+  task: z.string(),
+  created_at: z.iso.datetime(),
+  renewed_at: z.iso.datetime(),
+});
+
+export type Report = Omit<z.infer<typeof stored>, "version">;
+
+/**
+ * A folder for each workspace, and a file for each report. A file appears whole or not at all, and
+ * no writer needs another's, so there is no lock for a killed writer to leave behind.
+ */
+export class ReportFiles {
+  constructor(private readonly root: string) {}
+
+  folderOf(id: string): string {
+    return join(this.root, id);
+  }
+
+  /** Differs once a workspace's reports do. Undefined when it has none. */
+  changedAt(id: string): number | undefined {
+    try {
+      return statSync(this.folderOf(id), { throwIfNoEntry: false })?.mtimeMs;
+    } catch {
+      // A state folder that cannot be entered has taken no report, and `write` says why.
+      return undefined;
+    }
+  }
+
+  /** Newest first. */
+  names(id: string): string[] {
+    if (this.changedAt(id) === undefined) return [];
+    const names = readdirSync(this.folderOf(id)).filter((name) => FILE_NAME.test(name));
+    return names.sort().reverse();
+  }
+
+  /** Undefined for a file that is gone, damaged or of another version. */
+  read(id: string, name: string): Report | undefined {
+    try {
+      return stored.parse(JSON.parse(readFileSync(join(this.folderOf(id), name), "utf8")));
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Adds a report after every earlier one, even if the clock was set back, and drops the oldest. */
+  async add(id: string, report: Report): Promise<void> {
+    const earlier = this.names(id);
+    const time = Math.max(Date.now(), Number.parseInt(earlier[0] ?? "0") + 1);
+    const name = `${String(time).padStart(15, "0")}-${randomBytes(6).toString("hex")}.json`;
+    await this.write(id, name, report);
+    if (earlier.length === 0) this.forgetSilentWorkspaces();
+    this.dropOldest(id);
+  }
+
+  async write(id: string, name: string, report: Report): Promise<void> {
+    const { default: writeFileAtomic } = await import("write-file-atomic");
+    const text = `${JSON.stringify({ version: VERSION, ...report })}\n`;
+    mkdirSync(this.folderOf(id), { recursive: true, mode: 0o700 });
+    // The agent waits for its hook, and a kill needs no flush to the disk to be survived.
+    writeFileAtomic.sync(join(this.folderOf(id), name), text, { fsync: false });
+  }
+
+  /** What a killed writer left half written is named like its report, and so goes in its turn. */
+  private dropOldest(id: string): void {
+    const oldestKept = this.names(id)[KEPT - 1];
+    if (oldestKept === undefined) return;
+    for (const name of readdirSync(this.folderOf(id))) {
+      if (name < oldestKept) rmSync(join(this.folderOf(id), name), { force: true });
+    }
+  }
+
+  private forgetSilentWorkspaces(): void {
+    for (const id of readdirSync(this.root)) {
+      const silentFor = Date.now() - (this.changedAt(id) ?? Infinity);
+      if (silentFor > FORGET_AFTER_MS) rmSync(this.folderOf(id), { recursive: true, force: true });
+    }
+  }
+}
