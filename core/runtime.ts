@@ -1,7 +1,7 @@
 import type { Plugin } from "./api/index.js";
 import { loadSettings, type SettingsOptions } from "./config/load.js";
 import { Settings } from "./config/settings.js";
-import { container, type DependencyContainer } from "./di.js";
+import { Services, type Service } from "./di.js";
 import { Runner } from "./engine/runner.js";
 import { Environment, type Variables } from "./environment.js";
 import { Directory } from "./fleet/directory.js";
@@ -24,7 +24,7 @@ export interface RuntimeOptions extends SettingsOptions {
 export class Runtime {
   private disposal?: Promise<void>;
 
-  private constructor(private readonly services: DependencyContainer) {}
+  private constructor(private readonly services: Services) {}
 
   /** Reads the settings, sets up the plugins and opens the sources. Throws a ConfigError if it cannot. */
   static async start(
@@ -37,11 +37,10 @@ export class Runtime {
       options.cwd ?? process.cwd(),
     );
     const runtime = new Runtime(
-      container
-        .createChildContainer()
-        .registerInstance(Environment, environment)
-        .registerInstance(Settings, await loadSettings(options, environment))
-        .registerInstance(WatchOptions, new WatchOptions(options.watch ?? true, kernelLimits)),
+      new Services()
+        .provide(Environment, environment)
+        .provide(Settings, await loadSettings(options, environment))
+        .provide(WatchOptions, new WatchOptions(options.watch ?? true, kernelLimits)),
     );
     try {
       await runtime.get(Loader).load(builtIn, options.plugins ?? []);
@@ -54,13 +53,13 @@ export class Runtime {
   }
 
   /** This host's instance of a service. */
-  get<T>(service: new (...dependencies: never[]) => T): T {
-    return this.services.resolve(service as new () => T);
+  get<T>(service: Service<T>): T {
+    return this.services.get(service);
   }
 
   /** Stops all work, and ends every process and watch that the host started. */
   dispose(): Promise<void> {
     if (!this.disposal) this.get(Runner).dispose();
-    return (this.disposal ??= Promise.resolve(this.services.dispose()));
+    return (this.disposal ??= this.services.dispose());
   }
 }

@@ -10,6 +10,7 @@ export type Logger = Record<
 
 /** How to group look-ups; see {@link PluginHost.batch}. */
 export interface BatchOptions {
+  /** Read anew before each batch, so a plugin may lower it. */
   maxSize: number;
   /** How many batches may load at once; 1 by default. */
   concurrency?: number;

@@ -6,7 +6,7 @@ export interface Stamp {
 
 /** Until when a result is true. It may answer any question that was asked before then. */
 export class Freshness {
-  private until = Infinity;
+  until = Infinity;
   private readonly stamps = new Set<Stamp>();
   /** Why files that the result depends on are not watched, if some are not. */
   unwatched?: string;
