@@ -1,0 +1,103 @@
+import { age } from "./age.js";
+import { element, link, textOf } from "./dom.js";
+import { verdictOf } from "./verdicts.js";
+
+/** What the cells show besides the fields that every list has. */
+export const EXTRA_FIELDS = [
+  "attention_reason",
+  "git_dirty",
+  "pull_request_url",
+  "pull_request_title",
+  "pull_request_state",
+  "pull_request_draft",
+];
+const OWN_FIELDS = [
+  ...EXTRA_FIELDS,
+  ...["attention", "git_branch", "git_sha", "pull_request_number", "pull_request_check_status"],
+];
+
+const TONES = new Map(
+  Object.entries({
+    busy: "blue",
+    waiting: "amber",
+    passing: "green",
+    failing: "red",
+    pending: "amber",
+  }),
+);
+
+/** A word with a dot of its colour. */
+export const state = (word) =>
+  element("span", { class: "state", "data-tone": TONES.get(word) ?? "grey" }, word);
+
+const line = (...children) => element("div", { class: "line" }, ...children);
+const note = (text) => text && element("div", { class: "note", title: text }, text);
+const quiet = (text) => element("span", { class: "quiet" }, text);
+
+/** Keeps a failed or stale value from passing for a current one. */
+function doubt({ errors = {} }, ...fields) {
+  const error = fields.map((name) => Object.hasOwn(errors, name) && errors[name]).find(Boolean);
+  const word = error && error.startsWith("stale") ? "stale" : "unknown";
+  return error && element("span", { class: "doubt", title: error }, word);
+}
+
+export function attentionCell(agent) {
+  const { metadata, errors = {} } = agent;
+  const verdict = verdictOf(agent);
+  // What failed before it could name its fields is listed under its own name.
+  const failure = Object.keys(errors).find((name) => !Object.hasOwn(metadata, name));
+  if (!verdict) return failure ? [line(doubt(agent, failure)), note(errors[failure])] : [];
+  const invented = !errors.attention && metadata.attention !== verdict.value;
+  const label = invented ? textOf(metadata.attention) : verdict.label;
+  return [
+    line(
+      element("span", { class: "pill", "data-tone": verdict.tone }, label),
+      failure && doubt(agent, failure),
+    ),
+    note(errors.attention ?? metadata.attention_reason),
+  ];
+}
+
+export function statusCell({ status, status_since: since, status_detail: detail, ...agent }) {
+  if (status === "unknown" && !since && !detail) return [line(quiet("not reporting"))];
+  // A waiting agent's message is its reason already.
+  const task = agent.current_task !== agent.metadata.attention_reason && agent.current_task;
+  return [line(state(status), since && age(since)), note(task || detail)];
+}
+
+export function branchCell(agent) {
+  const { git_branch: branch, git_sha: sha, git_dirty: dirty } = agent.metadata;
+  const name = branch ? textOf(branch) : sha && "(detached)";
+  return [
+    line(name && element("code", { title: name }, name), doubt(agent, "git_branch", "git_dirty")),
+    note([sha, dirty === true && "uncommitted changes"].filter(Boolean).join(" · ")),
+  ];
+}
+
+export function pullCell(agent) {
+  const { metadata } = agent;
+  const { pull_request_number: number, pull_request_check_status: checks } = metadata;
+  const doubts = doubt(agent, "pull_request_number", "pull_request_check_status");
+  if (!number) return [line(doubts)];
+  const stage = metadata.pull_request_state;
+  const ended = (stage === "MERGED" || stage === "CLOSED") && stage.toLowerCase();
+  return [
+    line(
+      link(metadata.pull_request_url, `#${number}`),
+      ended
+        ? quiet(ended)
+        : [checks && state(checks), metadata.pull_request_draft && quiet("draft")],
+      doubts,
+    ),
+    note(metadata.pull_request_title),
+  ];
+}
+
+/** The list fields of other collectors. */
+export function othersCell(agent) {
+  return Object.entries(agent.metadata).flatMap(([name, value]) => {
+    const doubts = doubt(agent, name);
+    if (OWN_FIELDS.includes(name) || (value === null && !doubts)) return [];
+    return line(quiet(name), value !== null && element("span", {}, textOf(value)), doubts);
+  });
+}
