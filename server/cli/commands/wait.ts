@@ -1,5 +1,44 @@
-import type { Command } from "commander";
+import { InvalidArgumentError, type Command } from "commander";
+import { toMilliseconds } from "../../../core/api/index.js";
+import { listQuery, printAgents, withListFlags, type ListFlags } from "../agents.js";
+import { withHost, withHostFlags, type HostFlags } from "../host.js";
+
+interface Flags extends HostFlags, ListFlags {
+  timeout?: number;
+}
+
+const NEEDS_SOMEONE = "attention!=null";
 
 export function wait(program: Command): void {
-  program.command("wait");
+  withHostFlags(withListFlags(program.command("wait")))
+    .description(`block until an agent matches --where (by default ${NEEDS_SOMEONE})`)
+    .argument("[name...]", "only these agents count")
+    .option(
+      "--timeout <duration>",
+      "exit 1 after this long: seconds, or text such as 10m",
+      duration,
+    )
+    .action((names: string[], flags: Flags) =>
+      withHost(flags, { watch: true }, async (runtime, signal) => {
+        const { Waiting } = await import("../../../core/status/waiting.js");
+        const { where = NEEDS_SOMEONE, timeout } = flags;
+        const query = listQuery({ ...flags, where });
+        const result = await runtime.get(Waiting).until(query, { names, timeout, signal });
+        if (flags.json || !result.timed_out) await printAgents(result, flags);
+        if (result.timed_out) throw new Error(timedOut(where, result.undetermined_count));
+      }),
+    );
+}
+
+function duration(text: string): number {
+  try {
+    return toMilliseconds(text);
+  } catch {
+    throw new InvalidArgumentError("Give seconds, or text such as 500ms or 10m.");
+  }
+}
+
+function timedOut(where: string, undetermined = 0): string {
+  const doubt = undetermined > 0 ? `; a value had failed or was stale in ${undetermined}` : "";
+  return `Timed out: no agent matched ${where}${doubt}`;
 }

@@ -1,3 +1,80 @@
+import * as z from "zod";
+import { agentListShape } from "../../../core/shapes.js";
+import { REPORTED_STATUSES } from "../../../core/status/report-files.js";
+import { pagingShape, taskPageShape } from "../../../core/status/shapes.js";
+import { Statuses } from "../../../core/status/statuses.js";
+import { Waiting } from "../../../core/status/waiting.js";
+import { text, whereTerms, workspaceName } from "../../parameters.js";
 import type { Offer } from "../connection.js";
+import { defineTool } from "../tool.js";
 
-export const statusTools: readonly Offer[] = [];
+const PROGRESS_MS = 2000;
+
+const reportStatus = defineTool({
+  name: "report_status",
+  title: "Report an agent's status",
+  description:
+    "Tells people and other agents what you are doing: busy when you start a task, waiting when " +
+    "you cannot go on without a person, idle when you are done. A busy status that is not " +
+    "reported again expires, by default after 30 minutes.",
+  effect: "writes",
+  input: z.object({
+    agent_name: workspaceName,
+    status: z.enum(REPORTED_STATUSES).describe("waiting means waiting for a person"),
+    message: text
+      .optional()
+      .describe("One short line: the task, or what you need. Without it the current task is kept"),
+  }),
+  output: z.object({ agent_name: z.string(), status: z.enum(REPORTED_STATUSES) }),
+  run: async ({ agent_name: name, status, message }, { runtime }) => ({
+    agent_name: await runtime.get(Statuses).report(name, status, message),
+    status,
+  }),
+});
+
+const showTaskHistory = defineTool({
+  name: "show_agent_task_history",
+  title: "Show an agent's task history",
+  description: "Gives what one agent has reported over time, newest first, a page at a time.",
+  effect: "reads",
+  input: z.object({ agent_name: workspaceName, ...pagingShape.shape }),
+  output: taskPageShape,
+  run: ({ agent_name: name, ...paging }, { runtime }) =>
+    runtime.get(Statuses).history(name, paging),
+});
+
+const waitForAgents = defineTool({
+  name: "wait_for_agents",
+  title: "Wait for agents",
+  description:
+    "Blocks until at least one agent matches `where`, and lists those that do; use it in place " +
+    "of polling. It returns at once if one matches already, so narrow the condition to what you " +
+    "have not dealt with, as in attention=needs_input,name!=fix-login. When `timed_out` is true " +
+    "none matched, and you may call it again.",
+  effect: "reads",
+  input: z.object({
+    where: text.min(1, "must not be empty").describe(whereTerms.description ?? ""),
+    timeout_seconds: z
+      .number()
+      .min(0)
+      .default(50)
+      .describe("How long to wait. Many clients give up on a call after 60 seconds"),
+  }),
+  output: agentListShape.extend({ timed_out: z.boolean() }),
+  async run({ where, timeout_seconds: seconds }, { runtime, signal, progress }) {
+    const start = performance.now();
+    const tell = () => {
+      const waited = Math.round((performance.now() - start) / 1000);
+      if (waited < seconds) progress(waited, seconds, `Waiting for ${where}`);
+    };
+    tell();
+    const ticker = setInterval(tell, PROGRESS_MS);
+    try {
+      return await runtime.get(Waiting).until({ where }, { timeout: seconds * 1000, signal });
+    } finally {
+      clearInterval(ticker);
+    }
+  },
+});
+
+export const statusTools: readonly Offer[] = [reportStatus, showTaskHistory, waitForAgents];
