@@ -1,5 +1,5 @@
 import { ChainMap, type Located, type Plugin } from "../api/index.js";
-import { foldKey, LocatedValue } from "../config/located.js";
+import { childOf, foldKey, LocatedValue } from "../config/located.js";
 import { hostSettings } from "../config/schema.js";
 import { Settings, type Setting } from "../config/settings.js";
 import { withDeadline } from "../deadline.js";
@@ -7,9 +7,13 @@ import { inject, service } from "../di.js";
 import { Environment } from "../environment.js";
 import { ConfigError, messageOf } from "../errors.js";
 import { Log } from "../log.js";
-import { checkContributions, checkPlugin } from "./check-plugin.js";
+import { didYouMean } from "../suggest.js";
+import { checkContributions, checkPlugin, Refusal } from "./check-plugin.js";
 import { PluginHosts } from "./plugin-hosts.js";
 import { Registry } from "./registry.js";
+
+/** Loading code takes its time however short the operator's limits on collecting are. */
+const LEAST_LIMIT_MS = 5000;
 
 /** A plugin that a layer asks for, with the options that it gives. */
 interface Choice extends Setting {
@@ -29,25 +33,29 @@ export class Loader {
 
   /** `embedded` plugins are handed over as objects, and may take a built-in one's place. */
   async load(builtIn: readonly Plugin[], embedded: readonly Plugin[]): Promise<void> {
-    const given = new Map([...builtIn, ...embedded.map(checkPlugin)].map((p) => [p.name, p]));
-    const choices = this.choose([...given.keys()]);
+    const given = new Map([...builtIn, ...embedded.map(checkEmbedded)].map((p) => [p.name, p]));
+    const names = [...given.keys()];
+    const choices = this.choose(names);
 
     const chosen = [];
     for (const [key, choice] of choices.flatten()) {
       const plugin =
-        given.get(key) ?? (await this.guard(key, choice, () => this.import(key, choice)));
+        given.get(key) ??
+        (await this.guard(key, choice, "import", () => this.import(key, choice, names)));
       const origin = builtIn.includes(plugin) ? "built-in" : given.has(key) ? "embedded" : key;
       chosen.push({ key, choice, plugin, origin });
     }
     await this.refuseUnknownKeys([...given.values(), ...chosen.map(({ plugin }) => plugin)]);
 
     for (const { key, choice, plugin, origin } of chosen) {
-      const contributions = await this.guard(key, choice, () => this.setUp(plugin, choice));
+      const contributions = await this.guard(key, choice, "setup", () =>
+        this.setUp(plugin, choice),
+      );
       this.registry.add({ plugin, origin, layer: choice.layer, contributions });
     }
     const fields = this.registry.knownFields();
     for (const [index, { key, choice }] of chosen.entries()) {
-      await this.guard(key, choice, () =>
+      await this.guard(key, choice, "ready", () =>
         this.registry.plugins[index]?.contributions.ready?.(fields),
       );
     }
@@ -72,28 +80,35 @@ export class Loader {
       name,
       { located: LocatedValue.from({}, "defaults").at("plugins", name), dir, layer: "built-in" },
     ];
+    const masks = new Map<string, string>();
     let choices = new ChainMap("built-in", given.map(unconfigured));
     for (const { layer, located, dir } of this.settings.files) {
       choices = choices.child(layer);
       for (const typed of Object.keys(located.at("plugins").value ?? {})) {
         const options = located.at("plugins", typed);
-        const key = /^[./~]/.test(typed)
+        const key = isPath(typed)
           ? this.environment.resolvePath(typed, dir)
           : (given.find((name) => foldKey(name) === foldKey(typed)) ?? typed);
         if (options.value !== false) {
           choices.set(key, { located: options, dir, layer });
-        } else if (choices.has(key)) {
-          choices.softDelete(key);
-          this.registry.masked.push({ name: key, layer });
+          continue;
         }
+        // A misspelt mask would leave running the very plugin that it was meant to stop.
+        const hint = choices.trace(key).length === 0 && didYouMean(key, given);
+        if (hint) throw options.error(`there is no such plugin to mask${hint}`);
+        choices.softDelete(key);
+        masks.set(key, layer);
       }
+    }
+    for (const [name, layer] of masks) {
+      if (!choices.has(name)) this.registry.masked.push({ name, layer });
     }
     return choices;
   }
 
-  private async import(specifier: string, { dir }: Choice): Promise<Plugin> {
+  private async import(specifier: string, { dir }: Choice, builtIn: string[]): Promise<Plugin> {
     const { importPlugin } = await import("./import-plugin.js");
-    return checkPlugin(await importPlugin(specifier, dir, this.environment));
+    return checkPlugin(await importPlugin(specifier, dir, builtIn));
   }
 
   /** A masked plugin's keys stay known, so that turning it off needs no other edit. */
@@ -113,7 +128,7 @@ export class Loader {
 
   private async setUp(plugin: Plugin, { located }: Choice) {
     if (this.registry.plugins.some((loaded) => loaded.plugin.name === plugin.name)) {
-      throw new Error(`another plugin is named ${plugin.name}; mask one of them with false`);
+      throw new Refusal(`another plugin is named ${plugin.name}; mask one of them with false`);
     }
     const settings = new Map<string, Located[]>();
     for (const [key, schema] of Object.entries(plugin.settings ?? {})) {
@@ -129,16 +144,34 @@ export class Loader {
   }
 
   /** Makes any failure a configuration error that names the plugin. */
-  private async guard<T>(key: string, { located }: Choice, step: () => T | Promise<T>): Promise<T> {
+  private async guard<T>(
+    key: string,
+    { located }: Choice,
+    stage: string,
+    step: () => T | Promise<T>,
+  ): Promise<T> {
     try {
-      return await withDeadline(this.settings.timeouts.collection, step);
+      return await withDeadline(Math.max(this.settings.timeouts.collection, LEAST_LIMIT_MS), step);
     } catch (error) {
       if (error instanceof ConfigError) throw error;
-      const message = this.environment.redact(messageOf(error));
+      const cause =
+        error instanceof Refusal ? error.message : `${stage} failed: ${messageOf(error)}`;
+      const message = this.environment.redact(cause);
       throw located.value === undefined
         ? new ConfigError(`plugin ${key}: ${message}`)
         : located.error(message);
     }
+  }
+}
+
+const isPath = (specifier: string) => /^[./~]/.test(specifier);
+
+function checkEmbedded(plugin: Plugin, index: number): Plugin {
+  try {
+    return checkPlugin(plugin);
+  } catch (error) {
+    const name = childOf(plugin, "name");
+    throw new ConfigError(`plugin ${typeof name === "string" ? name : index}: ${messageOf(error)}`);
   }
 }
 

@@ -1,3 +1,4 @@
+import { fewOf, groupByCause } from "../../core/diagnostics/causes.js";
 import type { Agent } from "../../core/shapes.js";
 import { labelled, type Row } from "./grid.js";
 import type { Terminal } from "./terminal.js";
@@ -10,10 +11,9 @@ export const STALE = { text: "~", style: "yellow" } satisfies Span;
 /** Follows the name of a workspace in which a whole collector or source failed. */
 export const INCOMPLETE = { text: "!", style: "red" } satisfies Span;
 
-const MOST_NAMED = 3;
 const MOST_CAUSES = 6;
 
-export interface Failure {
+interface Failure {
   /** The field, collector or source. */
   subject: string;
   sign: Span;
@@ -32,38 +32,23 @@ export function failuresOf({ errors = {}, metadata }: Agent): Failure[] {
 
 /** The notes beneath a table: each cause once, with the fields and workspaces that it struck. */
 export function explainFailures(agents: readonly Agent[], terminal: Terminal): string[] {
-  const groups = new Map<string, { first: Failure; subjects: Set<string>; names: Set<string> }>();
-  for (const agent of agents) {
-    for (const failure of failuresOf(agent)) {
-      const key = kindOf(failure.cause);
-      const group = groups.get(key) ?? { first: failure, subjects: new Set(), names: new Set() };
-      group.subjects.add(failure.subject);
-      group.names.add(agent.name);
-      groups.set(key, group);
-    }
-  }
-
-  const notes = [...groups.values()]
-    .sort((a, b) => b.names.size - a.names.size)
-    .map(({ first: { sign, cause, staleSince }, subjects, names }): Row => [
-      sign,
-      { text: staleSince ? `last known ${age(staleSince)} ago: ${cause}` : cause },
-      { text: `${few(subjects)} in ${few(names)}`, style: "dim" },
-    ]);
+  const failures = agents.flatMap((agent) =>
+    failuresOf(agent).map((failure) => ({ ...failure, name: agent.name })),
+  );
+  const notes = groupByCause(failures)
+    .sort((a, b) => b.length - a.length)
+    .map((group): Row => {
+      const [{ sign, cause, staleSince }] = group;
+      const few = (key: "subject" | "name") => fewOf(group.map((failure) => failure[key]));
+      return [
+        sign,
+        { text: staleSince ? `last known ${age(staleSince)} ago: ${cause}` : cause },
+        { text: `${few("subject")} in ${few("name")}`, style: "dim" },
+      ];
+    });
   if (terminal.interactive && notes.length > MOST_CAUSES) {
     const more = notes.splice(MOST_CAUSES - 1).length;
     notes.push([{ text: "" }, { text: `${more} more causes; fleetmeta show NAME gives them all` }]);
   }
   return labelled(notes, terminal);
-}
-
-/** The same for one cause, in whichever folder it struck and through whichever field it came. */
-function kindOf(cause: string): string {
-  return cause.replace(/^(\S+ (failed|is stale): )+/, "").replace(/(?<=^|[\s'"])\/\S+/g, "/");
-}
-
-function few(names: ReadonlySet<string>): string {
-  const all = [...names];
-  if (all.length <= MOST_NAMED) return all.join(", ");
-  return `${all.slice(0, MOST_NAMED - 1).join(", ")} and ${all.length - MOST_NAMED + 1} more`;
 }

@@ -25,15 +25,16 @@ export function commaList(text: string, earlier: string[] = []): string[] {
 }
 
 /**
- * Starts a host for `use`, and ends it with all its processes afterwards. With `watch`, a signal
- * aborts `stopping` and `use` is expected to return; otherwise a signal ends the program.
+ * Starts a host for `use`, and ends it with all its processes afterwards. For a command
+ * that answers `once`, as one without `watch` does, a signal ends the program. For any other it
+ * aborts `stopping`, and `use` is expected to return.
  */
 export async function withHost<T>(
   flags: HostFlags,
-  options: Pick<RuntimeOptions, "paths" | "watch" | "logLevel">,
+  options: Pick<RuntimeOptions, "paths" | "watch" | "logLevel"> & { once?: boolean },
   use: (runtime: Runtime, stopping: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  const { watch = false, logLevel = "error", paths } = options;
+  const { watch = false, once = !watch, logLevel = "error", paths } = options;
   const { config: configFile, trust } = flags;
   const starting = startRuntime({ configFile, trust, paths, watch, logLevel });
   // What a plugin throws outside any field, even during start-up, must cost no field its answer.
@@ -51,7 +52,7 @@ export async function withHost<T>(
   process.stdout.once("error", () => stopping.abort("stdout is closed"));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(signal, () => {
-      const forced = !watch || stopping.signal.aborted;
+      const forced = once || stopping.signal.aborted;
       stopping.abort(signal);
       if (forced)
         void runtime.dispose().finally(() => process.exit(128 + constants.signals[signal]));

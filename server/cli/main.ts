@@ -8,17 +8,16 @@ const { stdout, stderr } = process;
 // Stdout holds results alone, whatever a plugin logs.
 globalThis.console = new Console(stderr);
 
-let lostOutput = false;
+let failure: Error | undefined;
 stderr.on("error", () => undefined);
 stdout.on("error", (error: Error) => {
   // A reader that has seen enough, as `head` has, is no failure.
-  if (hasCode(error, "EPIPE") || lostOutput) return;
-  lostOutput = true;
+  if (hasCode(error, "EPIPE") || failure) return;
+  failure = error;
   stderr.write(`fleetmeta: the output could not be written: ${error.message}\n`);
 });
 
-void run(process.argv).then(async (exitCode) => {
-  for (const stream of [stdout, stderr]) await new Promise((flushed) => stream.write("", flushed));
-  // A timer or socket that a plugin left open would keep the program alive.
-  process.exit(lostOutput ? 1 : exitCode);
-});
+const exitCode = await run(process.argv);
+for (const stream of [stdout, stderr]) await new Promise((flushed) => stream.write("", flushed));
+// A timer or socket that a plugin left open would keep the program alive.
+process.exit(failure ? 1 : exitCode);

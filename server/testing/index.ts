@@ -3,5 +3,7 @@
  *
  * @packageDocumentation
  */
+export type { FieldValue, Metadata } from "../../core/shapes.js";
+export type { Commands } from "./commands.js";
 export { collectMetadata, runCollector, type Scenario } from "./run.js";
 export { createSandbox, type Files, type Sandbox } from "./sandbox.js";

@@ -3,6 +3,7 @@ import { Fleet } from "../../core/fleet/fleet.js";
 import { Runtime } from "../../core/runtime.js";
 import type { Metadata } from "../../core/shapes.js";
 import { BUILT_INS } from "../built-ins.js";
+import { scriptCommands, type Commands } from "./commands.js";
 import { createSandbox, type Files, type Sandbox } from "./sandbox.js";
 
 /** The workspace and the host that a plugin is tried in. */
@@ -11,6 +12,8 @@ export interface Scenario {
   files?: Files;
   /** Makes the workspace a git repository, with `files` committed on `main`. */
   git?: boolean;
+  /** Programs that stand in for real ones. Any other program is the real one. */
+  commands?: Commands;
   /** A sandbox that you made and will dispose of, in place of a new one. */
   sandbox?: Sandbox;
   /** The workspace's folder in the sandbox; `workspace` by default. */
@@ -23,6 +26,7 @@ export interface Scenario {
   plugins?: readonly (Plugin | string)[];
   /** The fields to read; by default all. */
   fields?: readonly string[];
+  /** Trusts the workspace, as `--trust` does. */
   trust?: boolean;
   /** Variables to add to the sandbox's environment. */
   env?: Record<string, string | undefined>;
@@ -41,12 +45,14 @@ export async function withScenario<T>(
   let runtime: Runtime | undefined;
   try {
     const path = scenario.git ? sandbox.repository(folder, files) : sandbox.write(folder, files);
+    const env = { ...sandbox.env, ...scenario.env };
+    if (scenario.commands) env.PATH = scriptCommands(scenario.commands, sandbox, env.PATH);
     runtime = await Runtime.start(
       BUILT_INS.filter((builtIn) => wanted.includes(builtIn.name)),
       {
         plugins: wanted.filter((each) => typeof each !== "string"),
         config: { ...config, plugins: { ...(config?.plugins as object), [name]: options ?? {} } },
-        env: { ...sandbox.env, ...scenario.env },
+        env,
         cwd: path,
         paths: [path],
         trust,

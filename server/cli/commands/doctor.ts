@@ -1,5 +1,19 @@
 import type { Command } from "commander";
+import { withHost, withHostFlags, type HostFlags } from "../host.js";
+import { withProgress } from "../progress.js";
+import { print, printJson, terminalOf } from "../terminal.js";
 
 export function doctor(program: Command): void {
-  program.command("doctor");
+  withHostFlags(program.command("doctor"))
+    .description("check the configuration, programs, tokens, trust and file watching")
+    .option("--json", "print JSON")
+    .action((flags: HostFlags & { json?: boolean }) =>
+      withHost(flags, { watch: true, once: true }, async (runtime) => {
+        const { Doctor } = await import("../../../core/diagnostics/doctor.js");
+        const checks = await withProgress(() => runtime.get(Doctor).examine());
+        if (flags.json) printJson({ checks });
+        else print((await import("../diagnostics.js")).formatChecks(checks, terminalOf()));
+        if (checks.some(({ result }) => result === "failure")) process.exitCode = 1;
+      }),
+    );
 }

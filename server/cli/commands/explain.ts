@@ -1,5 +1,31 @@
 import type { Command } from "commander";
+import { withHost, withHostFlags, type HostFlags } from "../host.js";
+import { withProgress } from "../progress.js";
+import { print, printJson, terminalOf } from "../terminal.js";
+
+interface Flags extends HostFlags {
+  workspace: string;
+  json?: boolean;
+  refresh?: boolean;
+}
 
 export function explain(program: Command): void {
-  program.command("explain");
+  withHostFlags(program.command("explain"))
+    .description("where a field is defined, what that hides, and how it is run and kept")
+    .argument("<field>", "the field's name")
+    .option("--workspace <name or path>", "the workspace to look at", ".")
+    .option("--json", "print JSON")
+    .option("--refresh", "bypass every cache")
+    .action((field: string, flags: Flags) =>
+      withHost(flags, { watch: true, once: true }, async (runtime) => {
+        const { Explainer } = await import("../../../core/diagnostics/explainer.js");
+        const target = { nameOrPath: flags.workspace };
+        const explanation = await withProgress(() =>
+          runtime.get(Explainer).explain(field, target, { forceRefresh: flags.refresh }),
+        );
+        if (flags.json) printJson(explanation);
+        else
+          print((await import("../diagnostics.js")).formatExplanation(explanation, terminalOf()));
+      }),
+    );
 }

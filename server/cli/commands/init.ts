@@ -1,5 +1,52 @@
 import type { Command } from "commander";
+import { Environment } from "../../../core/environment.js";
+import { print, printable } from "../terminal.js";
+import type { Starter } from "../starters.js";
+
+const starters = () => import("../starters.js");
+const environment = () => new Environment(process.env, process.cwd());
 
 export function init(program: Command): void {
-  program.command("init");
+  const command = program
+    .command("init")
+    .description("write starter files; never overwrites one")
+    .option("--config <file>", "the configuration file to write, in place of the user's own");
+  const configFile = () => command.opts<{ config?: string }>().config;
+
+  command.action(async () => {
+    const { configStarter, workspaceStarter } = await starters();
+    await write([configStarter(environment(), configFile()), workspaceStarter(process.cwd())]);
+  });
+  command
+    .command("config")
+    .description("only your configuration file")
+    .action(async () => write([(await starters()).configStarter(environment(), configFile())]));
+  command
+    .command("workspace")
+    .description("only a .fleetmeta.yaml in the current directory")
+    .action(async () => write([(await starters()).workspaceStarter(process.cwd())]));
+  command
+    .command("plugin")
+    .description("a typed plugin package with a passing test, in a new folder")
+    .argument("<name>", "such as docker, or @acme/fleetmeta-plugin-docker")
+    .action(async (name: string) => {
+      const { folder, files } = (await starters()).pluginStarter(name, process.cwd());
+      await write(files);
+      print(["", `Next: cd ${folder} && npm install && npm test`]);
+    });
+}
+
+async function write(files: Starter[]): Promise<void> {
+  const { writeStarter } = await starters();
+  const written = files.filter(writeStarter);
+  if (written.length === 0) {
+    throw new Error(
+      `Nothing was written: ${files.map(({ path }) => `${path} exists`).join(", and ")}`,
+    );
+  }
+  print(
+    files.map((file) =>
+      printable(written.includes(file) ? `Wrote ${file.path}` : `Kept ${file.path}, which exists`),
+    ),
+  );
 }

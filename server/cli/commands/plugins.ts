@@ -1,5 +1,17 @@
 import type { Command } from "commander";
+import { withHost, withHostFlags, type HostFlags } from "../host.js";
+import { print, printJson, terminalOf } from "../terminal.js";
 
 export function plugins(program: Command): void {
-  program.command("plugins");
+  withHostFlags(program.command("plugins"))
+    .description("the plugins that are loaded, and where each comes from")
+    .option("--json", "print JSON, with the schema of each plugin's options")
+    .action((flags: HostFlags & { json?: boolean }) =>
+      withHost(flags, {}, async (runtime) => {
+        const { Inventory } = await import("../../../core/diagnostics/inventory.js");
+        const list = runtime.get(Inventory).list();
+        if (flags.json) printJson(list);
+        else print((await import("../diagnostics.js")).formatPlugins(list, terminalOf()));
+      }),
+    );
 }

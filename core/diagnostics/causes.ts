@@ -1,0 +1,25 @@
+const MOST_NAMED = 3;
+
+/** The same for one cause, in whichever folder it struck and through whichever field it came. */
+function kindOf(cause: string): string {
+  return cause.replace(/^(\S+ (failed|is stale): )+/, "").replace(/(?<=^|[\s'"])\/\S+/g, "/");
+}
+
+/** Gathers the failures that have one cause, so that it can be given once. */
+export function groupByCause<T extends { cause: string }>(failures: readonly T[]): [T, ...T[]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const failure of failures) {
+    const kind = kindOf(failure.cause);
+    const group = groups.get(kind);
+    if (group) group.push(failure);
+    else groups.set(kind, [failure]);
+  }
+  return [...groups.values()];
+}
+
+/** The first few different names, and how many more there are. */
+export function fewOf(names: readonly string[]): string {
+  const all = [...new Set(names)];
+  if (all.length <= MOST_NAMED) return all.join(", ");
+  return `${all.slice(0, MOST_NAMED - 1).join(", ")} and ${all.length - MOST_NAMED + 1} more`;
+}

@@ -1,0 +1,146 @@
+import { toMilliseconds, type Field, type Origin } from "../api/index.js";
+import { awaitedTrust } from "../collection/catalog.js";
+import { Collections, type Collection } from "../collection/collections.js";
+import type { Definition, Offer } from "../collection/definitions.js";
+import { FieldReader } from "../collection/field-reader.js";
+import type { Site } from "../collection/site.js";
+import { inject, service } from "../di.js";
+import type { Result } from "../engine/job.js";
+import { Questions, type QuestionOptions } from "../engine/questions.js";
+import { Runner } from "../engine/runner.js";
+import { Environment } from "../environment.js";
+import { UsageError } from "../errors.js";
+import { Fleet, type Target } from "../fleet/fleet.js";
+import { toMetadata } from "../fleet/present.js";
+import { formatDuration } from "../limits.js";
+import type { FieldValue } from "../shapes.js";
+import { didYouMean } from "../suggest.js";
+
+/** One collector's say on a field. */
+export interface Claim extends Origin {
+  layer: string;
+  plugin: string;
+  /** The first that is not `ignored` decides. An untrusted one is ignored while it would hide another. */
+  effect: "defines" | "masks" | "hidden" | "ignored";
+  /** Why it may not run yet. */
+  awaits?: string;
+}
+
+/** How a running server gets the value when it is asked again. */
+export interface Reuse {
+  mode: "watch" | "ttl" | "always";
+  reason: string;
+}
+
+export interface Explanation {
+  field: string;
+  workspace: string;
+  /** Highest first. */
+  definitions: Claim[];
+  /** Null when the field is masked. */
+  reading: FieldValue | null;
+  /** Null when it did not run. */
+  milliseconds: number | null;
+  cache: Reuse | null;
+}
+
+/** Says where a field comes from, and what reading it costs. Its host should be one that watches. */
+@service()
+export class Explainer {
+  constructor(
+    @inject(Questions) private readonly questions: Questions,
+    @inject(Runner) private readonly runner: Runner,
+    @inject(Fleet) private readonly fleet: Fleet,
+    @inject(Collections) private readonly collections: Collections,
+    @inject(FieldReader) private readonly reader: FieldReader,
+    @inject(Environment) private readonly environment: Environment,
+  ) {}
+
+  async explain(name: string, target: Target, options: QuestionOptions = {}): Promise<Explanation> {
+    const collection = await this.questions.ask(options, async (job) => {
+      const site = await this.fleet.resolve(job, target);
+      return this.runner.once(
+        job,
+        this.collections.work(
+          site,
+          () => [name],
+          (all) => all,
+        ),
+      );
+    });
+    const { site, catalog } = collection;
+    const definitions = this.claims(name, collection);
+    if (definitions.length === 0) throw notOffered(name, collection);
+
+    const definition = catalog.fields.get(name);
+    const result = definition && this.reader.cellOf(site, definition).result;
+    return {
+      field: name,
+      workspace: site.name,
+      definitions,
+      reading: definition ? (toMetadata(collection).data[name] ?? null) : null,
+      milliseconds: result ? Math.round(result.finishedAt - result.startedAt) : null,
+      cache: result ? reuseOf(definition, result) : null,
+    };
+  }
+
+  private claims(name: string, { site, catalog }: Collection): Claim[] {
+    const trace = catalog.layers.trace(name);
+    const layered = (offer: Offer, field: Field | false) =>
+      field
+        ? trace.some((supplier) => !supplier.masked && supplier.value.offer === offer)
+        : offer.trust?.granted !== false;
+
+    let decided = false;
+    return catalog.offers.toReversed().flatMap((offer) => {
+      const field = offer.fields.get(name);
+      if (field === undefined || (field && field.internal)) return [];
+      if (!layered(offer, field)) return this.claim(site, offer, field, "ignored");
+      const effect = decided ? "hidden" : field ? "defines" : "masks";
+      decided = true;
+      return this.claim(site, offer, field, effect);
+    });
+  }
+
+  private claim(site: Site, offer: Offer, field: Field | false, effect: Claim["effect"]): Claim {
+    const { layer, plugin } = offer.collector;
+    const { file = offer.trust?.request.file, line, command } = (field && field.origin) || {};
+    return {
+      effect,
+      layer,
+      plugin,
+      file,
+      line,
+      command: command && this.environment.redact(command),
+      awaits: awaitedTrust(offer, site),
+    };
+  }
+}
+
+function reuseOf({ field }: Definition, result: Result<{ error?: Error }>): Reuse {
+  if (result.error ?? result.value.error) {
+    return { mode: "always", reason: "a failure is never kept" };
+  }
+  const ttl = toMilliseconds(field.ttl ?? 0);
+  if (ttl > 0 && !field.watch) {
+    const unless = "unless the branch, the commit or its definition changes";
+    return { mode: "ttl", reason: `kept for ${formatDuration(ttl)}, ${unless}` };
+  }
+  const { unwatched, until } = result.freshness;
+  if (!field.watch) return { mode: "always", reason: "the field has neither ttl nor watch" };
+  if (unwatched !== undefined) return { mode: "always", reason: `no file watching: ${unwatched}` };
+  if (until <= result.finishedAt) {
+    return { mode: "always", reason: "it uses something that is itself read each time" };
+  }
+  const left = Math.ceil((until - result.finishedAt) / 1000);
+  const limit = left === Infinity ? "" : `, and for ${left} s at most`;
+  return { mode: "watch", reason: `kept until a file that it depends on changes${limit}` };
+}
+
+/** Where a collector failed, the field may exist after all, so the request is not what is wrong. */
+function notOffered(name: string, { site, catalog, problems }: Collection): Error {
+  const message = `Workspace '${site.name}' does not offer the field '${name}'`;
+  if (!catalog.incomplete) return new UsageError(message + didYouMean(name, catalog.fields.keys()));
+  const causes = problems.map((problem) => `${problem.source}: ${problem.message}`);
+  return new Error(`${message}, perhaps because of this: ${causes.join("; ")}`);
+}
