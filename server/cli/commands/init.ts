@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { Environment } from "../../../core/environment.js";
+import { hookSettings } from "../hooks.js";
 import { print, printable } from "../terminal.js";
 import type { Starter } from "../starters.js";
 
@@ -9,6 +10,7 @@ const environment = () => new Environment(process.env, process.cwd());
 export function init(program: Command): void {
   const command = program
     .command("init")
+    .usage("[options] [config | workspace | hooks | plugin <name>]")
     .description("write starter files; never overwrites one")
     .option("--config <file>", "the configuration file to write, in place of the user's own");
   const configFile = () => command.opts<{ config?: string }>().config;
@@ -25,6 +27,10 @@ export function init(program: Command): void {
     .command("workspace")
     .description("only a .fleetmeta.yaml in the current directory")
     .action(async () => write([(await starters()).workspaceStarter(process.cwd())]));
+  command
+    .command("hooks")
+    .description("print the settings that make Claude Code report its status")
+    .action(() => void process.stdout.write(hookSettings()));
   command
     .command("plugin")
     .description("a typed plugin package with a passing test, in a new folder")
