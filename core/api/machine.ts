@@ -34,6 +34,8 @@ export interface Caller {
   readonly signal: AbortSignal;
   /** Stops the caller's clock while it waits for a turn. Call the result when the turn comes. */
   queue(): () => void;
+  /** The milliseconds left on the caller's clock, for a machine that must set a limit in advance. */
+  timeLeft?(): number;
 }
 
 /** Where workspaces live. Every method rejects when the machine cannot be reached. */
@@ -63,24 +65,36 @@ export interface RemoteMachine extends Machine {
 
 /** A connection that stays open and carries many commands at once. */
 export interface StreamTransport {
-  /** The local program that runs `remoteCommand` on the far side, with its input and output joined. */
+  /**
+   * The local program that runs `remoteCommand` on the far side, with its input and output joined.
+   * If it ends, the last lines that it printed are given as the cause.
+   */
   connect(remoteCommand: string): {
     program: string;
     args: readonly string[];
+    /** Variables to add. The program inherits no fleetmeta, Coder or GitHub token. */
     env?: Readonly<Record<string, string | undefined>>;
+    /** The local folder to run it in. */
+    cwd?: string;
   };
-  /** How long to stay connected after the last collection ends, in milliseconds. */
+  /** How long to stay connected after the last collection ends, in milliseconds; 0 by default. */
   linger?: number;
 }
 
 /** One call for each script, with no input, and with both output streams merged. */
 export interface CallTransport {
+  /**
+   * Runs the command in the far side's shell and gives all that it printed. `timeout` is how many
+   * milliseconds it may need there. A rejection's message says why the machine cannot be reached.
+   */
   call(remoteCommand: string, options: { signal: AbortSignal; timeout: number }): Promise<string>;
 }
 
 /** How to reach a remote machine. */
 export interface RemoteOptions {
-  /** See {@link Machine.id}. Messages name the machine by it. */
+  /** See {@link Machine.id}. */
   id: string;
+  /** What messages call the machine; by default its id. */
+  name?: string;
   transport: StreamTransport | CallTransport;
 }
