@@ -1,3 +1,59 @@
-import { definePlugin } from "fleetmeta/plugin";
+import { definePlugin, toMilliseconds, DURATION_PATTERN, type Source } from "fleetmeta/plugin";
+import * as z from "zod";
+import { SshHost } from "./ssh-host.js";
 
-export default definePlugin({ apiVersion: 1, name: "ssh", setup: () => ({}) });
+const config = z.strictObject({
+  linger: z
+    .union([z.number().min(0), z.string().regex(DURATION_PATTERN)])
+    .default(60)
+    .describe("How long a server stays connected to a host after its last request"),
+});
+
+const entry = z.strictObject({
+  ssh: z
+    .string()
+    .regex(/^[^\s-]\S*$/, "must be a destination such as user@host; options go in ssh_args")
+    .describe("Anything that ssh accepts as a destination"),
+  path: z
+    .string()
+    .min(1)
+    .describe("A folder or a glob on that host; a main checkout brings all its worktrees"),
+  ssh_args: z
+    .array(z.union([z.string(), z.number()]))
+    .default([])
+    .describe("More arguments for ssh; relative paths start at this file's folder"),
+  trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
+});
+
+export default definePlugin({
+  apiVersion: 1,
+  name: "ssh",
+  description: "Folders, globs and git worktrees on SSH hosts",
+  config,
+  setup({ linger }, host) {
+    const hosts = new Map<string, SshHost>();
+    const source: Source<z.infer<typeof entry>> = {
+      config: entry,
+      open({ ssh: destination, ssh_args, path, trust }, { dir }) {
+        const args = ssh_args.map(String);
+        const candidate = new SshHost({ destination, args, dir }, toMilliseconds(linger), host);
+        const remote = hosts.get(candidate.id) ?? candidate;
+        hosts.set(remote.id, remote);
+        return {
+          label: remote.label(path),
+          async list(listing) {
+            const found = await remote.list(listing, path);
+            return found.map((spec) => ({ ...spec, trusted: trust }));
+          },
+          check: () => remote.check(path),
+        };
+      },
+    };
+    return {
+      sources: { ssh: source },
+      async dispose() {
+        await Promise.all([...hosts.values()].map((remote) => remote.close()));
+      },
+    };
+  },
+});

@@ -1,0 +1,110 @@
+import type { Check, Listing, PluginHost, RemoteMachine, WorkspaceSpec } from "fleetmeta/plugin";
+
+/** How the operator said to reach a host. */
+interface Address {
+  destination: string;
+  args: readonly string[];
+  /** Where relative paths in `args` start. */
+  dir: string;
+}
+
+/** ssh keeps the first value that an option is given, so nothing overrides these. */
+const ALWAYS = ["BatchMode=yes", "RemoteCommand=none", "EscapeChar=none"];
+/**
+ * These override the user's files, and `ssh_args` overrides them. A connection that the user shares
+ * is joined, but none is offered: ending it would end the sessions that had joined.
+ */
+const BY_DEFAULT = [
+  "RequestTTY=no",
+  "ControlMaster=no",
+  "ClearAllForwardings=yes",
+  "ForwardX11=no",
+  "PermitLocalCommand=no",
+];
+/** A list lets go of the connection for a moment, between finding its workspaces and reading them. */
+const SHORTEST_LINGER_MS = 100;
+
+const asOptions = (options: string[]) => options.flatMap((option) => ["-o", option]);
+
+/** One host, and the one connection that all its entries and workspaces share. */
+export class SshHost {
+  /** Arguments can lead the same destination to another machine. */
+  readonly id: string;
+  private machine?: Promise<RemoteMachine>;
+
+  constructor(
+    private readonly address: Address,
+    private readonly linger: number,
+    private readonly host: PluginHost,
+  ) {
+    const { destination, args, dir } = address;
+    this.id = `ssh:${destination}${args.length > 0 ? JSON.stringify([dir, ...args]) : ""}`;
+  }
+
+  /** `host:folder`, without the destination's scheme, user or port. */
+  label(folder: string): string {
+    const name = this.address.destination
+      .replace(/^ssh:\/\/(.*?)(:\d+)?\/?$/, "$1")
+      .replace(/^.*@/, "");
+    return `${name}:${folder}`;
+  }
+
+  async list(listing: Listing, path: string): Promise<WorkspaceSpec[]> {
+    const found = await listing.listOn(await this.open(), path);
+    return found.map((spec) => {
+      const names = spec.names.map((folder) => this.label(folder));
+      return { ...spec, names: [...names, `${this.address.destination}:${spec.path}`] };
+    });
+  }
+
+  /** Logs in, and looks for the entry's folder and for git. */
+  async check(path: string): Promise<Check[]> {
+    const name = `ssh ${this.label(path)}`;
+    const machine = await this.open();
+    // The machine gives up on a silent host by itself; this limit is for a git that hangs.
+    const signal = AbortSignal.timeout(Math.ceil(2 * this.host.timeouts.collection));
+    const caller = { signal, queue: () => () => undefined };
+    const start = path.replace(/[^/]*[*?[{].*/s, "") || "~";
+    try {
+      const [folder, git] = await Promise.all([
+        machine.resolveFolder(start, caller),
+        machine.exec({ cwd: "/", program: "git", args: ["--version"], brief: true }, caller),
+      ]);
+      if (folder === undefined) {
+        return [{ name, result: "failure", message: `connected, but ${start} is not a folder` }];
+      }
+      if (git.exitCode !== 0) {
+        const message = "connected, but git is not on the PATH that ssh commands get there";
+        return [{ name, result: "warning", message }];
+      }
+      return [{ name, result: "ok", message: `connected; ${git.stdout.trim()}` }];
+    } catch (error) {
+      const { destination, args } = this.address;
+      const advice = `"${["ssh", ...args, destination].join(" ")}" must log in without a prompt`;
+      return [{ name, result: "failure", message: `${(error as Error).message} (${advice})` }];
+    }
+  }
+
+  async close(): Promise<void> {
+    await (await this.machine)?.close();
+  }
+
+  private open(): Promise<RemoteMachine> {
+    const { destination, args, dir } = this.address;
+    const options = [...asOptions(ALWAYS), ...args, ...asOptions(BY_DEFAULT)];
+    return (this.machine ??= this.host.remoteMachine({
+      id: this.id,
+      name: destination,
+      transport: {
+        linger: Math.max(this.linger, SHORTEST_LINGER_MS),
+        connect: (command) => ({
+          program: "ssh",
+          args: [...options, "--", destination, command],
+          cwd: dir,
+          // A jump host's ssh does not inherit BatchMode.
+          env: { SSH_ASKPASS_REQUIRE: "never" },
+        }),
+      },
+    }));
+  }
+}
