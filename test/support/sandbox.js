@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { chmodSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { createSandbox } from "fleetmeta/testing";
 import { Fleet } from "../../dist/core/fleet/fleet.js";
@@ -57,7 +58,14 @@ export function sandbox(t) {
     return { ...server, url: address() };
   }
 
-  return { ...box, host, start, cli, serve };
+  /** Puts a shell script on the sandbox's PATH, ahead of any program of that name. */
+  function program(name, script) {
+    const bin = box.write("bin", { [name]: `#!/bin/sh\n${script}\n` });
+    chmodSync(box.path("bin", name), 0o755);
+    box.env.PATH = `${bin}:${box.env.PATH}`;
+  }
+
+  return { ...box, program, host, start, cli, serve };
 }
 
 /** Polls until `check` gives something truthy, and gives that. The limit only stops a hang. */

@@ -1,0 +1,140 @@
+import test from "ava";
+import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { sandbox } from "../../../support/sandbox.js";
+
+async function open(box, options) {
+  const { fleet } = await box.host(options);
+  const agents = async () => (await fleet.list({ fields: [] })).agents;
+  return { fleet, agents, names: async () => (await agents()).map(({ name }) => name) };
+}
+
+function withWorktrees(t) {
+  const box = sandbox(t);
+  box.repository("app", { "src/a.txt": "" });
+  for (const name of ["one", "two"]) box.git("app", "worktree", "add", `../${name}`);
+  return box;
+}
+
+test("a main checkout brings its worktrees, and a worktree only itself", async (t) => {
+  const box = withWorktrees(t);
+  const { agents } = await open(box, { paths: ["app"] });
+  t.like(await agents(), [
+    { name: "app", project: "app" },
+    { name: "one", project: "app" },
+    { name: "two", project: "app" },
+  ]);
+  t.deepEqual(await (await open(box, { paths: ["one"] })).names(), ["one"]);
+});
+
+test("with nothing configured, the fleet is the repository or folder around the current one", async (t) => {
+  const box = withWorktrees(t);
+  for (const cwd of ["app", "app/src", "one/src"]) {
+    t.deepEqual(await (await open(box, { cwd: box.path(cwd) })).names(), ["app", "one", "two"]);
+  }
+  t.like(await (await open(box, { cwd: box.write("plain", {}) })).agents(), [
+    { name: "plain", project: null },
+  ]);
+});
+
+test("a submodule is listed at its checkout", async (t) => {
+  const box = withWorktrees(t);
+  box.repository("library");
+  box.git("app", "-c", "protocol.file.allow=always", "submodule", "add", "../library", "lib");
+  t.deepEqual(await (await open(box, { cwd: box.path("app/lib") })).names(), ["lib"]);
+});
+
+test("a bare repository brings its worktrees", async (t) => {
+  const box = withWorktrees(t);
+  box.git(".", "clone", "--bare", "app", "shop.git");
+  box.git("shop.git", "worktree", "add", "../work", "main");
+  const { fleet } = await open(box, { paths: ["shop.git"] });
+  const { agents } = await fleet.list({ fields: ["git_branch"] });
+  t.deepEqual(
+    agents.map(({ name, project, metadata, errors }) => [name, project, metadata, errors]),
+    [
+      ["shop.git", "shop", {}, undefined],
+      ["work", "shop", { git_branch: "main" }, undefined],
+    ],
+  );
+});
+
+test("a worktree whose folder is gone is a row that says so, never a clean one", async (t) => {
+  const box = withWorktrees(t);
+  rmSync(box.path("one"), { recursive: true });
+  const { fleet } = await open(box, { paths: ["app"] });
+  const { agents } = await fleet.list({ fields: ["git_dirty"] });
+  t.deepEqual(
+    agents.map(({ metadata }) => metadata.git_dirty),
+    [false, undefined, false],
+  );
+  t.deepEqual(agents[1].errors, {
+    local: "the worktree's folder is missing; git worktree prune forgets it",
+  });
+  t.like(await fleet.list({ where: "git_dirty=false" }), { total_count: 2, undetermined_count: 1 });
+});
+
+test("globs match folders, and links to them once", async (t) => {
+  const box = sandbox(t);
+  box.write("home/agents", { "a/x": "", "b/deep/x": "", ".hidden/x": "", file: "", "[c]/x": "" });
+  symlinkSync("a", box.path("home/agents/link"));
+  const matches = async (path) => (await open(box, { paths: [path] })).names();
+  t.deepEqual(await matches("~/agents/*"), ["[c]", "a", "b"]);
+  t.deepEqual(await matches("home/*/{a,b}"), ["a", "b"]);
+  t.deepEqual(await matches("home/**/deep"), ["deep"]);
+  t.deepEqual(await matches("~/agents/[c]"), ["[c]"]);
+  t.deepEqual(await matches("nowhere/*"), []);
+});
+
+for (const watch of [true, false]) {
+  test(`workspaces that come and go are noticed ${watch ? "with" : "without"} watching`, async (t) => {
+    const box = sandbox(t);
+    box.repository("app");
+    const { names, agents } = await open(box, { paths: ["app", "agents/*", "later"], watch });
+    t.deepEqual(await names(), ["app", "later"]);
+    t.truthy((await agents())[1].errors);
+
+    box.git("app", "worktree", "add", "../feat");
+    box.write("agents/new", {});
+    mkdirSync(box.path("later"));
+    t.deepEqual(await names(), ["app", "feat", "later", "new"]);
+    t.falsy((await agents())[2].errors);
+
+    box.git("app", "worktree", "move", "../feat", "../moved");
+    box.repository("agents/new");
+    box.git("agents/new", "worktree", "add", "../../child");
+    t.deepEqual(await names(), ["app", "child", "later", "moved", "new"]);
+
+    box.git("app", "worktree", "remove", "../moved");
+    renameSync(box.path("agents"), box.path("elsewhere"));
+    t.deepEqual(await names(), ["app", "later"]);
+  });
+}
+
+test("a name grows only as far as it must, and the id stays", async (t) => {
+  const box = sandbox(t);
+  box.write(".", { "x/app/f": "", "x/Lib/f": "" });
+  const { fleet, names, agents } = await open(box, { paths: ["[xy]/*"] });
+  const [{ id }] = await agents();
+  t.is((await fleet.agent("APP")).id, id);
+
+  box.write(".", { "y/app/f": "" });
+  t.deepEqual(await names(), ["Lib", "x/app", "y/app"]);
+  t.is((await fleet.agent(id)).name, "x/app");
+  await t.throwsAsync(fleet.agent("app"), {
+    name: "UsageError",
+    message: /x\/app \(\w+\), y\/app/,
+  });
+  await t.throwsAsync(fleet.agent(box.path("x/app")), { name: "NotFoundError" });
+});
+
+test("a path finds the innermost workspace around it", async (t) => {
+  const box = withWorktrees(t);
+  box.git("app", "worktree", "add", "inner");
+  box.repository("app/vendor");
+  const { fleet } = await open(box, { paths: ["app"] });
+  const around = async (path) => (await fleet.agent({ path })).name;
+  t.is(await around("app/src"), "app");
+  t.is(await around("app/inner/src"), "inner");
+  t.is(await around("app/vendor"), "vendor");
+  await t.throwsAsync(around("absent"), { name: "NotFoundError" });
+});
