@@ -7,6 +7,7 @@ import {
   type JSONRPCMessage,
   type RequestId,
 } from "@modelcontextprotocol/sdk/types.js";
+import { cancelledBy } from "./cancellation.js";
 
 /** The SDK's limit for a message over HTTP. */
 const LONGEST_LINE = 4 * 1024 * 1024;
@@ -86,12 +87,8 @@ export class LineTransport implements Transport {
       const { data: id = null } = RequestIdSchema.safeParse((json as { id?: unknown } | null)?.id);
       return this.refuse(id, ErrorCode.InvalidRequest, "Invalid request: not a JSON-RPC message");
     }
-    if ("method" in message) {
-      if ("id" in message) this.unanswered.add(message.id);
-      else if (message.method === "notifications/cancelled") {
-        this.unanswered.delete(message.params?.requestId);
-      }
-    }
+    if ("method" in message && "id" in message) this.unanswered.add(message.id);
+    else this.unanswered.delete(cancelledBy(message));
     this.onmessage?.(message);
   }
 

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import type { Runtime } from "../../core/runtime.js";
+import { cancelledBy } from "./cancellation.js";
 import type { ConnectionOptions } from "./connection.js";
 import { createServer } from "./server.js";
 
@@ -67,6 +68,11 @@ export class Sessions {
         this.hold(id, session, response);
       },
     });
+    // A cancelled call is never answered, so its stream would otherwise stay open for good.
+    transport.onmessage = (message) => {
+      const id = cancelledBy(message);
+      if (id !== undefined) transport.closeSSEStream(id);
+    };
     await createServer(this.runtime, this.options).connect(transport);
     await transport.handleRequest(request, response, body);
   }

@@ -5,6 +5,18 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { PROGRAM } from "./sandbox.js";
 
+/** The first message, for tests that speak the protocol without a client. */
+export const INITIALIZE = {
+  jsonrpc: "2.0",
+  id: 1,
+  method: "initialize",
+  params: {
+    protocolVersion: "2025-06-18",
+    capabilities: {},
+    clientInfo: { name: "test", version: "1" },
+  },
+};
+
 /** Starts `fleetmeta mcp` in a sandbox, and connects to it. Also takes the options of `connect`. */
 export function overStdio(t, box, { args = [], cwd = ".", env, ...options } = {}) {
   const transport = new StdioClientTransport({

@@ -1,0 +1,45 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import * as z from "zod";
+import { UsageError } from "../../core/errors.js";
+import { createMiddleware } from "../http/middleware.js";
+import { runtimeOf } from "./host.js";
+import type { Host } from "./types.js";
+
+/** For {@link koaMiddleware}. */
+export interface KoaOptions {
+  /** Goes before every route, such as `/fleet`. */
+  prefix?: string;
+  /** Also serves the dashboard, at the prefix; off by default. */
+  dashboard?: boolean;
+  /** How many MCP sessions there may be; 1,000 by default. */
+  maxSessions?: number;
+  /** How long an MCP session lasts with no request or stream open; 30 minutes by default. */
+  sessionIdleMs?: number;
+}
+
+/** Fits Koa's `app.use`, without needing Koa's type declarations. */
+export type KoaMiddleware = (
+  context: { req: IncomingMessage; res: ServerResponse },
+  next: () => Promise<unknown>,
+) => Promise<unknown>;
+
+const optionsShape = z.strictObject({
+  prefix: z
+    .string()
+    .regex(/^(\/[\w.~-]+)*\/?$/, "must be a plain path, such as /fleet")
+    .transform((prefix) => prefix.replace(/\/$/, ""))
+    .optional(),
+  dashboard: z.boolean().optional(),
+  maxSessions: z.int32().positive().optional(),
+  sessionIdleMs: z.int32().positive().optional(),
+});
+
+/**
+ * Serves a host's HTTP API and `/mcp` in a Koa application, behind the same token, Host and Origin
+ * checks as `fleetmeta serve`. Every other request is passed on unchecked.
+ */
+export function koaMiddleware(host: Host, options: KoaOptions = {}): KoaMiddleware {
+  const { data, error } = optionsShape.safeParse(options);
+  if (error) throw new UsageError(z.prettifyError(error));
+  return createMiddleware(runtimeOf(host), data) as KoaMiddleware;
+}

@@ -1,0 +1,55 @@
+import type { Plugin } from "../../core/api/index.js";
+import type { AgentDetail, AgentList, Metadata } from "../../core/shapes.js";
+
+/** How to set up a {@link Host}. Everything is optional. */
+export interface HostOptions {
+  /** Folders or globs that replace the configured `workspaces`. */
+  paths?: readonly string[];
+  /** A file to read above the user's own. By default `FLEETMETA_CONFIG`. */
+  configFile?: string;
+  /** Settings in the shape of a configuration file, above every file. */
+  config?: Record<string, unknown>;
+  /** More plugins, as objects. Their options come from `plugins` in the configuration, by name. */
+  plugins?: readonly Plugin[];
+  /** Runs the commands that workspaces define, without approval. */
+  trust?: boolean;
+  /** False for a host that answers once, and so should not watch files. */
+  watch?: boolean;
+  /** The whole environment of the host and its commands; by default the process's own. */
+  env?: Readonly<Record<string, string | undefined>>;
+  /** Where relative paths start; by default the process's own. */
+  cwd?: string;
+}
+
+/** What every look at the fleet takes. */
+export interface RefreshOptions {
+  /** Bypasses every cache. */
+  forceRefresh?: boolean;
+}
+
+/** For {@link Host.getMetadata}. */
+export interface MetadataOptions extends RefreshOptions {
+  /** Only these fields. */
+  fields?: readonly string[];
+}
+
+/** For {@link Host.listAgents}. */
+export interface ListOptions extends MetadataOptions {
+  /** Conditions such as `status=busy|waiting,attention!=null`. */
+  where?: string;
+}
+
+/**
+ * A running fleetmeta. A workspace is given by name or id, and every answer is the caller's own
+ * copy. A wrong request rejects with an error whose `name` is `UsageError` or `NotFoundError`.
+ */
+export interface Host {
+  /** The agents that match, with their `include_in_list` fields or exactly those asked for. */
+  listAgents(options?: ListOptions): Promise<AgentList>;
+  /** One agent in detail. */
+  showAgent(workspace: string, options?: RefreshOptions): Promise<AgentDetail>;
+  /** One workspace's fields. */
+  getMetadata(workspace: string, options?: MetadataOptions): Promise<Metadata>;
+  /** Ends every process, watch, stream and MCP session of this host. */
+  dispose(): Promise<void>;
+}

@@ -1,0 +1,52 @@
+import test from "ava";
+import * as fleetmeta from "fleetmeta";
+import { embeddedHost, fieldsPlugin } from "../../support/doors.js";
+import { sandbox, valuesOf } from "../../support/sandbox.js";
+
+test("the entry point exports three functions, and a host only its methods", async (t) => {
+  t.deepEqual(Object.keys(fleetmeta), ["createHost", "koaMiddleware", "registerTools"]);
+  const host = await embeddedHost(t, sandbox(t));
+  t.is(Object.getPrototypeOf(host), Object.prototype);
+  t.true(Reflect.ownKeys(host).every((key) => typeof host[key] === "function"));
+});
+
+test("a host lists, shows and gives metadata", async (t) => {
+  const box = sandbox(t);
+  const host = await embeddedHost(t, box, { paths: [box.repository("app")] });
+  t.like(await host.listAgents({ where: "git_dirty=false" }), { agents: [{ name: "app" }] });
+  t.like(await host.showAgent("app"), { metadata: { data: { git_branch: { value: "main" } } } });
+  const metadata = await host.getMetadata("app", { fields: ["git_branch"] });
+  t.deepEqual(valuesOf(metadata), { git_branch: "main" });
+});
+
+test("changing an answer does not change the next one", async (t) => {
+  const box = sandbox(t);
+  const host = await embeddedHost(t, box, { paths: [box.repository("app")] });
+  (await host.listAgents()).agents.pop();
+  t.is((await host.listAgents()).agents.length, 1);
+});
+
+test("errors are told apart by name", async (t) => {
+  const box = sandbox(t);
+  await t.throwsAsync(embeddedHost(t, box, { config: { version: 2 } }), { name: "ConfigError" });
+  const host = await embeddedHost(t, box);
+  await t.throwsAsync(host.showAgent("nobody"), { name: "NotFoundError" });
+  await t.throwsAsync(host.getMetadata({ path: box.dir }), { name: "UsageError" });
+  await host.dispose();
+  await t.throwsAsync(host.listAgents(), { name: "UsageError", message: /disposed of/ });
+});
+
+test("two hosts share no plugin, cache or environment, and outlive each other", async (t) => {
+  const box = sandbox(t);
+  const paths = [box.write("a", {})];
+  const colour = async (workspace) => (await workspace.exec("printenv", ["COLOUR"])).stdout.trim();
+  const plugins = [fieldsPlugin({ colour }, { ttl: 600 })];
+  const red = await embeddedHost(t, box, { paths, plugins, env: { COLOUR: "red" } });
+  const blue = await embeddedHost(t, box, { paths, plugins, env: { COLOUR: "blue" } });
+  const bare = await embeddedHost(t, box, { paths });
+  const answers = await Promise.all([red, blue, bare].map((host) => host.getMetadata("a")));
+  t.deepEqual(answers.map(valuesOf), [{ colour: "red" }, { colour: "blue" }, {}]);
+
+  await red.dispose();
+  t.deepEqual(valuesOf(await blue.getMetadata("a", { forceRefresh: true })), { colour: "blue" });
+});
