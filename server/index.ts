@@ -8,3 +8,4 @@ export { koaMiddleware, type KoaMiddleware, type KoaOptions } from "./embed/koa.
 export { registerTools, type ToolOptions } from "./embed/mcp.js";
 export type * from "./embed/types.js";
 export type { Agent, AgentDetail, AgentList, FieldValue, Metadata } from "../core/shapes.js";
+export type { TaskPage } from "../core/status/shapes.js";

@@ -1,7 +1,13 @@
+import * as z from "zod";
 import { UsageError } from "../../core/errors.js";
 import { Fleet } from "../../core/fleet/fleet.js";
 import type { Runtime } from "../../core/runtime.js";
+import { REPORTED_STATUSES } from "../../core/status/report-files.js";
+import { pagingShape } from "../../core/status/shapes.js";
+import { Statuses } from "../../core/status/statuses.js";
+import { Waiting } from "../../core/status/waiting.js";
 import { startRuntime } from "../start.js";
+import { checked } from "./checked.js";
 import type { Host, HostOptions } from "./types.js";
 
 /** Kept beside the hosts, so that none of the inside can be reached through one. */
@@ -24,6 +30,7 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
     cwd,
   });
   const fleet = runtime.get(Fleet);
+  const statuses = runtime.get(Statuses);
 
   /** The core hands the same object to every caller, so a change to it would reach them all. */
   async function copyOf<T>(answer: () => Promise<T>): Promise<T> {
@@ -38,6 +45,22 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
       copyOf(() => fleet.agent(nameOf(workspace), { forceRefresh })),
     getMetadata: (workspace, { fields, forceRefresh } = {}) =>
       copyOf(() => fleet.metadata(nameOf(workspace), { fields, forceRefresh })),
+    reportStatus: (workspace, status, message) =>
+      copyOf(async () => {
+        await statuses.report(
+          nameOf(workspace),
+          checked(z.enum(REPORTED_STATUSES), status),
+          message,
+        );
+      }),
+    showTaskHistory: (workspace, { page, pageSize } = {}) =>
+      copyOf(() =>
+        statuses.history(nameOf(workspace), checked(pagingShape, { page, page_size: pageSize })),
+      ),
+    waitForAgents: (
+      where,
+      { fields, timeoutMs: timeout, signal = new AbortController().signal } = {},
+    ) => copyOf(() => runtime.get(Waiting).until({ where, fields }, { timeout, signal })),
     dispose() {
       runtimes.delete(host);
       return runtime.dispose();
@@ -55,6 +78,5 @@ export function runtimeOf(host: Host): Runtime {
 
 /** The core would take an object for a path, which a caller's parsed request must never become. */
 function nameOf(workspace: unknown): string {
-  if (typeof workspace !== "string") throw new UsageError("A workspace is given by name or id");
-  return workspace;
+  return checked(z.string("A workspace is given by name or id"), workspace);
 }

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import * as z from "zod";
-import { UsageError } from "../../core/errors.js";
 import { createMiddleware } from "../http/middleware.js";
+import { checked } from "./checked.js";
 import { runtimeOf } from "./host.js";
 import type { Host } from "./types.js";
 
@@ -39,7 +39,5 @@ const optionsShape = z.strictObject({
  * checks as `fleetmeta serve`. Every other request is passed on unchecked.
  */
 export function koaMiddleware(host: Host, options: KoaOptions = {}): KoaMiddleware {
-  const { data, error } = optionsShape.safeParse(options);
-  if (error) throw new UsageError(z.prettifyError(error));
-  return createMiddleware(runtimeOf(host), data) as KoaMiddleware;
+  return createMiddleware(runtimeOf(host), checked(optionsShape, options)) as KoaMiddleware;
 }

@@ -1,5 +1,6 @@
 import type { Plugin } from "../../core/api/index.js";
 import type { AgentDetail, AgentList, Metadata } from "../../core/shapes.js";
+import type { TaskPage } from "../../core/status/shapes.js";
 
 /** How to set up a {@link Host}. Everything is optional. */
 export interface HostOptions {
@@ -39,6 +40,24 @@ export interface ListOptions extends MetadataOptions {
   where?: string;
 }
 
+/** For {@link Host.waitForAgents}. */
+export interface WaitOptions {
+  /** Only these fields. */
+  fields?: readonly string[];
+  /** By default there is no limit. */
+  timeoutMs?: number;
+  /** Makes the wait reject. */
+  signal?: AbortSignal;
+}
+
+/** For {@link Host.showTaskHistory}. */
+export interface HistoryOptions {
+  /** Starts at 1. */
+  page?: number;
+  /** 20 by default, and clamped to between 1 and 100. */
+  pageSize?: number;
+}
+
 /**
  * A running fleetmeta. A workspace is given by name or id, and every answer is the caller's own
  * copy. A wrong request rejects with an error whose `name` is `UsageError` or `NotFoundError`.
@@ -50,6 +69,16 @@ export interface Host {
   showAgent(workspace: string, options?: RefreshOptions): Promise<AgentDetail>;
   /** One workspace's fields. */
   getMetadata(workspace: string, options?: MetadataOptions): Promise<Metadata>;
+  /** Records what an agent is doing. Without a message, its current task is kept. */
+  reportStatus(
+    workspace: string,
+    status: "busy" | "waiting" | "idle",
+    message?: string,
+  ): Promise<void>;
+  /** What an agent has reported, newest first. */
+  showTaskHistory(workspace: string, options?: HistoryOptions): Promise<TaskPage>;
+  /** Resolves with the matching agents as soon as there is one, or with none after the timeout. */
+  waitForAgents(where: string, options?: WaitOptions): Promise<AgentList & { timed_out: boolean }>;
   /** Ends every process, watch, stream and MCP session of this host. */
   dispose(): Promise<void>;
 }

@@ -4,6 +4,8 @@ import { Access } from "./access.js";
 import { errorShape } from "./respond.js";
 import { defineRoute, PATH_PARAMETER, type Route } from "./route.js";
 
+type JsonSchema = z.core.JSONSchema.BaseSchema;
+
 const JSON_TYPE = "application/json";
 const SCHEMAS = "#/components/schemas/";
 
@@ -72,8 +74,11 @@ function operations(route: Route): object {
 function parametersOf(path: string, input: z.ZodObject) {
   const inPath = [...path.matchAll(PATH_PARAMETER)].map(([, name]) => name);
   const { properties = {}, required = [] } = z.toJSONSchema(input, { io: "input" });
-  return Object.entries(properties).map(([name, property]) => {
-    const { description, ...schema } = property as z.core.JSONSchema.BaseSchema;
+  const parsed = z.toJSONSchema(input, { unrepresentable: "any" }).properties ?? {};
+  return Object.entries(properties).map(([name, written]) => {
+    // OpenAPI names the type that the text stands for, such as boolean, where zod can tell it.
+    const meant = parsed[name] as JsonSchema;
+    const { description, ...schema } = meant.type ? meant : (written as JsonSchema);
     const place = inPath.includes(name) ? "path" : "query";
     return { name, in: place, required: required.includes(name), description, schema };
   });

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import Koa from "koa";
+import Koa, { type Context } from "koa";
 import { hasCode, messageOf, UsageError } from "../../core/errors.js";
 import { Log } from "../../core/log.js";
 import type { Runtime } from "../../core/runtime.js";
@@ -28,7 +28,10 @@ export async function serveHttp(
     );
   }
 
-  const app = new Koa().use(createMiddleware(runtime, { dashboard: true })).use((ctx) => {
+  const app = new Koa();
+  app.use((ctx, next) => (hasPath(ctx) ? next() : sendError(ctx, 400, "Malformed URL")));
+  app.use(createMiddleware(runtime, { dashboard: true }));
+  app.use((ctx) => {
     if (access.admit(ctx)) sendError(ctx, 404, `No route ${ctx.path}; see /openapi.json`);
   });
   // Routes answer their own failures, so what is left is callers that hang up.
@@ -40,6 +43,15 @@ export async function serveHttp(
   log.info("stopping", { signal: stopping.reason });
   // An open stream would keep the server from ever closing.
   server.close().closeAllConnections();
+}
+
+/** Koa parses the URL when it is first read, and throws if it cannot. */
+function hasPath(ctx: Context): boolean {
+  try {
+    return Boolean(ctx.path);
+  } catch {
+    return false;
+  }
 }
 
 async function listen(app: Koa, { host, port }: Address): Promise<Server> {

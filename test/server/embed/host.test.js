@@ -19,6 +19,27 @@ test("a host lists, shows and gives metadata", async (t) => {
   t.deepEqual(valuesOf(metadata), { git_branch: "main" });
 });
 
+test("a host takes a report, wakes who waits for it, and keeps its history", async (t) => {
+  const box = sandbox(t);
+  const host = await embeddedHost(t, box, { paths: [box.write("a", {})] });
+  t.like(await host.waitForAgents("status=waiting", { timeoutMs: 0 }), { timed_out: true });
+  const waiting = host.waitForAgents("status=waiting");
+  await host.reportStatus("a", "waiting", "Which database?");
+  t.like(await waiting, { agents: [{ name: "a" }], timed_out: false });
+  t.like(await host.showTaskHistory("a", { pageSize: 1 }), {
+    tasks: [{ message: "Which database?" }],
+    page_size: 1,
+  });
+  await t.throwsAsync(host.reportStatus("a", "asleep"), { name: "UsageError" });
+  await t.throwsAsync(host.showTaskHistory("a", { page: 0 }), { name: "UsageError" });
+});
+
+test("a wait rejects when its signal aborts or its host is disposed of", async (t) => {
+  const host = await embeddedHost(t, sandbox(t));
+  await t.throwsAsync(host.waitForAgents("status=busy", { signal: AbortSignal.timeout(50) }));
+  await Promise.all([t.throwsAsync(host.waitForAgents("status=busy")), host.dispose()]);
+});
+
 test("changing an answer does not change the next one", async (t) => {
   const box = sandbox(t);
   const host = await embeddedHost(t, box, { paths: [box.repository("app")] });

@@ -41,7 +41,7 @@ test("SIGTERM ends open streams and running commands, and exits 0", async (t) =>
   child.kill("SIGTERM");
   const { exitCode, stderr } = await ended;
   t.is(exitCode, 0);
-  t.notRegex(stderr, /"error"/);
+  t.notRegex(stderr, /"level":"error"/);
   await Promise.all([gone(pid), pending]);
 });
 

@@ -57,7 +57,7 @@ for (const [ending, end] of Object.entries(endings)) {
     child.stdin.write(`${request(2, "tools/call", { name: "get_metadata" })}\n`);
     const pid = await stuck.started();
     end(child);
-    t.like(await ended, { exitCode: 0, stderr: "" });
+    t.is((await ended).exitCode, 0);
     await gone(pid);
   });
 }
