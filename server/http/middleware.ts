@@ -5,6 +5,7 @@ import { Settings } from "../../core/config/settings.js";
 import { Log } from "../../core/log.js";
 import type { Runtime } from "../../core/runtime.js";
 import { dashboardRoutes } from "../dashboard/index.js";
+import { explainFailure } from "../failure.js";
 import type { SessionLimits } from "../mcp/sessions.js";
 import { Access } from "./access.js";
 import { eventRoutes } from "./events.js";
@@ -13,8 +14,10 @@ import { healthRoute } from "./health.js";
 import { Lifetime } from "./lifetime.js";
 import { mcpRoute } from "./mcp.js";
 import { openApiRoute } from "./openapi.js";
-import { sendError, sendFailure, sendJson } from "./respond.js";
+import { sendError, sendJson } from "./respond.js";
 import { parseInput, PATH_PARAMETER, type Route } from "./route.js";
+
+const SHUT_DOWN = { status: 503, message: "fleetmeta has shut down" };
 
 interface Options extends SessionLimits {
   prefix?: string;
@@ -53,17 +56,22 @@ function handlerOf(runtime: Runtime, route: Route) {
   return async (ctx: Context & { params: Record<string, string> }) => {
     if (log) logWhenAnswered(log, ctx);
     if (!access.admit(ctx, route)) return;
-    if (ended.aborted) return sendError(ctx, 503, "fleetmeta has shut down");
     if (!methods.includes(ctx.method)) {
       ctx.set("Allow", methods.join(", "));
       return sendError(ctx, 405, `Method ${ctx.method} is not allowed; use ${methods.join(", ")}`);
     }
     try {
+      ended.throwIfAborted();
       const input = route.input ? parseInput(route.input, { ...ctx.query, ...ctx.params }) : {};
       const answer = await route.handle({ runtime, input, ctx });
       if (answer) sendJson(ctx, answer);
     } catch (error) {
-      sendFailure(ctx, runtime, error);
+      // Once a stream has begun, all that is left is to cut it.
+      if (ctx.headerSent) return void ctx.res.destroy();
+      const { status, message } = ended.aborted
+        ? SHUT_DOWN
+        : explainFailure(runtime, error, { path: ctx.path });
+      sendError(ctx, status, status === 500 ? `Internal server error: ${message}` : message);
     }
   };
 }

@@ -1,7 +1,5 @@
 import type { Context } from "koa";
 import * as z from "zod";
-import type { Runtime } from "../../core/runtime.js";
-import { explainFailure } from "../failure.js";
 
 export const errorShape = z.object({ error: z.string() });
 
@@ -19,14 +17,8 @@ export function sendJson(ctx: Context, answer: object): void {
 }
 
 export function sendError(ctx: Context, status: number, error: string): void {
+  // A streaming route may have taken the response over before it failed.
+  ctx.respond = true;
   ctx.status = status;
   sendJson(ctx, { error });
-}
-
-/** Answers with what a route threw. Once a stream has begun, all that is left is to cut it. */
-export function sendFailure(ctx: Context, runtime: Runtime, thrown: unknown): void {
-  const { status, message } = explainFailure(runtime, thrown, { path: ctx.path });
-  if (ctx.headerSent) return void ctx.res.destroy();
-  ctx.respond = true;
-  sendError(ctx, status, status === 500 ? `Internal server error: ${message}` : message);
 }
