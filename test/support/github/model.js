@@ -76,7 +76,7 @@ export function createModel() {
   }
 
   const root = {
-    viewer: { login: "stand-in" },
+    rateLimit: { cost: 1 },
     repository: ({ owner, name }) => repositoryNode(`${owner}/${name}`),
     node: ({ id }) => pulls.map(pullNode).find((node) => node.id === id),
   };

@@ -1,0 +1,34 @@
+import type { PluginHost } from "fleetmeta/plugin";
+import type { Options } from "./options.js";
+
+/** A GitHub server that may be sent a token. */
+export interface GitHubHost {
+  name: string;
+  apiUrl: string;
+  /** Where its token may be; the first that is set wins. */
+  tokenVariables: readonly string[];
+  /** Whether gh's login serves when none of the variables is set. */
+  usesLogin: boolean;
+}
+
+export type GitHubHosts = ReadonlyMap<string, GitHubHost>;
+
+/** github.com and the hosts that the operator named. A remote's URL never adds one. */
+export function knownHosts(configured: Options["hosts"], env: PluginHost["env"]): GitHubHosts {
+  const named = { "github.com": {}, ...(env.GH_HOST && { [env.GH_HOST]: {} }), ...configured };
+  const hosts = Object.entries(named).map(([name, own]) => toHost(name.toLowerCase(), own));
+  return new Map(hosts.map((host) => [host.name, host]));
+}
+
+function toHost(name: string, { api_url, token_env }: Options["hosts"][string]): GitHubHost {
+  const cloud = name === "github.com" || name.endsWith(".ghe.com");
+  const usual = cloud
+    ? ["GH_TOKEN", "GITHUB_TOKEN"]
+    : ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+  return {
+    name,
+    apiUrl: api_url ?? (cloud ? `https://api.${name}/graphql` : `https://${name}/api/graphql`),
+    tokenVariables: token_env ? [token_env] : usual,
+    usesLogin: !token_env,
+  };
+}

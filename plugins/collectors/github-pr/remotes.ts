@@ -1,0 +1,83 @@
+import { outputOf, type Workspace } from "fleetmeta/plugin";
+import type { GitHubHost, GitHubHosts } from "./hosts.js";
+
+/** A repository on a known host. */
+export interface Repository {
+  host: GitHubHost;
+  /** `owner/name`, in lower case. */
+  name: string;
+}
+
+/** A git remote that fetches from a known host. */
+export interface Remote {
+  name: string;
+  fetch: Repository;
+  push: Repository;
+  /** What `gh repo set-default` left on it: `base`, or a repository's name. */
+  resolved: string | null;
+}
+
+type GitRemote = { name: string; url: string; push_url: string; gh_resolved: string | null };
+
+const WITH_SCHEME = /^([a-z+]+):\/\/(?:[^/]*@)?(\w[\w.-]*)(?::\d*)?\/(.*)$/i;
+const SCP_LIKE = /^(?:[^/:]*@)?(\w[\w.-]*):\/?(?!\/)(.*)$/;
+const OWNER_AND_NAME = /^([\w.-]+\/[\w.-]+?)(?:\.git)?\/*$/;
+const ALIAS_LIFETIME = 10 * 60_000;
+
+/** One of the git plugin's own fields, whatever redefines it. The caller vouches for its type. */
+export async function gitFact<T>(workspace: Workspace, name: string): Promise<T> {
+  return (await workspace.field(name, { from: "git" })) as T;
+}
+
+/** The remotes of a checkout that are on GitHub, in the order of its configuration. */
+export async function githubRemotes(workspace: Workspace, hosts: GitHubHosts): Promise<Remote[]> {
+  const all = await gitFact<GitRemote[]>(workspace, "git_remotes");
+  const remotes: Remote[] = [];
+  for (const { name, url, push_url, gh_resolved } of all) {
+    const fetch = await repositoryAt(url, workspace, hosts);
+    if (!fetch) continue;
+    const push = (await repositoryAt(push_url, workspace, hosts)) ?? fetch;
+    remotes.push({ name, fetch, push, resolved: gh_resolved });
+  }
+  return remotes;
+}
+
+/** Splits any form of URL that git takes for a remote with the path `owner/name`. */
+export function parseRemoteUrl(
+  url: string,
+): { hostname: string; name: string; ssh: boolean } | undefined {
+  const [, scheme, hostname, path = ""] = WITH_SCHEME.exec(url) ?? [
+    "",
+    "ssh",
+    ...(SCP_LIKE.exec(url)?.slice(1) ?? []),
+  ];
+  const name = OWNER_AND_NAME.exec(path)?.[1]?.toLowerCase();
+  return hostname && name ? { hostname, name, ssh: /ssh/i.test(scheme ?? "") } : undefined;
+}
+
+/** The repository behind a remote's URL, if it is on a known host. */
+export async function repositoryAt(
+  url: string,
+  workspace: Workspace,
+  hosts: GitHubHosts,
+): Promise<Repository | undefined> {
+  const parsed = parseRemoteUrl(url);
+  if (!parsed) return undefined;
+  const known = (hostname: string) =>
+    hosts.get(hostname.toLowerCase().replace(/^(ssh|www)\.(?=github\.com$)/, ""));
+  const host =
+    known(parsed.hostname) ??
+    (parsed.ssh ? known(await resolveAlias(parsed.hostname, workspace)) : undefined);
+  return host && { host, name: parsed.name };
+}
+
+/** Only ssh can say what a name stands for: its files have wildcards, includes and conditions. */
+function resolveAlias(alias: string, workspace: Workspace): Promise<string> {
+  const ask = async () => {
+    workspace.expireAt(Date.now() + ALIAS_LIFETIME);
+    const result = await workspace.exec("ssh", ["-G", "--", alias]);
+    if (result.exitCode === 127) return alias;
+    return /^hostname (\S+)/m.exec(outputOf(result))?.[1] ?? alias;
+  };
+  return workspace.share(`ssh -G ${alias}`, ask, { across: "machine", watch: true });
+}
