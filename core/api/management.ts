@@ -1,3 +1,5 @@
+import type { Status } from "./workspace.js";
+
 /** Something that agents can be created from. */
 export interface Project {
   name: string;
@@ -21,9 +23,11 @@ export interface NewAgent {
 
 /** An agent that has just been created. */
 export interface CreatedAgent {
+  /** The {@link WorkspaceSpec.key} that it will be listed under. */
+  key: string;
   name: string;
   workspaceId: string;
-  status: string;
+  status: Status;
   role: string | null;
   project: string;
   message: string;

@@ -1,0 +1,109 @@
+import type { Logger, Transition } from "fleetmeta/plugin";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Api } from "./api.js";
+import { hasStatus, isRefusal, messageOf } from "./errors.js";
+import type { Build, Workspace } from "./shapes.js";
+import { describeBuild, IN_PROGRESS } from "./state.js";
+
+/** MCP clients commonly give up on a call after a minute. */
+const PATIENCE_MS = 40_000;
+const STOP_LIMIT_MS = 15 * 60_000;
+const FIRST_POLL_MS = 100;
+const LONGEST_POLL_MS = 2000;
+
+/** Starts, stops, restarts and deletes workspaces, each of which is a build to Coder. */
+export class Builds {
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly api: Api,
+    private readonly log: Logger,
+    /** How long a caller waits for a restart before it goes on without them. */
+    private readonly patience = PATIENCE_MS,
+  ) {}
+
+  async transition(id: string, transition: Transition, signal: AbortSignal): Promise<string> {
+    const workspace = await this.api.workspace(id, signal).catch((error: unknown) => {
+      if (!hasStatus(error, 404, 410)) throw error;
+      throw new Error("The workspace no longer exists; list_agents shows those that do");
+    });
+    const { status } = workspace.latest_build;
+    if (transition === "start" && status === "running") return "Already running.";
+    if (transition === "stop" && status === "stopped") return "Already stopped.";
+    if (transition === "restart" && status !== "stopped") return this.restart(workspace, signal);
+
+    const step = transition === "restart" ? "start" : transition;
+    await this.begin(workspace, step, signal);
+    return `Coder has begun to ${step} the workspace; list_agents shows its progress.`;
+  }
+
+  dispose(): void {
+    this.closing.abort();
+  }
+
+  /** Once the workspace is stopping, a caller who gives up must not leave it stopped. */
+  private async restart(workspace: Workspace, signal: AbortSignal): Promise<string> {
+    signal.throwIfAborted();
+    const stop = await this.begin(workspace, "stop", this.closing.signal);
+    const restarted = this.startAfter(stop, workspace);
+    restarted.catch((error: unknown) => {
+      this.log.warn("a restart failed", { workspace: workspace.name, error: messageOf(error) });
+    });
+    const unfinished =
+      "Still stopping. fleetmeta will start it once it has stopped; if list_agents keeps showing it as stopped, use start_agent.";
+    return Promise.race([restarted, sleep(this.patience, unfinished, { ref: false })]);
+  }
+
+  private async startAfter(stop: Build, workspace: Workspace): Promise<string> {
+    try {
+      const ended = await this.follow(stop);
+      if (ended.status !== "stopped") throw new Error(describeBuild(ended));
+      await this.begin(workspace, "start", this.closing.signal);
+      return "Stopped, and now starting again; list_agents shows its progress.";
+    } catch (error) {
+      throw new Error(
+        `The restart did not finish: ${messageOf(error)}. See list_agents, and use start_agent if it is not running`,
+        { cause: error },
+      );
+    }
+  }
+
+  /** Polls a build until it ends. Reading is safe to repeat, so a passing fault is waited out. */
+  private async follow(first: Build): Promise<Build> {
+    const { signal } = this.closing;
+    const deadline = Date.now() + STOP_LIMIT_MS;
+    let build = first;
+    let pause = FIRST_POLL_MS;
+    while (IN_PROGRESS.includes(build.status) && Date.now() < deadline) {
+      await sleep(pause, undefined, { signal });
+      pause = Math.min(2 * pause, LONGEST_POLL_MS);
+      try {
+        build = await this.api.build(build.id, signal);
+      } catch (error) {
+        if (isRefusal(error) && !hasStatus(error, 429)) throw error;
+      }
+    }
+    return build;
+  }
+
+  private async begin(
+    { id, latest_build }: Workspace,
+    transition: Exclude<Transition, "restart">,
+    signal: AbortSignal,
+  ): Promise<Build> {
+    // The preset is the agent's role, and Coder is not known to carry it from build to build.
+    const preset = transition === "delete" ? "" : latest_build.template_version_preset_id;
+    const request = { transition, template_version_preset_id: preset || undefined };
+    return this.api.startBuild(id, request, signal).catch((error: unknown) => {
+      if (hasStatus(error, 409)) {
+        throw new Error(
+          "Another build of this workspace is in progress; try again once list_agents shows that it has ended",
+        );
+      }
+      if (isRefusal(error)) throw error;
+      throw new Error(
+        `${messageOf(error)}. The ${transition} may have begun all the same: check list_agents before trying again`,
+      );
+    });
+  }
+}

@@ -1,0 +1,80 @@
+import type { PluginHost, WorkspaceSpec } from "fleetmeta/plugin";
+import pLimit from "p-limit";
+import type { Api } from "./api.js";
+import type { Entry } from "./entry.js";
+import { messageOf } from "./errors.js";
+import type { Machines } from "./machines.js";
+import { roleOf } from "./roles.js";
+import type { Preset, Workspace } from "./shapes.js";
+import { accessTo, fullName, historyOf, keyOf, revisionOf, stateOf } from "./state.js";
+
+const PARALLEL_REQUESTS = 8;
+
+/** Describes an entry's workspaces as Coder has them now. */
+export class Lister {
+  /** By template version, which never changes. Only those in use are kept. */
+  private presets = new Map<string, Preset[] | Error>();
+
+  constructor(
+    private readonly entry: Entry,
+    private readonly host: PluginHost,
+    private readonly api: Api,
+    private readonly machines: Machines,
+    private readonly deployment: string,
+  ) {}
+
+  async list(signal: AbortSignal): Promise<WorkspaceSpec[]> {
+    const workspaces = await this.api.workspaces(this.entry.query, signal);
+    await Promise.all([this.loadPresets(workspaces, signal), this.machines.keepOnly(workspaces)]);
+    return Promise.all(workspaces.map((workspace) => this.describe(workspace)));
+  }
+
+  private async loadPresets(workspaces: readonly Workspace[], signal: AbortSignal): Promise<void> {
+    const versions = new Set(workspaces.map((each) => each.latest_build.template_version_id));
+    const loaded = await pLimit(PARALLEL_REQUESTS).map(versions, async (version) => {
+      const kept = this.presets.get(version);
+      const presets = Array.isArray(kept)
+        ? kept
+        : await this.api.presets(version, signal).catch((error: unknown) => new Error(messageOf(error)));
+      return [version, presets] as const;
+    });
+    this.presets = new Map(loaded);
+  }
+
+  private async describe(workspace: Workspace): Promise<WorkspaceSpec> {
+    const { entry, api } = this;
+    const { id, name, latest_build: build } = workspace;
+    const access = accessTo(workspace, entry.agent);
+    const agent = stateOf(workspace, access);
+    const presets = this.presets.get(build.template_version_id) ?? [];
+    if (presets instanceof Error) {
+      const note = `the role is unknown: ${presets.message}`;
+      agent.detail = agent.detail ? `${agent.detail}; ${note}` : note;
+    }
+    const directory = "agent" in access && (access.agent.expanded_directory || access.agent.directory);
+    const limit = () => AbortSignal.timeout(Math.ceil(this.host.timeouts.collection));
+    return {
+      key: keyOf(workspace),
+      names: [name, fullName(workspace), `${this.deployment}/${fullName(workspace)}`],
+      machine: await this.machines.of(workspace),
+      path: entry.path ?? fromHome(directory || "~"),
+      project: workspace.template_display_name || workspace.template_name,
+      role: presets instanceof Error ? undefined : roleOf(build, presets),
+      trusted: entry.trust,
+      unavailable: "obstacle" in access ? access.obstacle : undefined,
+      agent,
+      revision: revisionOf(workspace),
+      async details() {
+        const parameters = await api.buildParameters(build.id, limit());
+        const prompt = parameters.find((each) => each.name === entry.prompt_parameter);
+        return { workspaceId: id, spec: prompt?.value || null };
+      },
+      history: async () => historyOf(await api.reports(id, limit())),
+    };
+  }
+}
+
+/** A template may give an agent's directory relative to the home folder. */
+function fromHome(directory: string): string {
+  return /^[/~]/.test(directory) ? directory : `~/${directory.replace(/^\$HOME\b\/?/, "")}`;
+}

@@ -1,0 +1,41 @@
+import type { Project } from "fleetmeta/plugin";
+import type { Template } from "./shapes.js";
+
+export interface TemplateProject extends Project {
+  template: Template;
+  /** Everything that it may be called, most readable first. */
+  aliases: string[];
+}
+
+/** The templates that workspaces can be made from, each under a name that means no other. */
+export function projectsOf(templates: readonly Template[]): TemplateProject[] {
+  const usable = templates
+    .filter(({ deprecated }) => !deprecated)
+    .map((template) => {
+      const { display_name, name, organization_name, description } = template;
+      const aliases = [display_name || name, name, `${organization_name}/${name}`];
+      return { template, description, aliases };
+    });
+  const isUnique = (alias: string) =>
+    usable.filter(({ aliases }) => answersTo(aliases, alias)).length === 1;
+  return usable.map((each) => ({ ...each, name: each.aliases.find(isUnique) ?? each.template.id }));
+}
+
+/** The one choice with this name or, failing that, with this name or alias in any letter case. */
+export function choose<T extends { name: string; aliases?: string[] }>(
+  kind: string,
+  wanted: string,
+  choices: readonly T[],
+): T {
+  const exact = choices.filter(({ name }) => name === wanted);
+  const near = choices.filter(({ name, aliases = [name] }) => answersTo(aliases, wanted));
+  const [found, ...others] = exact.length > 0 ? exact : near;
+  if (found && others.length === 0) return found;
+  const valid = (found ? near : choices).map(({ name }) => name).join(", ");
+  const advice = valid ? `use one of: ${valid}` : "this token can see none";
+  throw new Error(`${found ? "Ambiguous" : "Unknown"} ${kind} '${wanted}'; ${advice}`);
+}
+
+function answersTo(names: readonly string[], wanted: string): boolean {
+  return names.some((name) => name.toLowerCase() === wanted.toLowerCase());
+}

@@ -1,0 +1,38 @@
+import type { OpenSource, PluginHost } from "fleetmeta/plugin";
+import { Api } from "./api.js";
+import { Builds } from "./builds.js";
+import { check } from "./check.js";
+import { Deployment } from "./deployment.js";
+import type { Entry } from "./entry.js";
+import { Lister } from "./lister.js";
+import { Machines } from "./machines.js";
+import { CoderManager } from "./manager.js";
+import { overMcp, overSsh } from "./transports.js";
+
+/** Puts together what one entry needs. Nothing is sent until it is listed. */
+export async function openSource(entry: Entry, host: PluginHost): Promise<OpenSource> {
+  const deployment = new Deployment(entry, host);
+  const { label } = deployment;
+  const api = new Api(deployment);
+  const transports =
+    entry.transport === "mcp"
+      ? await overMcp(entry, deployment, host, api)
+      : overSsh(entry, deployment, host);
+  const machines = new Machines(host, transports, label);
+  const lister = new Lister(entry, host, api, machines, label);
+  const builds = new Builds(api, host.log);
+  return {
+    label,
+    list: ({ signal }) => lister.list(signal),
+    manage: entry.manage ? new CoderManager(api, builds, entry.prompt_parameter) : undefined,
+    check: () =>
+      check(
+        { entry, deployment, api, transports },
+        AbortSignal.timeout(Math.ceil(host.timeouts.collection)),
+      ),
+    async dispose() {
+      builds.dispose();
+      await Promise.all([machines.keepOnly([]), transports.dispose?.()]);
+    },
+  };
+}
