@@ -13,7 +13,7 @@ export class Api {
   /** Every workspace that the search finds, each once. */
   async workspaces(query: string, signal: AbortSignal): Promise<shapes.Workspace[]> {
     const found = new Map<string, shapes.Workspace>();
-    for (let offset = 0; ; ) {
+    for (let offset = 0; ;) {
       const { workspaces, count } = await this.page(query, { limit: PAGE_SIZE, offset }, signal);
       const before = found.size;
       for (const workspace of workspaces) found.set(workspace.id, workspace);

@@ -39,7 +39,9 @@ export class Deployment {
     const response = await fetch(this.url + path, { ...init, headers, redirect: "manual" }).catch(
       (error: unknown) => {
         const cause = (error as Error).cause as NodeJS.ErrnoException | undefined;
-        throw new CoderError(`cannot reach ${this.url}: ${cause?.code ?? messageOf(cause ?? error)}`);
+        throw new CoderError(
+          `cannot reach ${this.url}: ${cause?.code ?? messageOf(cause ?? error)}`,
+        );
       },
     );
     this.version = response.headers.get("x-coder-build-version") ?? undefined;
@@ -66,8 +68,11 @@ export class Deployment {
     // A JSON error quotes the text around its fault, which may be a secret.
     const answer = shape.safeParse(await response.json().catch(() => NaN));
     if (answer.success) return answer.data;
-    if (signal.aborted || limit.aborted) throw new CoderError(`${this.url} did not finish its answer`);
+    if (signal.aborted || limit.aborted)
+      throw new CoderError(`${this.url} did not finish its answer`);
     const place = answer.error.issues[0]?.path.join(".");
-    throw new CoderError(`${this.url} did not answer as Coder does${place ? ` (at ${place})` : ""}`);
+    throw new CoderError(
+      `${this.url} did not answer as Coder does${place ? ` (at ${place})` : ""}`,
+    );
   }
 }

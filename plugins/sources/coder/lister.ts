@@ -35,7 +35,9 @@ export class Lister {
       const kept = this.presets.get(version);
       const presets = Array.isArray(kept)
         ? kept
-        : await this.api.presets(version, signal).catch((error: unknown) => new Error(messageOf(error)));
+        : await this.api
+            .presets(version, signal)
+            .catch((error: unknown) => new Error(messageOf(error)));
       return [version, presets] as const;
     });
     this.presets = new Map(loaded);
@@ -51,7 +53,8 @@ export class Lister {
       const note = `the role is unknown: ${presets.message}`;
       agent.detail = agent.detail ? `${agent.detail}; ${note}` : note;
     }
-    const directory = "agent" in access && (access.agent.expanded_directory || access.agent.directory);
+    const directory =
+      "agent" in access && (access.agent.expanded_directory || access.agent.directory);
     const limit = () => AbortSignal.timeout(Math.ceil(this.host.timeouts.collection));
     return {
       key: keyOf(workspace),

@@ -5,7 +5,10 @@ import type { Transports } from "./transports.js";
 
 /** One machine for each workspace for as long as it is listed: with a new one, the host forgets all it kept. */
 export class Machines {
-  private readonly known = new Map<string, { latest: Workspace; machine: Promise<RemoteMachine> }>();
+  private readonly known = new Map<
+    string,
+    { latest: Workspace; machine: Promise<RemoteMachine> }
+  >();
 
   constructor(
     private readonly host: PluginHost,

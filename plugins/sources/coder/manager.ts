@@ -78,7 +78,11 @@ export class CoderManager implements Manager {
       this.api.parameterNames(version, signal),
     ]);
     const roles = rolesOf(presets);
-    const role = choose("role", agent.role ?? roles.find((each) => each.default)?.name ?? "", roles);
+    const role = choose(
+      "role",
+      agent.role ?? roles.find((each) => each.default)?.name ?? "",
+      roles,
+    );
     if (!parameters.includes(prompt)) {
       throw new Error(
         `Project '${project.name}' has no parameter '${prompt}' to take the spec (it has: ${parameters.join(", ") || "none"}); choose another project, or have the operator set prompt_parameter`,

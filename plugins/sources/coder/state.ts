@@ -70,7 +70,12 @@ export function revisionOf({ latest_build: build, latest_app_status: report }: W
 export function historyOf(reports: readonly Report[]): Task[] {
   return [...new Map(reports.map((report) => [report.id, report])).values()]
     .sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at))
-    .map(({ state, message, uri, created_at }) => ({ state, message, uri: uri || null, created_at }));
+    .map(({ state, message, uri, created_at }) => ({
+      state,
+      message,
+      uri: uri || null,
+      created_at,
+    }));
 }
 
 /** Sorted, because Coder's order is not dependable. */
