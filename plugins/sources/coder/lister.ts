@@ -60,7 +60,7 @@ export class Lister {
       key: keyOf(workspace),
       names: [name, fullName(workspace), `${this.deployment}/${fullName(workspace)}`],
       machine: await this.machines.of(workspace),
-      path: entry.path ?? fromHome(directory || "~"),
+      path: entry.path ?? (directory || "~"),
       project: workspace.template_display_name || workspace.template_name,
       role: presets instanceof Error ? undefined : roleOf(build, presets),
       trusted: entry.trust,
@@ -75,9 +75,4 @@ export class Lister {
       history: async () => historyOf(await api.reports(id, limit())),
     };
   }
-}
-
-/** A template may give an agent's directory relative to the home folder. */
-function fromHome(directory: string): string {
-  return /^[/~]/.test(directory) ? directory : `~/${directory.replace(/^\$HOME\b\/?/, "")}`;
 }

@@ -1,3 +1,110 @@
+import * as z from "zod";
+import type { Transition } from "../../../core/api/index.js";
+import { Management } from "../../../core/management/management.js";
+import {
+  createdShape,
+  projectListShape,
+  roleListShape,
+  transitionShape,
+} from "../../../core/management/shapes.js";
+import { text, workspaceName } from "../../parameters.js";
 import type { Offer } from "../connection.js";
+import { defineTool } from "../tool.js";
 
-export const managementTools: readonly Offer[] = [];
+const LONGEST_SPEC = 100_000;
+
+const project = text.describe("A project's name, as list_agent_projects gives it");
+const exactName = workspaceName.describe(
+  "The agent's name or id, exactly as list_agents gives it, letter case included",
+);
+
+const listProjects = defineTool({
+  name: "list_agent_projects",
+  title: "List projects",
+  description: "Lists the projects that create_agent can make an agent for.",
+  effect: "reads",
+  input: z.object({}),
+  output: projectListShape,
+  run: (_input, { runtime, signal }) => runtime.get(Management).projects(signal),
+});
+
+const listRoles = defineTool({
+  name: "list_agent_roles",
+  title: "List a project's roles",
+  description: "Lists the roles that a new agent of a project can have, and marks the default one.",
+  effect: "reads",
+  input: z.object({ project }),
+  output: roleListShape,
+  run: (input, { runtime, signal }) => runtime.get(Management).roles(input.project, signal),
+});
+
+const createAgent = defineTool({
+  name: "create_agent",
+  title: "Create an agent",
+  description:
+    "Creates a workspace with a coding agent in it, which starts on `spec`. It returns at once, " +
+    "and the agent is offline until its workspace is built. A workspace costs money while it " +
+    "runs. After an error or a time-out, check list_agents before trying again.",
+  effect: "writes",
+  input: z.object({
+    name: text.describe("A new name: up to 32 letters, digits and single hyphens, as in fix-login"),
+    project,
+    spec: z
+      .string()
+      .regex(/\S/, "must say what the agent is to do")
+      .max(LONGEST_SPEC, `must be at most ${LONGEST_SPEC} characters`)
+      .describe("The agent's first prompt: its goal and constraints"),
+    role: text.optional().describe("A role from list_agent_roles; by default the default one"),
+  }),
+  output: createdShape,
+  run: (input, { runtime, signal }) => runtime.get(Management).create(input, signal),
+});
+
+function transitionTool(transition: Transition, title: string, description: string): Offer {
+  const harmless = transition === "start";
+  return defineTool({
+    name: `${transition}_agent`,
+    title,
+    description,
+    effect: harmless ? "writes" : "destroys",
+    input: z.object({ agent_name: harmless ? workspaceName : exactName }),
+    output: transitionShape,
+    run: ({ agent_name: name }, { runtime, signal }) =>
+      runtime.get(Management).transition(name, transition, signal),
+  });
+}
+
+const TOOLS = [
+  listProjects,
+  listRoles,
+  createAgent,
+  transitionTool(
+    "start",
+    "Start an agent",
+    "Starts a stopped agent's workspace. The agent may be given its first prompt again.",
+  ),
+  transitionTool(
+    "stop",
+    "Stop an agent",
+    "Stops an agent's workspace, which ends whatever runs there. start_agent brings it back.",
+  ),
+  transitionTool(
+    "restart",
+    "Restart an agent",
+    "Stops an agent's workspace and starts it again, which ends whatever runs there. The agent " +
+      "may be given its first prompt again.",
+  ),
+  transitionTool(
+    "delete",
+    "Delete an agent",
+    "Deletes an agent and its workspace for good, with any work that is not pushed. " +
+      "show_agent's git_dirty and git_unpushed say whether there is some.",
+  ),
+];
+
+export const managementTools: readonly Offer[] = [
+  (connection) => {
+    if (!connection.mayManage || !connection.runtime.get(Management).offered) return;
+    for (const tool of TOOLS) tool(connection);
+  },
+];

@@ -1,0 +1,63 @@
+import test from "ava";
+import { chmodSync } from "node:fs";
+import { Directory } from "../../../../dist/core/fleet/directory.js";
+import { withCoder } from "../../../support/coder/host.js";
+import { sandbox } from "../../../support/sandbox.js";
+
+/** Each check as `result: message`, by subject. */
+async function findings({ runtime }) {
+  const checks = await runtime.get(Directory).entries[0].source.check();
+  return Object.fromEntries(
+    checks.map(({ name, result, message }) => [name.split(" ").at(-1), `${result}: ${message}`]),
+  );
+}
+
+test("a sound entry passes, without a build or a visit", async (t) => {
+  const setup = await withCoder(t, { entry: { manage: true } });
+  setup.model.addWorkspace({ name: "a" });
+
+  t.deepEqual(await findings(setup), {
+    version: "ok: Coder v2.30.0+0000000 answers",
+    workspaces: 'ok: the token in CODER_SESSION_TOKEN works, and "owner:me" finds 1',
+    transport: "ok: coder ssh takes --disable-autostart",
+    projects: "ok: agents can be created from: App, plain",
+  });
+  t.true(setup.coder.requests.every((line) => line.startsWith("GET")));
+});
+
+test("an old server, an empty list and a prompt that no template takes are warnings", async (t) => {
+  const setup = await withCoder(t, { entry: { manage: true, prompt_parameter: "goal" } });
+  setup.coder.version = "v2.9.4";
+  const { version, workspaces, projects } = await findings(setup);
+
+  t.regex(version, /^warning: .*v2\.27 and later/);
+  t.regex(workspaces, /^warning: .*finds 0/);
+  t.regex(projects, /^warning: no template has a parameter "goal"/);
+});
+
+test("an expired token fails, though the server is seen to answer", async (t) => {
+  const setup = await withCoder(t, { env: { CODER_SESSION_TOKEN: "old" } });
+  const { version, workspaces } = await findings(setup);
+
+  t.regex(version, /^ok/);
+  t.regex(workspaces, /^failure: .*may have expired/);
+});
+
+test("a coder program that is missing, or could wake a workspace, fails", async (t) => {
+  const box = sandbox(t);
+  const setup = await withCoder(t, { env: { PATH: box.dir } });
+  t.regex((await findings(setup)).transport, /^failure: the coder program is not on the PATH/);
+
+  box.write(".", { coder: "#!/bin/sh\necho --wait\n" });
+  chmodSync(box.path("coder"), 0o755);
+  t.regex((await findings(setup)).transport, /^failure: .*install a newer coder program/);
+});
+
+test("an MCP endpoint that is off fails, and passes once it is on", async (t) => {
+  const setup = await withCoder(t, { entry: { transport: "mcp" } });
+  setup.coder.mcp.era = "off";
+  t.regex((await findings(setup)).transport, /^failure: .*mcp-server-http/);
+
+  setup.coder.mcp.era = "new";
+  t.is((await findings(setup)).transport, "ok: coder_workspace_bash is on offer");
+});

@@ -1,0 +1,192 @@
+import test from "ava";
+import fc from "fast-check";
+import { Directory } from "../../../../dist/core/fleet/directory.js";
+import { answering, withCoder } from "../../../support/coder/host.js";
+import { USER } from "../../../support/coder/index.js";
+
+const namesIn = ({ agents }) => agents.map(({ name }) => name);
+const count = (coder, pattern) => coder.requests.filter((line) => pattern.test(line)).length;
+
+async function historyOf({ fleet, runtime }) {
+  await fleet.list();
+  return runtime.get(Directory).entries[0].specs[0].history();
+}
+
+test("a row has the template, the preset and the latest report", async (t) => {
+  const { model, row } = await withCoder(t);
+  model.report(model.addWorkspace({ name: "Fix", role: "Reviewer" }), "working", "Reading");
+
+  t.like(await row("Fix"), {
+    project: "App",
+    role: "Reviewer",
+    status: "busy",
+    current_task: "Reading",
+    status_since: "2026-01-01T00:00:00.000Z",
+    errors: undefined,
+  });
+});
+
+test("every call reads the list and the status anew", async (t) => {
+  const { model, row } = await withCoder(t);
+  const workspace = model.addWorkspace({ name: "a" });
+  t.like(await row("a"), { status: "unknown", status_detail: "nothing has been reported" });
+
+  const statuses = { working: "busy", idle: "idle", failure: "waiting", complete: "idle" };
+  for (const [state, status] of Object.entries({ ...statuses, constructor: "unknown" })) {
+    model.report(workspace, state, `Now ${state}`);
+    t.like(await row("a"), { status, current_task: `Now ${state}` });
+  }
+  model.setStatus(workspace, "deleted");
+  t.is(await row("a"), undefined);
+});
+
+test("a workspace that is not running is offline, whatever it last reported", async (t) => {
+  const { model, row } = await withCoder(t);
+  const workspace = model.addWorkspace({ name: "a" });
+  model.report(workspace, "working", "Old news");
+  model.paused = true;
+
+  for (const status of ["pending", "starting", "stopping", "stopped", "canceling", "deleting"]) {
+    model.setStatus(workspace, status);
+    const status_detail = `the workspace is ${status}`;
+    t.like(await row("a"), { status: "offline", status_detail, current_task: null });
+  }
+  model.setStatus(workspace, "failed");
+  const status_detail = "the workspace's start build failed: terraform apply: exit 1";
+  t.like(await row("a"), { status: "offline", status_detail });
+  model.setStatus(workspace, "hibernating");
+  t.like(await row("a"), { status: "unknown", status_detail: "the workspace is hibernating" });
+});
+
+test("a report from an earlier build is not believed", async (t) => {
+  const { model, row } = await withCoder(t);
+  const workspace = model.addWorkspace({ name: "a" });
+  model.report(workspace, "working", "Before the restart");
+  model.setStatus(workspace, "running");
+
+  t.like(await row("a"), { status: "unknown", current_task: null });
+});
+
+test("a running workspace whose Coder agent is absent or not ready says so", async (t) => {
+  const { model, fleet } = await withCoder(t);
+  model.addWorkspace({ name: "a", agents: [] });
+  model.report(model.addWorkspace({ name: "b", agents: [{ status: "timeout" }] }), "working");
+  model.addWorkspace({ name: "c", agents: [{ lifecycle_state: "starting" }] });
+
+  t.deepEqual(
+    (await fleet.list()).agents.map((each) => [each.status, each.status_detail, !each.errors]),
+    [
+      ["unknown", "the workspace has no Coder agent", false],
+      ["unknown", "Coder's agent main is not connected (timeout)", false],
+      ["unknown", "not ready (starting)", true],
+    ],
+  );
+});
+
+test("a role is named by the build's own template version, whose presets are read once", async (t) => {
+  const { coder, model, fleet } = await withCoder(t);
+  model.addWorkspace({ name: "a", role: "Reviewer" });
+  model.addWorkspace({ name: "b" });
+  model.addWorkspace({ name: "c", template: model.templates[1] });
+  model.publish(model.templates[0], { presets: [{ name: "Tester" }] });
+  model.addWorkspace({ name: "d", role: "Tester" });
+
+  await fleet.list();
+  t.deepEqual(
+    (await fleet.list()).agents.map(({ project, role }) => [project, role]),
+    [
+      ["App", "Reviewer"],
+      ["App", null],
+      ["plain", "coder"],
+      ["App", "Tester"],
+    ],
+  );
+  t.is(count(coder, /presets/), 3);
+});
+
+test("presets that cannot be read cost only the role, and only until they can", async (t) => {
+  const { coder, model, row } = await withCoder(t);
+  model.report(model.addWorkspace({ name: "a", role: "Coder" }), "working");
+
+  coder.intercept = answering(/presets/, 500);
+  const status_detail = "the role is unknown: Coder answered 500: No.";
+  t.like(await row("a"), { role: null, status: "busy", status_detail });
+  coder.intercept = (_ctx, next) => next();
+  t.like(await row("a"), { role: "Coder", status_detail: undefined });
+});
+
+test("only the user's own workspaces are listed, unless the query says otherwise", async (t) => {
+  for (const [entry, names] of [
+    [{}, ["fix"]],
+    [{ query: "" }, ["other/fix", `${USER}/fix`]],
+  ]) {
+    const { model, fleet } = await withCoder(t, { entry });
+    model.addWorkspace({ name: "fix" });
+    model.addWorkspace({ name: "fix", owner: "other" });
+    t.deepEqual(namesIn(await fleet.list()), names);
+  }
+});
+
+test("a renamed workspace keeps its id", async (t) => {
+  const { model, row } = await withCoder(t);
+  const workspace = model.addWorkspace({ name: "a" });
+  const { id } = await row("a");
+  workspace.name = "b";
+
+  t.like(await row("b"), { id });
+});
+
+test("a long list is read in pages", async (t) => {
+  const { coder, model, fleet } = await withCoder(t);
+  for (let index = 0; index < 205; index++) model.addWorkspace({ name: `w${index}` });
+
+  t.is((await fleet.list()).total_count, 205);
+  t.is(count(coder, /workspaces\?/), 3);
+});
+
+test("however the order shifts between pages, each workspace is listed once", async (t) => {
+  const { coder, model, fleet } = await withCoder(t);
+  const names = Array.from({ length: 7 }, (_, index) => `w${index}`);
+  for (const name of names) model.addWorkspace({ name });
+
+  const shifts = fc.infiniteStream(fc.nat(6));
+  const property = fc.asyncProperty(fc.integer({ min: 1, max: 8 }), shifts, async (most, shift) => {
+    coder.intercept = (ctx, next) => {
+      if (ctx.query.limit) ctx.query = { ...ctx.query, limit: String(most) };
+      model.workspaces.push(...model.workspaces.splice(0, shift.next().value));
+      return next();
+    };
+    t.deepEqual(namesIn(await fleet.list()), names);
+  });
+  await fc.assert(property, { seed: 5, numRuns: 25 });
+});
+
+test("the detailed view reads the spec back from the configured parameter", async (t) => {
+  const { model, fleet } = await withCoder(t, { entry: { prompt_parameter: "mode" } });
+  const { id } = model.addWorkspace({ name: "a", values: { "AI Prompt": "No", mode: "Yes\n" } });
+  model.addWorkspace({ name: "b", status: "stopped" });
+
+  t.like(await fleet.agent("a"), { workspace_id: id, spec: "Yes\n" });
+  t.like(await fleet.agent("b"), { spec: null, status: "offline" });
+});
+
+test("history is sorted by time, not by Coder's order or the text of its timestamps", async (t) => {
+  const setup = await withCoder(t);
+  const { model } = setup;
+  const workspace = model.addWorkspace({ name: "a" });
+  const uri = "https://example.com/1";
+  model.report(workspace, "working", "second", { created_at: "2026-01-01T10:30:00.123456Z", uri });
+  model.report(workspace, "working", "first", { created_at: "2026-01-01T11:00:00+01:00" });
+  model.report(workspace, "complete", "third", { created_at: "2026-01-01T06:00:00.5-05:00" });
+
+  t.deepEqual(await historyOf(setup), [
+    { state: "complete", message: "third", uri: null, created_at: "2026-01-01T11:00:00.500Z" },
+    { state: "working", message: "second", uri, created_at: "2026-01-01T10:30:00.123Z" },
+    { state: "working", message: "first", uri: null, created_at: "2026-01-01T10:00:00.000Z" },
+  ]);
+  model.setStatus(workspace, "stopped");
+  t.deepEqual(
+    (await historyOf(setup)).map(({ message }) => message),
+    ["third"],
+  );
+});
