@@ -1,6 +1,6 @@
 import type { PluginHost, RemoteMachine } from "fleetmeta/plugin";
 import type { Workspace } from "./shapes.js";
-import { fullName } from "./state.js";
+import { fullName, keyOf } from "./state.js";
 import type { Transports } from "./transports.js";
 
 /** One machine for each workspace for as long as it is listed: with a new one, the host forgets all it kept. */
@@ -13,14 +13,14 @@ export class Machines {
   constructor(
     private readonly host: PluginHost,
     private readonly transports: Transports,
-    private readonly deployment: string,
   ) {}
 
   of(workspace: Workspace): Promise<RemoteMachine> {
     const slot = this.known.get(workspace.id) ?? {
       latest: workspace,
       machine: this.host.remoteMachine({
-        id: `${this.deployment}/${fullName(workspace)}`,
+        id: keyOf(workspace),
+ name: fullName(workspace),
         transport: this.transports.to((): Workspace => slot.latest),
       }),
     };

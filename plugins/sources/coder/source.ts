@@ -18,7 +18,7 @@ export async function openSource(entry: Entry, host: PluginHost): Promise<OpenSo
     entry.transport === "mcp"
       ? await overMcp(entry, deployment, host, api)
       : overSsh(entry, deployment, host);
-  const machines = new Machines(host, transports, label);
+  const machines = new Machines(host, transports);
   const lister = new Lister(entry, host, api, machines, label);
   const builds = new Builds(api, host.log);
   return {

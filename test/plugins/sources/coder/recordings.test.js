@@ -37,8 +37,7 @@ test("a real list gives names, projects, roles, statuses and tasks", async (t) =
       // Its template version's presets were not recorded.
       ["agent-one", "Demo", null, "idle", null],
       ["agent-three", "Demo", "Coder", "idle", "Example status message 1"],
-      // Its preset is not among those recorded for its version.
-      ["Agent-Two", "Demo", null, "idle", "Example status message 6"],
+      ["Agent-Two", "Demo", "Researcher", "idle", "Example status message 6"],
     ],
   );
   t.is(agents[1].status_since, "2025-11-10T10:40:12.875Z");
@@ -66,6 +65,7 @@ test("real templates and presets give projects and roles", async (t) => {
   t.deepEqual((await management.roles("Demo", signal)).roles, [
     { name: "Coder", description: "", default: true },
     { name: "Operator", description: "", default: false },
+    { name: "Researcher", description: "", default: false },
   ]);
 });
 
