@@ -20,7 +20,7 @@ export class Machines {
       latest: workspace,
       machine: this.host.remoteMachine({
         id: keyOf(workspace),
- name: fullName(workspace),
+        name: fullName(workspace),
         transport: this.transports.to((): Workspace => slot.latest),
       }),
     };

@@ -35,7 +35,10 @@ test("scrubbing keeps no secret, name, message or id of a deployment", async (t)
 
   const scrubbed = createScrubber("app-dev").scrub(workspaceView(workspace));
 
-  t.like(scrubbed, { latest_build: { status: "running" }, latest_app_status: { state: "working" } });
+  t.like(scrubbed, {
+    latest_build: { status: "running" },
+    latest_app_status: { state: "working" },
+  });
   t.notRegex(
     JSON.stringify(scrubbed),
     new RegExp([PLANTED_SECRET, USER, "private", "app-dev", workspace.id].join("|")),

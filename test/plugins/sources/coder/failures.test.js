@@ -15,8 +15,14 @@ async function causeOf(t, { intercept, ...options }) {
 test("a missing, malformed or expired token is named by its variable", async (t) => {
   const entry = { token_env: "WORK_KEY" };
   t.regex(await causeOf(t, { entry }), /^WORK_KEY is not set; .*coder tokens create/);
-  t.regex(await causeOf(t, { entry, env: { WORK_KEY: "a\nb" } }), /^WORK_KEY does not hold a token/);
-  t.regex(await causeOf(t, { entry, env: { WORK_KEY: "old" } }), /WORK_KEY, which may have expired/);
+  t.regex(
+    await causeOf(t, { entry, env: { WORK_KEY: "a\nb" } }),
+    /^WORK_KEY does not hold a token/,
+  );
+  t.regex(
+    await causeOf(t, { entry, env: { WORK_KEY: "old" } }),
+    /WORK_KEY, which may have expired/,
+  );
 });
 
 test("a token with a line ending and an address with a final slash work", async (t) => {

@@ -15,8 +15,10 @@ async function managed(t) {
   const { coder, management } = setup;
   return {
     ...setup,
-    create: (agent) => management.create({ name: "a", project: "App", spec: "Go", ...agent }, signal),
-    act: async (transition, own = signal) => (await management.transition("a", transition, own)).message,
+    create: (agent) =>
+      management.create({ name: "a", project: "App", spec: "Go", ...agent }, signal),
+    act: async (transition, own = signal) =>
+      (await management.transition("a", transition, own)).message,
     posts: () => coder.requests.filter((line) => line.startsWith("POST")).length,
   };
 }

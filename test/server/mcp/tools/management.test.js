@@ -47,7 +47,8 @@ test("a client creates, lists, restarts, stops, starts and deletes an agent", as
 
   workspace.home = box.write("far", {});
   await until(isUp);
-  for (const step of ["Reading", "Editing", "Testing"]) coder.model.report(workspace, "working", step);
+  for (const step of ["Reading", "Editing", "Testing"])
+    coder.model.report(workspace, "working", step);
   t.like((await call("show_agent", { agent_name })).agent, {
     ...facts,
     spec: agent.spec,
