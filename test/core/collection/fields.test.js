@@ -1,0 +1,149 @@
+import test from "ava";
+import { stale } from "fleetmeta/plugin";
+import { collectMetadata, runCollector } from "fleetmeta/testing";
+import { collector, field, sleep } from "../../support/plugins.js";
+import { sandbox } from "../../support/sandbox.js";
+
+const never = () => new Promise(() => {});
+const errorsOf = ({ data }) =>
+  Object.fromEntries(Object.entries(data).map(([name, { error }]) => [name, error]));
+
+test("only the fields that are asked for are read, and they run in parallel", async (t) => {
+  let release;
+  const gate = new Promise((resolve) => (release = resolve));
+  const plugin = collector("lazy", () => ({
+    waits: field(() => gate),
+    opens: field(() => (release("opened"), "done")),
+    unwanted: field(() => t.fail("was read")),
+  }));
+  t.deepEqual(await runCollector(plugin, { fields: ["waits", "opens"] }), {
+    waits: "opened",
+    opens: "done",
+  });
+});
+
+test("a value must have its field's type", async (t) => {
+  const plugin = collector("typed", () => ({
+    none: field(() => undefined, { type: "string" }),
+    text: field(() => 1, { type: "string" }),
+    number: field(() => NaN, { type: "number" }),
+    flag: field(() => "true", { type: "boolean" }),
+    choice: field(() => "c", { type: "enum", values: ["a", "b"] }),
+    date: field(() => ({ at: new Date() })),
+  }));
+  t.deepEqual(errorsOf(await collectMetadata(plugin)), {
+    none: undefined,
+    text: "expected a string, got 1",
+    number: "NaN is not JSON",
+    flag: 'expected a boolean, got "true"',
+    choice: 'expected one of a, b, got "c"',
+    date: "an instance of Date is not JSON",
+  });
+});
+
+test("the collection's limit ends the fields that are left, and keeps the rest", async (t) => {
+  const plugin = collector("slow", () => ({
+    quick: field(() => 1),
+    own: field(never, { timeout: "100ms" }),
+    patient: field(never, { timeout: 60 }),
+  }));
+  t.deepEqual(
+    errorsOf(await collectMetadata(plugin, { config: { timeouts: { collection: 1 } } })),
+    {
+      quick: undefined,
+      own: "timed out after 100 ms",
+      patient: "the workspace's collection timed out after 1 s",
+    },
+  );
+});
+
+test("waiting for a process slot counts against no limit", async (t) => {
+  const box = sandbox(t);
+  const count = 160;
+  for (let index = 0; index < count; index++) box.write(`fleet/${index}`, {});
+  const plugin = collector("sleepy", (workspace) => ({
+    slept: field(async () => (await workspace.exec("sleep", ["0.6"])).exitCode),
+  }));
+  const config = { timeouts: { field: 2, collection: 2 } };
+  const { fleet } = await box.host({ plugins: [plugin], paths: ["fleet/*"], config });
+  t.is((await fleet.list({ where: "slept=0" })).total_count, count);
+});
+
+test("another field is absent, failed, stale or a value, and a cycle is an error", async (t) => {
+  const plugin = collector("linked", (workspace) => {
+    const via = (name) => field(async () => (await workspace.field(name)) ?? "undefined");
+    return {
+      fine: field(() => 1),
+      hangs: field(never),
+      old: field(() => stale(2, "2026-01-01T00:00:00Z", "offline")),
+      ...Object.fromEntries(
+        ["fine", "hangs", "old", "absent"].map((name) => [`via_${name}`, via(name)]),
+      ),
+      ping: via("pong"),
+      pong: via("ping"),
+    };
+  });
+  const { data } = await collectMetadata(plugin, { config: { timeouts: { field: 0.5 } } });
+  t.like(data, {
+    old: { value: 2, error: "offline", stale_since: "2026-01-01T00:00:00.000Z" },
+    via_fine: { value: 1 },
+    via_absent: { value: "undefined" },
+    via_hangs: { value: null, error: "hangs failed: timed out after 500 ms" },
+    via_old: { value: null, error: "old is stale: offline" },
+  });
+  for (const name of ["ping", "pong"]) t.regex(data[name].error, /cycle: p\w+ -> p\w+ -> p\w+/);
+});
+
+test("higher layers replace and mask fields, and `from` reads past them", async (t) => {
+  const low = collector("low", () => ({ a: field(() => "low"), b: field(() => "low") }));
+  const high = collector(
+    "high",
+    (workspace) => ({
+      a: field(() => "high"),
+      b: false,
+      c: field(() => workspace.field("a", { from: "low" })),
+    }),
+    { layer: "operator" },
+  );
+  t.deepEqual(await runCollector(low, { plugins: [high] }), { a: "high", c: "low" });
+});
+
+test("a collector that fails, or names a field badly, costs only that", async (t) => {
+  const many = Object.fromEntries(
+    Array.from({ length: 1001 }, (_, index) => [`f${index}`, field(() => 1)]),
+  );
+  const { data, meta } = await collectMetadata(
+    collector("mixed", () => ({
+      good: field(() => 1),
+      status: field(() => 1),
+      "a,b": field(() => 1),
+    })),
+    {
+      plugins: [collector("hangs", never), collector("many", () => many)],
+      config: { timeouts: { field: 0.5 } },
+    },
+  );
+  t.deepEqual(Object.keys(data), ["good"]);
+  t.like(meta.errors, [
+    { source: "hangs", message: "timed out after 500 ms" },
+    { source: "many", message: "defines 1001 fields, and the limit is 1000" },
+    { source: "mixed", message: 'field "status" has a reserved name' },
+    { source: "mixed" },
+  ]);
+});
+
+test("shared work runs once per collection, and concurrent callers share one run", async (t) => {
+  let runs = 0;
+  const plugin = collector("shares", (workspace) => {
+    const read = () => workspace.share("count", () => sleep(200).then(() => ++runs));
+    return { a: field(read), b: field(read) };
+  });
+  const { fleet } = await sandbox(t).host({ plugins: [plugin], watch: false });
+  const ask = async (fields) => (await fleet.list({ fields })).agents[0].metadata;
+  t.deepEqual(await Promise.all([ask(["a", "b"]), ask(["a", "b"]), ask(["b"])]), [
+    { a: 1, b: 1 },
+    { a: 1, b: 1 },
+    { b: 1 },
+  ]);
+  t.deepEqual(await ask(["a", "b"]), { a: 2, b: 2 });
+});

@@ -1,0 +1,90 @@
+import test from "ava";
+import fc from "fast-check";
+import { stale } from "fleetmeta/plugin";
+import { assignNames } from "../../../dist/core/fleet/names.js";
+import { escapeValue, holds, parseWhere } from "../../../dist/core/fleet/where.js";
+import { collector, field } from "../../support/plugins.js";
+import { sandbox } from "../../support/sandbox.js";
+
+const VALUES = {
+  a: () => "x,y",
+  b: () => 2,
+  c: () => null,
+  failed: () => Promise.reject(new Error("no")),
+  old: () => stale(2, 0, "offline"),
+};
+
+async function fleetOf(t) {
+  const box = sandbox(t);
+  for (const name of Object.keys(VALUES)) box.write(`fleet/${name}`, {});
+  const plugin = collector("values", ({ name }) => ({ f: field(VALUES[name]) }));
+  return (await box.host({ plugins: [plugin], paths: ["fleet/*"] })).fleet;
+}
+
+test("terms filter by any field, and count what a failure leaves open", async (t) => {
+  const fleet = await fleetOf(t);
+  const ask = async (where) => {
+    const { agents, undetermined_count } = await fleet.list({ where });
+    return [agents.map(({ name }) => name).join(), undetermined_count];
+  };
+  t.deepEqual(await ask("f=2"), ["b", 2]);
+  t.deepEqual(await ask("f=x\\,y|null"), ["a,c", 2]);
+  t.deepEqual(await ask("f!=null"), ["a,b", 2]);
+  t.deepEqual(await ask("f!=2,name!=old"), ["a,c", 1]);
+  t.deepEqual(await ask("status=unknown,project=null,name=a|b"), ["a,b", 0]);
+});
+
+test("a list shows exactly the fields asked for, with their errors", async (t) => {
+  const fleet = await fleetOf(t);
+  t.deepEqual((await fleet.list({ where: "f=2" })).agents[0].metadata, {});
+  t.like((await fleet.list({ fields: ["f"] })).agents.slice(2), [
+    { metadata: { f: null }, errors: undefined, metadata_count: 1 },
+    { metadata: { f: null }, errors: { f: "no" } },
+    { metadata: { f: 2 }, errors: { f: "stale since 1970-01-01T00:00:00.000Z: offline" } },
+  ]);
+});
+
+test("a malformed term, or a field that nobody offers, is a usage error", async (t) => {
+  const fleet = await fleetOf(t);
+  for (const where of ["f", "f=", "=2", "f=2,"]) {
+    await t.throwsAsync(fleet.list({ where }), { name: "UsageError", message: /Cannot read/ });
+  }
+  const unknown = {
+    name: "UsageError",
+    message: /No workspace offers the field 'stats'; did you mean "status"/,
+  };
+  await t.throwsAsync(fleet.list({ where: "stats=busy" }), unknown);
+  await t.throwsAsync(fleet.list({ fields: ["stats"] }), unknown);
+  await t.throwsAsync(fleet.metadata("a", { fields: ["stats"] }), unknown);
+});
+
+test("an escaped value matches that text and no other", (t) => {
+  const text = fc.oneof(
+    fc.constant("null"),
+    fc.string({ unit: fc.constantFrom(..."\\,|=! a\n"), minLength: 1 }),
+  );
+  const property = fc.property(text, text, (wanted, value) => {
+    t.is(
+      holds(parseWhere(`f=${escapeValue(wanted)}`), () => value),
+      wanted === value,
+    );
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("names are unique, and one that nobody else wants stays short", (t) => {
+  const path = fc.array(fc.constantFrom("a", "b", "c"), { minLength: 1, maxLength: 3 });
+  const property = fc.property(fc.array(path), (paths) => {
+    const wanted = paths.map((parts, id) => ({
+      id: String(id),
+      names: parts.map((_, index) => parts.slice(-index - 1).join("/")),
+    }));
+    const names = assignNames(wanted);
+    t.is(new Set(names).size, paths.length);
+    wanted.forEach(({ names: [short] }, index) => {
+      if (wanted.filter((other) => other.names[0] === short).length === 1)
+        t.is(names[index], short);
+    });
+  });
+  fc.assert(property, { seed: 1 });
+});

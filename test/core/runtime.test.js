@@ -1,0 +1,12 @@
+import test from "ava";
+import { service } from "../../dist/core/di.js";
+import { sandbox } from "../support/sandbox.js";
+
+test("a service whose module loads after two hosts started is not shared by them", async (t) => {
+  const box = sandbox(t);
+  const [first, second] = [(await box.host()).runtime, (await box.host()).runtime];
+  class Late {}
+  service()(Late);
+  t.is(first.get(Late), first.get(Late));
+  t.not(first.get(Late), second.get(Late));
+});

@@ -1,0 +1,12 @@
+import test from "ava";
+import { MODEL_FIELDS, prepareModel, runModel } from "../../support/git-model.js";
+import { cloned } from "../../support/git.js";
+
+test("after each of 300 random operations, the served answer equals git's", async (t) => {
+  t.timeout(600_000);
+  const box = cloned(t);
+  prepareModel(box);
+  const { fleet } = await box.host({ paths: ["app"] });
+  const list = (options) => fleet.list({ ...options, fields: MODEL_FIELDS });
+  t.is(await runModel(box, list, { seed: 1, count: 300 }), 300);
+});
