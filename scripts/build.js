@@ -21,6 +21,7 @@ await build({
   outdir: "dist/bin",
   bundle: true,
   splitting: true,
+  define: { __filename: "import.meta.filename" },
   // Bundled CommonJS libraries still call require() for Node's own modules.
   banner: {
     js: `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);`,

@@ -58,6 +58,7 @@ export class Collections {
 
   private async collect(job: Job, site: Site, select: Selection): Promise<Collection> {
     const agent = await this.workspaces.agent(job, site);
+    await site.locate(job);
     const catalog = await this.workspaces.catalog(job, site);
     const selected = [...new Set(select(catalog))].flatMap(
       (name) => catalog.fields.get(name) ?? [],

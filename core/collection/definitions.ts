@@ -41,8 +41,9 @@ export function checkFields(returned: unknown): Pick<Offer, "fields" | "problems
     throw new Error("collect must return fields by name, or undefined");
   }
   const entries = Object.entries(returned ?? {});
-  if (entries.length > LIMITS.fields) {
-    throw new Error(`defines ${entries.length} fields, and the limit is ${LIMITS.fields}`);
+  const count = entries.filter(([, field]) => !(isRecord(field) && field.internal)).length;
+  if (count > LIMITS.fields) {
+    throw new Error(`defines ${count} fields, and the limit is ${LIMITS.fields}`);
   }
   const fields = new Map<string, Field | false>();
   const problems: string[] = [];

@@ -2,7 +2,7 @@ import type { Caller, Machine, WorkspaceSpec } from "../api/index.js";
 import { Cells } from "../engine/cells.js";
 import type { Job } from "../engine/job.js";
 import type { Subject } from "../engine/trackers.js";
-import { UnreachableError } from "../errors.js";
+import { toError, UnreachableError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 
 /** A workspace as the host knows it: what its source says, and all that is kept about it. */
@@ -10,6 +10,8 @@ export class Site implements Subject {
   readonly cells = new Cells(4 * LIMITS.fields);
   /** The machine's answers at one revision, for background refreshes to repeat. */
   private replay?: { revision: string; answers: Map<string, Promise<unknown>> };
+  private realPath?: string;
+  private lost?: Error;
 
   constructor(
     readonly id: string,
@@ -25,7 +27,23 @@ export class Site implements Subject {
   }
 
   get path(): string {
-    return this.spec.path;
+    return this.realPath ?? this.spec.path;
+  }
+
+  /**
+   * Finds a remote workspace's folder, once. Its source may know it only as `~/app`, or not know
+   * that it is missing, without entering. Until it is found, every call fails with the cause.
+   */
+  async locate(job: Job): Promise<void> {
+    if (!this.remote || this.realPath !== undefined) return;
+    const { path } = this.spec;
+    this.lost = undefined;
+    try {
+      this.realPath = await this.enter(job, path, (machine) => machine.resolveFolder(path, job));
+      if (this.realPath === undefined) this.lost = new Error(`the folder ${path} is missing`);
+    } catch (error) {
+      this.lost = toError(error);
+    }
   }
 
   /** Whether what is kept still holds under this name and description. */
@@ -56,6 +74,7 @@ export class Site implements Subject {
   ): Promise<T> {
     const { unavailable, revision, machine } = this.spec;
     if (unavailable !== undefined) return Promise.reject(new UnreachableError(unavailable));
+    if (this.lost) return Promise.reject(this.lost);
     if (revision === undefined) return job.call(() => ask(machine, job));
 
     if (this.replay?.revision !== revision) this.replay = { revision, answers: new Map() };

@@ -67,7 +67,9 @@ export class Workspaces {
     const members: Omit<Workspace, keyof ReturnType<typeof trackers.attach<object>>> = {
       id: site.id,
       name: site.name,
-      path: site.path,
+      get path() {
+        return site.path;
+      },
       trusted,
       readFile: (path, options) =>
         trackers.withJob((job) =>

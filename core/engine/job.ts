@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Awaitable, Caller } from "../api/index.js";
 import { Freshness } from "./freshness.js";
 
@@ -75,7 +76,11 @@ export class Job<T = unknown> implements Caller {
   ) {}
 
   get signal(): AbortSignal {
-    this.controller ??= new AbortController();
+    if (!this.controller) {
+      this.controller = new AbortController();
+      // Each of its commands listens, and it may run any number at once.
+      setMaxListeners(0, this.controller.signal);
+    }
     if (this.stopped) this.controller.abort(this.stopped);
     return this.controller.signal;
   }
@@ -90,6 +95,14 @@ export class Job<T = unknown> implements Caller {
     return () => {
       this.queued--;
     };
+  }
+
+  timeLeft(): number {
+    const { limit } = this.work;
+    if (limit !== undefined) return limit - this.spent;
+    return this.waiters.size === 0
+      ? Infinity
+      : Math.max(...[...this.waiters].map((waiter) => waiter.timeLeft()));
   }
 
   /** Calls out to a machine or a batch, which may `queue` the call. */

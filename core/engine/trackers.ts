@@ -81,7 +81,8 @@ export class Trackers {
           return result.value;
         }),
     };
-    return Object.assign(tracker, members);
+    return Object.defineProperties(tracker, Object.getOwnPropertyDescriptors(members)) as T &
+      Tracker;
   }
 
   /** Makes the job's result depend on the targets, or expire at once where they cannot be watched. */

@@ -56,7 +56,9 @@ export class Directory {
   async useRoots(paths: readonly string[]): Promise<void> {
     if (this.configured) return;
     const roots = paths.length > 0 ? paths : [this.environment.cwd];
-    const entries = await Promise.all(roots.map((path) => this.sources.around(path)));
+    const entries = await Promise.all(
+      roots.map((path) => this.sources.forPath(path, { around: true })),
+    );
     this.trackers.release(this.opened);
     this.opened = entries;
     this.stamp.brokenAt = performance.now();
@@ -92,13 +94,13 @@ export class Directory {
   }
 
   /** The workspace around a path of this machine, whether or not it is listed. */
-  async around(job: Job, path: string): Promise<Site> {
+  async around(job: Job, path: string, exact = false): Promise<Site> {
     const folder = realFolder(this.environment.resolvePath(path));
     if (folder === undefined) throw new NotFoundError(`Folder '${path}' not found`);
     const listed = await this.holding(job, folder);
     if (listed?.path === folder) return listed;
 
-    const entry = await this.sources.around(folder);
+    const entry = await this.sources.forPath(folder, { around: !exact });
     await this.sources.refresh(job, entry);
     this.trackers.release([entry]);
     const own = innermost(
@@ -110,7 +112,7 @@ export class Directory {
     // A repository nested in a listed workspace is a workspace of its own; a plain subfolder is not.
     const nested =
       own?.spec.repository !== undefined && own.path.length > (listed?.path.length ?? 0);
-    const site = nested ? own : (listed ?? own);
+    const site = nested || exact ? own : (listed ?? own);
     if (!site) throw entry.listed?.error ?? new NotFoundError(`No workspace is around '${path}'`);
     return site;
   }

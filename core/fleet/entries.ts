@@ -68,9 +68,9 @@ export class Entries {
     return new Entry(digest([entry.value, dir]), match.plugin, source, machine, dir, local);
   }
 
-  /** An entry for the repository or folder around a path. */
-  around(path: string): Promise<Entry> {
-    return this.openPath({ [PATH_KEY]: path, around: true }, this.environment.cwd, this.local);
+  /** An entry for a folder of this machine, or for the repository around it. */
+  forPath(path: string, { around }: { around: boolean }): Promise<Entry> {
+    return this.openPath({ [PATH_KEY]: path, around }, this.environment.cwd, this.local);
   }
 
   /** Brings `entry.specs` up to date. An entry that cannot be listed gives rows that say why. */

@@ -8,15 +8,19 @@ import { Cells } from "../engine/cells.js";
 import type { Job } from "../engine/job.js";
 import { Questions, type QuestionOptions } from "../engine/questions.js";
 import { Runner } from "../engine/runner.js";
-import { NotFoundError, UsageError } from "../errors.js";
+import { Environment } from "../environment.js";
+import { messageOf, NotFoundError, UsageError } from "../errors.js";
 import type { Agent, AgentDetail, AgentList, Metadata } from "../shapes.js";
 import { didYouMean } from "../suggest.js";
 import { Directory } from "./directory.js";
 import { toAgent, toAgentDetail, toMetadata } from "./present.js";
 import { holds, parseWhere, type Term } from "./where.js";
 
-/** A workspace's name or id; or, for the command line alone, a path or either. */
-export type Target = string | { path: string } | { nameOrPath: string };
+/**
+ * A workspace's name or id; or, for the command line alone, a path or either. A path means the
+ * workspace around it, or with `exact` that very folder.
+ */
+export type Target = string | { path: string } | { nameOrPath: string; exact?: boolean };
 
 export interface MetadataQuery extends QuestionOptions {
   /** By default all of them. */
@@ -59,6 +63,7 @@ export class Fleet {
     @inject(Runner) private readonly runner: Runner,
     @inject(Directory) private readonly directory: Directory,
     @inject(Collections) private readonly collections: Collections,
+    @inject(Environment) private readonly environment: Environment,
   ) {}
 
   async list(query: ListQuery = {}): Promise<AgentList> {
@@ -104,22 +109,34 @@ export class Fleet {
           site.cells.at<ReturnType<typeof toAgentDetail>>("detail"),
           this.collections.work(site, everyField, toAgentDetail),
         ),
-        site.spec.details?.(),
+        this.detailsOf(site),
       ]);
-      return { ...agent, workspace_id: details?.workspaceId ?? null, spec: details?.spec ?? null };
+      const errors =
+        details.error === undefined ? {} : { errors: { ...agent.errors, spec: details.error } };
+      return { ...agent, ...errors, workspace_id: details.workspaceId, spec: details.spec };
     });
   }
 
   async resolve(job: Job, target: Target): Promise<Site> {
     if (typeof target === "string") return this.directory.find(job, target);
     if ("path" in target) return this.directory.around(job, target.path);
-    const { nameOrPath } = target;
-    if (/^(\.\.?|~)?\/|^(\.\.?|~)$/.test(nameOrPath)) return this.directory.around(job, nameOrPath);
+    const { nameOrPath, exact } = target;
+    const asPath = () => this.directory.around(job, nameOrPath, exact);
+    if (/^(\.\.?|~)?\/|^(\.\.?|~)$/.test(nameOrPath)) return asPath();
     try {
       return await this.directory.find(job, nameOrPath);
     } catch (error) {
       if (!(error instanceof NotFoundError)) throw error;
-      return this.directory.around(job, nameOrPath).catch(() => Promise.reject(error));
+      return asPath().catch(() => Promise.reject(error));
+    }
+  }
+
+  private async detailsOf({ spec }: Site) {
+    const none = { workspaceId: null, spec: null, error: undefined };
+    try {
+      return { ...none, ...(await spec.details?.()) };
+    } catch (error) {
+      return { ...none, error: this.environment.redact(messageOf(error)) };
     }
   }
 

@@ -33,7 +33,8 @@ export async function findRepository(place: Place): Promise<Repository | undefin
   const own = await repositoryAt(place, path);
   if (own) return own;
   const above: string[] = [];
-  for (let folder = path; folder !== "/";) above.push((folder = posix.dirname(folder)));
+  for (let folder = path; folder !== posix.dirname(folder);)
+    above.push((folder = posix.dirname(folder)));
   return (await Promise.all(above.map((folder) => repositoryAt(place, folder)))).find(Boolean);
 }
 

@@ -27,7 +27,6 @@ export async function watchWorktree(repo: Repository): Promise<void> {
     depth: "tree",
     exclude: { folders: () => irrelevantFolders(repo), decidedBy: [".gitignore", ".git"] },
   });
-  await Promise.all((await readSubmodules(repo)).map(watchWorktree));
 }
 
 /** The files outside the tree that decide what is ignored. A tracked file never is. */
@@ -73,6 +72,7 @@ async function irrelevantFolders(repo: Repository): Promise<string[]> {
     repo,
     nested.map((folder) => posix.join(repo.top, folder, ".git")),
   );
+  await Promise.all(submodules.map(watchWorktree));
   const linked = submodules.map(({ top }) => posix.relative(repo.top, top));
   return [".git", ...folders("! "), ...nested, ...linked];
 }
