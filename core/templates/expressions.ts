@@ -2,10 +2,10 @@ import type { Json, TemplateFilter } from "../api/index.js";
 import { LIMITS } from "../limits.js";
 import { didYouMean } from "../suggest.js";
 import { checkLength, type Budget } from "./budget.js";
-import { TemplateFault } from "./fault.js";
+import { TemplateFault, TOO_DEEP } from "./fault.js";
 import { joinText } from "./filters.js";
 import { COMPARISONS, isIn, TESTS } from "./operators.js";
-import { lineOf, refusal, TOO_DEEP, type FilterCall, type Node } from "./syntax.js";
+import { lineOf, refusal, type FilterCall, type Node } from "./syntax.js";
 import { isTrue, member, textOf, type Value } from "./values.js";
 
 /** The variables in reach while a template runs. */

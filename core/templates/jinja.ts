@@ -1,11 +1,12 @@
 import type { Segment, Template, TemplateOptions } from "../api/index.js";
 import { Budget } from "./budget.js";
 import { STANDARD_FILTERS } from "./filters.js";
-import { compileStatement, type Inclusion, type Statement } from "./statements.js";
+import type { Inclusion } from "./language.js";
+import { compileStatement, type Statement } from "./statements.js";
 import { parseSyntax } from "./syntax.js";
 
 /** A template that has passed the allowlist. */
-export interface Compiled {
+interface Compiled {
   names: string[];
   outline: Segment[];
   run: Statement;

@@ -1,6 +1,7 @@
 import type { Json, Segment } from "../api/index.js";
 import { compileExpression, constantOf, inside, type Place, type Scope } from "./expressions.js";
 import { faultAt, TemplateFault } from "./fault.js";
+import type { Inclusion } from "./language.js";
 import { lineOf, refusal, type Loop, type Node } from "./syntax.js";
 import { isMap, isTrue, itemsOf, member, textOf, type Value } from "./values.js";
 
@@ -9,13 +10,6 @@ export interface Run extends Scope {
   output: Segment[];
   /** Runs another template in this one's place. */
   include?: (name: string, run: Run) => void;
-}
-
-/** An `include` tag. */
-export interface Inclusion {
-  name: string;
-  line: number;
-  optional: boolean;
 }
 
 /** A {@link Place} where text and tags may stand. */

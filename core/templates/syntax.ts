@@ -2,8 +2,7 @@ import lexer from "nunjucks/src/lexer.js";
 import parser from "nunjucks/src/parser.js";
 import type { TemplateOptions } from "../api/index.js";
 import { messageOf } from "../errors.js";
-import { LIMITS } from "../limits.js";
-import { TemplateFault } from "./fault.js";
+import { TemplateFault, TOO_DEEP } from "./fault.js";
 import type { COMPARISONS } from "./operators.js";
 
 type Shape<Name extends string, Parts> = { typename: Name; lineno: number } & Parts;
@@ -27,8 +26,6 @@ export type Node =
   | Shape<"Not" | "Neg", { target: Node }>
   | Shape<"Compare", { expr: Node; ops: { type: keyof typeof COMPARISONS; expr: Node }[] }>
   | Shape<"Include", { template: Node; ignoreMissing?: boolean }>;
-
-export const TOO_DEEP = `the template nests deeper than the limit of ${LIMITS.nesting}`;
 
 const REFUSALS: Record<string, string> = {
   FunCall: "a template cannot call functions",

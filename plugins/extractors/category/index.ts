@@ -1,3 +1,10 @@
-import { definePlugin } from "fleetmeta/plugin";
+import { definePlugin, type Extractor } from "fleetmeta/plugin";
 
-export default definePlugin({ apiVersion: 1, name: "category", setup: () => ({}) });
+const extract: Extractor["extract"] = ({ category }) => ({ category });
+
+export default definePlugin({
+  apiVersion: 1,
+  name: "category",
+  description: "Template variables for the category of a document",
+  setup: () => ({ extractors: [{ layer: "category", extract }] }),
+});

@@ -1,3 +1,13 @@
-import { definePlugin } from "fleetmeta/plugin";
+import { definePlugin, type Extractor } from "fleetmeta/plugin";
 
-export default definePlugin({ apiVersion: 1, name: "transient", setup: () => ({}) });
+const extract: Extractor["extract"] = ({ now }) => ({
+  now,
+  timestamp: Math.floor(now.getTime() / 1000),
+});
+
+export default definePlugin({
+  apiVersion: 1,
+  name: "transient",
+  description: "Template variables for the time of the request",
+  setup: () => ({ extractors: [{ layer: "transient", extract }] }),
+});

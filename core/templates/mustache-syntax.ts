@@ -1,0 +1,75 @@
+import Mustache from "mustache";
+import { messageOf } from "../errors.js";
+import { LIMITS } from "../limits.js";
+import { lineAt, TemplateFault, TOO_DEEP } from "./fault.js";
+import type { Inclusion } from "./language.js";
+
+/** As the library makes them. Only a section has a list of tokens in fifth place. */
+export type Token = [kind: string, value: string, start: number, end: number, inner: Token[]];
+
+/** The library's own cache never forgets a template. */
+export class Parser extends Mustache.Writer {
+  templateCache = undefined;
+}
+
+export function parseTokens(text: string): Token[] {
+  try {
+    return new Parser().parse(text) as Token[];
+  } catch (thrown) {
+    const [, problem = "", at] = /^(.*?)(?: at (\d+))?$/s.exec(messageOf(thrown)) ?? [];
+    throw new TemplateFault(
+      problem.replace(/^./, (first) => first.toLowerCase()),
+      lineAt(text, offsetOf(problem, text.slice(0, at ? Number(at) : undefined))),
+    );
+  }
+}
+
+/** The library says where it gave up. The tag to mend is the one that was left open before that. */
+function offsetOf(problem: string, read: string): number {
+  if (problem.startsWith("Unclosed tag")) return read.indexOf("{{", read.lastIndexOf("}}"));
+  if (problem.startsWith("Invalid tags")) return read.indexOf("{{=");
+  const name = /^Unclosed section "(.*)"$/s.exec(problem)?.[1];
+  const open: number[] = [];
+  for (const { 1: kind, 2: inner = "", index } of read.matchAll(/\{\{\s*([#^/])([^{}]*)\}\}/g)) {
+    if (inner.trim() !== name) continue;
+    if (kind === "/") open.pop();
+    else open.push(index);
+  }
+  return open.at(-1) ?? read.length;
+}
+
+/** The names and partials that a template may use. */
+export function survey(
+  tokens: Token[],
+  text: string,
+): { names: string[]; inclusions: Inclusion[] } {
+  const names = new Set<string>();
+  const partials = new Map<string, number>();
+  const note = (read: string[]) => read.forEach((name) => names.add(name));
+
+  function visit(list: Token[], sections: string[]): void {
+    for (const [kind, name, start, , inner] of list) {
+      if (!/^(name|[&#^>])$/.test(kind)) continue;
+      if (sections.length > LIMITS.nesting) throw new TemplateFault(TOO_DEEP, lineAt(text, start));
+      if (kind === ">" && !partials.has(name)) partials.set(name, start);
+      // A partial or a dot may read all of a section's value, and a name one key of it.
+      if (kind === ">") note(sections);
+      else if (name === ".") note(sections.slice(-1));
+      else note(sections.map((section) => `${section}.${name}`));
+      // `{{#metadata}}{{git_branch}}{{/metadata}}` needs one field, not all of them.
+      const readByKey = kind === "#" && inner.some(([each]) => /^(name|[&#^])$/.test(each));
+      if (kind !== ">" && name !== "." && !readByKey) names.add(name);
+      if (kind === "#" || kind === "^") visit(inner, [...sections, name]);
+    }
+  }
+
+  visit(tokens, []);
+  const inclusions = [...partials].map(([name, start]) => ({
+    name,
+    optional: true,
+    get line() {
+      return lineAt(text, start);
+    },
+  }));
+  return { names: [...names], inclusions };
+}
