@@ -99,9 +99,9 @@ export class Doctor {
     if (obstacle !== undefined) {
       return [{ name, result: "ok", message: `a running server asks git each time: ${obstacle}` }];
     }
-    const local = visits.filter(({ site }) => !site.remote);
+    const local = visits.filter(({ site }) => !site.remote && site.spec.unavailable === undefined);
     const watched = local.filter(({ unwatched }) => unwatched === undefined).length;
-    const remote = visits.length - local.length;
+    const remote = visits.filter(({ site }) => site.remote).length;
     const message = [
       `a running server watches the files of ${watched} of ${local.length} local workspaces, with ${count} of the ${budget} watches that it may use`,
       ...(remote > 0 ? [`it asks ${remote} on other machines each time`] : []),

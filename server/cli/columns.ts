@@ -44,7 +44,7 @@ function wordSpan(value: Json | undefined): Span {
 function ofFields(
   title: string,
   fields: string[],
-  layout: Pick<Column, "priority" | "prose"> = {},
+  layout: Pick<Column, "priority" | "readable"> = {},
   format: Format = ([value]) => valueSpan(value),
 ): AgentColumn {
   const cell = (agent: Agent): Span => {
@@ -105,7 +105,7 @@ export const UNREPORTED: Span = { text: "unknown", style: "dim" };
 
 /** The columns for an agent's own keys, by their reserved names. */
 const FACTS = {
-  name: { title: "NAME", cell: nameCell },
+  name: { title: "NAME", readable: 28, cell: nameCell },
   project: { title: "PROJECT", cell: ({ project }) => valueSpan(project) },
   role: { title: "ROLE", cell: ({ role }) => valueSpan(role) },
   status: { title: "STATUS", cell: statusCell },
@@ -123,13 +123,13 @@ const STATE: AgentColumn[] = [
 
 const VERDICT: AgentColumn[] = [
   ofFields("ATTENTION", ["attention"], {}, word),
-  ofFields("REASON", ["attention_reason"], { priority: 4, prose: true }),
+  ofFields("REASON", ["attention_reason"], { priority: 4, readable: 22 }),
 ];
 
 const TASK: AgentColumn = {
   title: "TASK",
   priority: 2,
-  prose: true,
+  readable: 22,
   // A waiting agent's message is its reason already.
   cell: ({ current_task: task, metadata: { attention_reason: reason } }) =>
     task && typeof reason === "string" && reason.includes(task) ? ABSENT : valueSpan(task),

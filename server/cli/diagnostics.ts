@@ -69,7 +69,7 @@ export function formatPlugins({ plugins, masked }: PluginList, terminal: Termina
         title: "DESCRIPTION",
         cells: cells(({ description }) => description),
         priority: 0,
-        prose: true,
+        readable: 22,
       },
     ],
     terminal,

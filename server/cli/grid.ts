@@ -2,7 +2,6 @@ import type { Terminal } from "./terminal.js";
 import { cut, paint, widthOf, wrap, type Span } from "./text.js";
 
 const GAP = 2;
-/** A column is cut no narrower than this while another can still be left out. */
 const READABLE = 14;
 /** Room for one wide character, an ellipsis and a mark. */
 const NARROWEST = 4;
@@ -12,8 +11,8 @@ export interface Column {
   cells: readonly Span[];
   /** Where space runs out, the column with the lowest goes first. One without always stays. */
   priority?: number;
-  /** Prose, which is cut before any other column is. */
-  prose?: boolean;
+  /** It is cut no narrower than this while another column can still be left out. */
+  readable?: number;
 }
 
 /** A label and its paragraphs. */
@@ -60,33 +59,28 @@ function widest(spans: readonly Span[]): number {
   return spans.reduce((most, span) => Math.max(most, widthOf(span)), 0);
 }
 
-/** Leaves columns out until the rest can be read, then narrows them, prose and the widest first. */
+/** Leaves columns out until the rest can be read, then narrows those that have most to spare. */
 function fit(columns: readonly Column[], room: number): Sized[] {
-  const all = columns.map((column) => ({
-    ...column,
-    width: Math.min(room, widest([{ text: column.title }, ...column.cells])),
-  }));
-  const total = (some: Sized[], most = Infinity) =>
-    some.reduce((sum, { width }) => sum + Math.min(width, most) + GAP, -GAP);
+  const all = columns.map((column) => {
+    const width = Math.min(room, widest([{ text: column.title }, ...column.cells]));
+    return { ...column, width, readable: Math.min(width, column.readable ?? READABLE) };
+  });
+  const total = (some: typeof all, measure: "width" | "readable") =>
+    some.reduce((sum, column) => sum + column[measure] + GAP, -GAP);
 
   const kept = all.filter(({ priority }) => priority === undefined);
   const optional = all.filter((column) => !kept.includes(column));
   for (const column of optional.sort((a, b) => (b.priority ?? 0) - (a.priority ?? 0))) {
-    if (total([...kept, column], READABLE) > room) break;
+    if (total([...kept, column], "readable") > room) break;
     kept.push(column);
   }
 
-  const narrow = (some: Sized[], least: number) => {
-    while (total(kept) > room) {
-      const [column] = some.toSorted((a, b) => b.width - a.width);
-      if (!column || column.width <= least) return;
-      column.width--;
-    }
-  };
-  narrow(
-    kept.filter(({ prose }) => prose),
-    2 * READABLE,
-  );
-  narrow(kept, NARROWEST);
+  while (total(kept, "width") > room) {
+    const [column] = kept
+      .filter(({ width }) => width > NARROWEST)
+      .sort((a, b) => b.width / b.readable - a.width / a.readable);
+    if (!column) break;
+    column.width--;
+  }
   return all.filter((column) => kept.includes(column));
 }

@@ -5,6 +5,7 @@ import type { Environment } from "../../core/environment.js";
 import { hasCode, UsageError } from "../../core/errors.js";
 import { isInside } from "../../core/exec/files.js";
 import { PACKAGE_ROOT, VERSION } from "../../core/package.js";
+import { BUILT_INS } from "../built-ins.js";
 
 const PREFIX = "fleetmeta-plugin-";
 const PLUGIN_NAME = /^(@[a-z0-9][a-z0-9._-]*\/)?([a-z][a-z0-9]*(?:-[a-z0-9]+)*)$/;
@@ -48,6 +49,9 @@ export function pluginStarter(typed: string, parent: string): { folder: string; 
     throw new Error(`${dir} exists and is not empty`);
 
   const name = folder.startsWith(PREFIX) ? folder.slice(PREFIX.length) : folder;
+  if (BUILT_INS.some((builtIn) => builtIn.name === name)) {
+    throw new UsageError(`A built-in plugin is named '${name}'; choose another name`);
+  }
   const values = {
     PACKAGE: scope + PREFIX + name,
     NAME: name,
