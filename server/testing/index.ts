@@ -5,5 +5,6 @@
  */
 export type { FieldValue, Metadata } from "../../core/shapes.js";
 export type { Commands } from "./commands.js";
+export { runExtractor, type ExtractorScenario } from "./extractor.js";
 export { collectMetadata, runCollector, type Scenario } from "./run.js";
 export { createSandbox, type Files, type Sandbox } from "./sandbox.js";

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { overStdio } from "../support/mcp.js";
-import { configure } from "../support/plugins.js";
+import { configure } from "../support/configure.js";
 import { sandbox, valuesOf } from "../support/sandbox.js";
 
 const GUIDE = readFileSync("docs/plugins.md", "utf8");

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Doctor } from "../../../dist/core/diagnostics/doctor.js";
 import { Runtime } from "../../../dist/core/runtime.js";
 import { BUILT_INS } from "../../../dist/server/built-ins.js";
-import { configure, offering } from "../../support/plugins.js";
+import { configure, offering } from "../../support/configure.js";
 import { sandbox } from "../../support/sandbox.js";
 
 const lines = (checks) =>

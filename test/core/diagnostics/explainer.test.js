@@ -1,6 +1,6 @@
 import test from "ava";
 import { Explainer } from "../../../dist/core/diagnostics/explainer.js";
-import { configure, offering } from "../../support/plugins.js";
+import { configure, offering } from "../../support/configure.js";
 import { sandbox } from "../../support/sandbox.js";
 
 const redefining = (word) => `data:\n  git_branch:\n    cmd: echo ${word}\n    type: string\n`;

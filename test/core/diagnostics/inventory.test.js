@@ -1,5 +1,5 @@
 import test from "ava";
-import { configure } from "../../support/plugins.js";
+import { configure } from "../../support/configure.js";
 import { sandbox } from "../../support/sandbox.js";
 
 test("plugins lists origins, option schemas and masks, and never an option's value", async (t) => {

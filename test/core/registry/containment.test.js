@@ -1,6 +1,6 @@
 import test from "ava";
 import { collectMetadata } from "fleetmeta/testing";
-import { offering, pluginSource, usePlugin } from "../../support/plugins.js";
+import { offering, pluginSource, usePlugin } from "../../support/configure.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
 
 const healthy = offering("healthy", { fine: { type: "boolean", read: () => true } });

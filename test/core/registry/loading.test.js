@@ -1,6 +1,6 @@
 import test from "ava";
 import { cpSync } from "node:fs";
-import { configure, pluginSource, usePlugin } from "../../support/plugins.js";
+import { configure, pluginSource, usePlugin } from "../../support/configure.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
 
 const ESM = pluginSource("own", `{ answer: { type: "number", read: () => config.answer ?? 42 } }`);

@@ -1,6 +1,6 @@
 import test from "ava";
 import { agentListShape, metadataShape } from "../../../dist/core/shapes.js";
-import { pluginSource, usePlugin } from "../../support/plugins.js";
+import { pluginSource, usePlugin } from "../../support/configure.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
 
 function withWorktree(t) {

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { shellQuote } from "fleetmeta/plugin";
-import { pluginSource, usePlugin } from "../../support/plugins.js";
+import { pluginSource, usePlugin } from "../../support/configure.js";
 import { testWith } from "../../support/programs.js";
 import { eventually, PROGRAM, sandbox } from "../../support/sandbox.js";
 
