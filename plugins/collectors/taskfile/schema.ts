@@ -1,0 +1,57 @@
+import { DURATION_PATTERN } from "fleetmeta/plugin";
+import * as z from "zod";
+
+const duration = z.union([
+  z.number().min(0),
+  z.string().regex(DURATION_PATTERN, "must be seconds, or text such as 500ms or 2m"),
+]);
+
+/** What a task's `meta` key holds. */
+export const metaSchema = z
+  .strictObject({
+    include_in_list: z.boolean().optional(),
+    type: z.enum(["string", "number", "boolean", "enum", "json"]).optional(),
+    values: z.array(z.string()).min(1, "needs at least one value").optional(),
+    ttl: duration.optional(),
+    timeout: duration.optional(),
+  })
+  .refine(({ type, values }) => (type === "enum") === (values !== undefined), {
+    error: "type: enum and a list of values go together; give both or neither",
+  });
+
+export type Meta = z.infer<typeof metaSchema>;
+
+// The rest is Task's format. Only what fleetmeta reads is described, and as loosely as Task takes it.
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const texts = z.array(text).nullish();
+const steps = z.array(z.unknown()).nullish();
+
+const task = z.looseObject({
+  desc: text.nullish(),
+  aliases: texts,
+  dir: text.nullish(),
+  dotenv: texts,
+  cmds: steps,
+  deps: steps,
+  preconditions: steps,
+  sources: steps,
+  status: steps,
+});
+
+const include = z.looseObject({
+  taskfile: z.string(),
+  dir: text.nullish(),
+  optional: z.boolean().nullish(),
+  flatten: z.boolean().nullish(),
+  excludes: texts,
+});
+
+export const taskfileSchema = z.looseObject({
+  includes: z.record(z.string(), z.union([z.string(), include])).nullish(),
+  dotenv: texts,
+  tasks: z.record(z.string(), z.union([task, text, steps])).nullish(),
+});
+
+export type TaskBody = z.infer<typeof task>;
+export type Include = z.infer<typeof include>;
+export type Taskfile = z.infer<typeof taskfileSchema>;

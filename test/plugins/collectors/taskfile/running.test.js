@@ -1,0 +1,201 @@
+import test from "ava";
+import fc from "fast-check";
+import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { guessValue } from "../../../../dist/plugins/collectors/taskfile/guess.js";
+import { Registry } from "../../../../dist/core/registry/registry.js";
+import { testWith } from "../../../support/programs.js";
+import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { field, metadata, taskfile, values } from "./support.js";
+
+const withTask = testWith("task");
+
+const only = (tasks, rest) => ({ "Taskfile.yml": taskfile(tasks, rest) });
+
+withTask("a task gives a value, its description and whether lists show it", async (t) => {
+  const { data } = await metadata(
+    only({
+      pr: field("echo 819", { desc: "The number", meta: { include_in_list: true } }),
+      state: field("echo OPEN"),
+    }),
+  );
+  t.deepEqual(data, {
+    pr: { value: 819, schema: { type: "json", description: "The number", include_in_list: true } },
+    state: { value: "OPEN", schema: { type: "json", description: "", include_in_list: false } },
+  });
+});
+
+test("untyped output is JSON only where that loses nothing", (t) => {
+  for (const text of ["1.10", "007", "1e3", "12345678901234567890", "005-meta", "[1.0]", "{"]) {
+    t.is(guessValue(text), text);
+  }
+  t.deepEqual(["819", "true", "null", ""].map(guessValue), [819, true, null, null]);
+  fc.assert(
+    fc.property(fc.json(), fc.constantFrom(0, 2), (json, indent) => {
+      const text = JSON.stringify(JSON.parse(json), undefined, indent);
+      t.deepEqual(guessValue(text), JSON.parse(text));
+    }),
+    { seed: 1 },
+  );
+});
+
+withTask("a declared type is enforced", async (t) => {
+  const state = { type: "enum", values: ["on", "off"] };
+  const { data } = await metadata(
+    only({
+      text: field("echo 819", { meta: { type: "string" } }),
+      state: field("echo on", { meta: state }),
+      stray: field("echo dim", { meta: state }),
+      count: field("echo many", { meta: { type: "number" } }),
+    }),
+  );
+  t.deepEqual(valuesOf({ data }), { text: "819", state: "on", stray: null, count: null });
+  t.regex(data.stray.error, /expected one of on, off/);
+  t.regex(data.count.error, /expected a number/);
+});
+
+withTask("a failing, hanging or reading task costs no other field its answer", async (t) => {
+  const { data } = await metadata(
+    only({
+      fails: field("echo oops >&2; exit 7"),
+      missing: field("no-such-program"),
+      hangs: field("sleep 120", { meta: { timeout: "500ms" } }),
+      reads: field("cat"),
+      fine: field("echo 1"),
+    }),
+  );
+  t.is(data.fails.error, "exit 7: oops");
+  t.regex(data.missing.error, /^exit 127: "no-such-program"/);
+  t.is(data.hangs.error, "timed out after 500 ms");
+  t.deepEqual([data.reads.value, data.reads.error, data.fine.value], [null, undefined, 1]);
+});
+
+withTask("tasks run side by side", async (t) => {
+  const meet = (own, other) => field(`touch ${own}; until [ -f ${other} ]; do sleep 0.05; done`);
+  t.deepEqual(await values(only({ a: meet("a", "b"), b: meet("b", "a") })), { a: null, b: null });
+});
+
+withTask("only the tasks that are asked for run, and not even their status", async (t) => {
+  const box = sandbox(t);
+  const files = only({
+    wanted: field("echo 1"),
+    unwanted: field("touch ran", { status: ["touch ran"] }),
+    plain: { cmds: ["touch ran"], status: ["touch ran"] },
+  });
+  t.deepEqual(await values(files, { sandbox: box, fields: ["wanted"] }), { wanted: 1 });
+  t.false(existsSync(box.path("workspace/ran")));
+});
+
+withTask("an up-to-date task answers every time, and leaves nothing behind", async (t) => {
+  const box = sandbox(t);
+  const sources = ["Taskfile.yml"];
+  const files = {
+    ...only({
+      summed: field("echo 1", { sources }),
+      done: field("echo 2", { status: ["true"] }),
+      caller: field({ task: "callee" }),
+      callee: { cmds: ["echo 3"], sources },
+      guarded: field("echo 4", { sources, preconditions: ["true"] }),
+    }),
+    ".taskrc.yml": "experiments: { GENTLE_FORCE: 1 }",
+  };
+  const expected = { summed: 1, done: 2, caller: 3, guarded: 4 };
+  t.deepEqual(await values(files, { sandbox: box }), expected);
+  t.deepEqual(await values({}, { sandbox: box }), expected);
+  t.deepEqual(readdirSync(box.path("workspace")).sort(), [".taskrc.yml", "Taskfile.yml"]);
+  t.deepEqual(readdirSync(box.path("home")), []);
+});
+
+withTask("an unmet precondition stops the task, even one that must be forced", async (t) => {
+  const box = sandbox(t);
+  const preconditions = [{ sh: "false", msg: "log in first" }];
+  const files = only({
+    plain: field("touch ran", { preconditions }),
+    forced: field("touch ran", { preconditions, status: ["true"] }),
+    caller: field({ task: "short" }, { sources: ["*"] }),
+    callee: { aliases: ["short"], cmds: ["touch ran"], preconditions },
+  });
+  const { data } = await metadata(files, { sandbox: box });
+  for (const name of ["plain", "forced", "caller"]) t.regex(data[name].error, /log in first/);
+  t.false(existsSync(box.path("workspace/ran")));
+});
+
+withTask("a prompt is never answered, and a watching task never started", async (t) => {
+  const box = sandbox(t);
+  const files = only({
+    asks: field("touch ran", { prompt: "Sure?", deps: ["first"] }),
+    first: "touch ran",
+    caller: field({ task: "deploy" }),
+    deploy: { prompt: "Sure?", cmds: ["touch ran"] },
+    watches: field("touch ran", { watch: true }),
+  });
+  const { data } = await metadata(files, { sandbox: box, env: { TASK_ASSUME_YES: "true" } });
+  t.regex(data.asks.error, /nobody is there to answer/);
+  t.regex(data.caller.error, /has a prompt/);
+  t.regex(data.watches.error, /must end/);
+  t.false(existsSync(box.path("workspace/ran")));
+});
+
+withTask("output styles, colours and CI variables change no value", async (t) => {
+  const env = { CI: "true", GITHUB_ACTIONS: "true", FORCE_COLOR: "1", TASK_DRY: "true" };
+  for (const output of ["prefixed", { group: { begin: "::group::", end: "::end::" } }]) {
+    const files = {
+      ...only({ count: field("echo 5$CI"), fails: field("exit 3") }, { output }),
+      ".taskrc.yml": "verbose: true\ncolor: true",
+    };
+    const { data } = await metadata(files, { env });
+    t.deepEqual([data.count.value, data.fails.error], [5, "exit 3"]);
+  }
+});
+
+withTask("what only Task finds wrong is given with its line", async (t) => {
+  const { data } = await metadata(only({ a: field("echo 1", { silent: ["x"] }) }));
+  t.regex(data.a.error, /cannot unmarshal.*Taskfile.yml:\d+:\d+$/);
+});
+
+withTask("a task runs on every request, unless it has a ttl", async (t) => {
+  const box = sandbox(t);
+  const count = (file) => `echo >> ../${file}; wc -l < ../${file}`;
+  const tasks = { fresh: field(count("a")), kept: field(count("b"), { meta: { ttl: "1h" } }) };
+  const { fleet } = await box.host({ paths: [box.write("app", only(tasks))], trust: true });
+  t.deepEqual(valuesOf(await fleet.metadata("app")), { fresh: 1, kept: 1 });
+  t.deepEqual(valuesOf(await fleet.metadata("app")), { fresh: 2, kept: 1 });
+  t.deepEqual(valuesOf(await fleet.metadata("app", { forceRefresh: true })), { fresh: 3, kept: 2 });
+});
+
+test("without Task, the fields and doctor say how to install it", async (t) => {
+  const options = { program: "task-is-not-here" };
+  const { data } = await metadata(only({ a: field("echo 1") }), { options });
+  t.is(data.a.value, null);
+  t.regex(data.a.error, /install it from https:\/\/taskfile.dev/);
+  t.like(await check(t, options), { result: "warning", message: data.a.error });
+});
+
+withTask("doctor gives Task's version", async (t) => {
+  const { result, message } = await check(t, {});
+  t.is(result, "ok");
+  t.regex(message, /3\.\d+/);
+});
+
+async function check(t, options) {
+  const { runtime } = await sandbox(t).host({ config: { plugins: { taskfile: options } } });
+  const loaded = runtime.get(Registry).plugins.find(({ plugin }) => plugin.name === "taskfile");
+  return (await loaded.contributions.check())[0];
+}
+
+testWith("task", "jq")("the example takes any pull request title as text", async (t) => {
+  const box = sandbox(t);
+  const title = `Don't '; touch ran; ' $(touch ran) {{.HOME}} \\n`;
+  const bin = box.write("bin", {
+    gh: `#!/bin/sh\ncat "$0.json"`,
+    "gh.json": JSON.stringify({ title, author: { login: "dev" } }),
+  });
+  chmodSync(box.path("bin/gh"), 0o755);
+  const example = new URL("../../../../examples/taskfile/Taskfile.yml", import.meta.url);
+  const files = { "Taskfile.yml": readFileSync(example, "utf8"), "build/kept": "" };
+  const env = { PATH: `${bin}:${box.env.PATH}` };
+  t.deepEqual(await values(files, { sandbox: box, git: true, env }), {
+    todo_count: 2,
+    pr_summary: `${title} by dev`,
+  });
+  t.is(box.git("workspace", "status", "--porcelain"), "");
+});
