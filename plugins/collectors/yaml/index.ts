@@ -1,3 +1,41 @@
-import { definePlugin } from "fleetmeta/plugin";
+import { definePlugin, type Collector } from "fleetmeta/plugin";
+import type { Definitions } from "./definitions.js";
+import { operatorSettings } from "./schema.js";
 
-export default definePlugin({ apiVersion: 1, name: "yaml", setup: () => ({}) });
+const WORKSPACE_FILE = ".fleetmeta.yaml";
+
+export default definePlugin({
+  apiVersion: 1,
+  name: "yaml",
+  description: `Fields from shell commands, in the operator's files and in ${WORKSPACE_FILE}`,
+  settings: operatorSettings,
+  async setup(_config, host) {
+    let loading: Promise<Definitions> | undefined;
+    const load = () =>
+      (loading ??= import("./definitions.js").then(({ Definitions }) => Definitions.load(host)));
+    const configured = host.settings("variables").length + host.settings("data").length > 0;
+    const operator = configured ? await load() : undefined;
+    let knownFields: readonly string[] = [];
+
+    const workspaceCollector: Collector = {
+      layer: "workspace",
+      watch: true,
+      async collect(workspace) {
+        const text = await workspace.readFile(WORKSPACE_FILE);
+        if (text === undefined) return undefined;
+        return (await load()).workspaceFields(
+          workspace,
+          { file: WORKSPACE_FILE, text },
+          knownFields,
+        );
+      },
+    };
+    return {
+      collectors: [workspaceCollector, ...(operator?.collectors() ?? [])],
+      ready(fields) {
+        knownFields = fields.names;
+        operator?.check(fields);
+      },
+    };
+  },
+});

@@ -1,0 +1,79 @@
+import type {
+  Located,
+  PluginHost,
+  Template,
+  TemplateError,
+  TemplateOptions,
+} from "fleetmeta/plugin";
+import type { FieldSpec, VariableSpec } from "./schema.js";
+import { toScript } from "./script.js";
+
+/** A variable's or a field's entry, with its `cmd` parsed. */
+export interface Command<Spec = VariableSpec | FieldSpec> {
+  name: string;
+  spec: Spec;
+  template: Template;
+  /** Where its `cmd` stands. */
+  located: Located;
+}
+
+/** One file's `variables` or `data`. `false` is a mask. */
+export type Section<Spec> = ReadonlyMap<string, Command<Spec> | false>;
+
+const TEMPLATE_OPTIONS: TemplateOptions = {
+  // Values are safe without it, but commands written for other tools have it.
+  filters: { shell_escape: (value) => value ?? null },
+  comments: false,
+};
+
+/** Parses a section's commands, and throws for the first that is refused. */
+export async function parseSection<Spec extends { cmd: string }>(
+  section: Located,
+  host: PluginHost,
+): Promise<Section<Spec>> {
+  const allowed = host.settings("allowed_commands").at(-1)?.value as string[] | undefined;
+  const commands = new Map<string, Command<Spec> | false>();
+  for (const [name, spec] of Object.entries(
+    (section.value ?? {}) as Record<string, Spec | false>,
+  )) {
+    const located = section.at(name, "cmd");
+    try {
+      commands.set(
+        name,
+        spec && { name, spec, located, template: await parseCommand(spec.cmd, host, allowed) },
+      );
+    } catch (error) {
+      const { message, line = 1 } = error as Error & Partial<TemplateError>;
+      throw located.error(line > 1 ? `on its line ${line}, ${message}` : message);
+    }
+  }
+  return commands;
+}
+
+async function parseCommand(cmd: string, host: PluginHost, allowed?: string[]): Promise<Template> {
+  const template = await host.parseTemplate(cmd, TEMPLATE_OPTIONS);
+  // Refuses a misplaced value now, not when the field is first read.
+  toScript(template.outline());
+
+  const word = firstWord(cmd);
+  if (allowed && !allowed.includes(word)) {
+    throw new Error(`"${word}" is not in allowed_commands; add it there, or use another command`);
+  }
+  return template;
+}
+
+/** Passes over comments, template tags and opening brackets. */
+function firstWord(cmd: string): string {
+  const [, word = ""] = /^(?:\s|#.*|\{%[^]*?%\}|\(|\{\s)*([^\s;&|<>()]*)/.exec(cmd) ?? [];
+  return word.replace(/\{%.*|['"]/g, "");
+}
+
+/** The entries of a section that are not masks. */
+export function commandsOf<Spec>(section: Section<Spec>): Command<Spec>[] {
+  return [...section.values()].filter((command) => command !== false);
+}
+
+/** The names that a command's template starts its lookups at. */
+export function namesUsedBy({ template }: Command): string[] {
+  return [...new Set(template.names.map((name) => name.replace(/\..*/s, "")))];
+}

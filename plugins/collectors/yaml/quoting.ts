@@ -1,0 +1,156 @@
+/** Stands for a value in a script. No script can hold it otherwise. */
+export const HOLE = "\0";
+
+type Frame = "code" | "case" | "double" | "braces" | "backtick" | "arithmetic";
+
+/** What opens a frame wherever the shell expands text. The longest comes first. */
+const EXPANSIONS: [string, Frame][] = [
+  ["$((", "arithmetic"],
+  ["$(", "code"],
+  ["`", "backtick"],
+];
+
+const BACKTICK_COMMENT = /(?<=^|[\s;&|(`])#[^\n`]*/y;
+const COMMENT = /(?<=^|[\s;&|(])#[^\n]*/y;
+const SINGLE_QUOTED = /'[^']*'?/y;
+const HERE_DOCUMENT = /(?<!<)<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|[^\s;&|<>()])+)/y;
+const CASE = /case(?<=(?:^|[\n;&|(){]|\b(?:do|then|else)\s)\s*case)\s/y;
+const ESAC = /esac(?<=[\s;]esac)\b/y;
+
+interface HereDocument {
+  delimiter: string;
+  stripsTabs: boolean;
+  quoted: boolean;
+}
+
+/**
+ * Says of each {@link HOLE} in a POSIX shell script whether it lies in single quotes, and throws
+ * for one in a place where no value can stay data. Values never enter the script, so a wrong
+ * judgement can garble one but cannot run it.
+ */
+export function singleQuotedHoles(script: string): boolean[] {
+  return new Scanner(script, "code").scan();
+}
+
+class Scanner {
+  private readonly holes: boolean[] = [];
+  private readonly frames: Frame[] = [];
+  private readonly pending: HereDocument[] = [];
+  private at = 0;
+
+  constructor(
+    private readonly text: string,
+    /** The body of a here-document is a `document`. */
+    private readonly outermost: "code" | "document",
+  ) {}
+
+  scan(): boolean[] {
+    while (this.at < this.text.length) {
+      if (!this.expansion() && !this.withinFrame()) this.at++;
+    }
+    return this.holes;
+  }
+
+  private get frame(): Frame | "document" {
+    return this.frames.at(-1) ?? this.outermost;
+  }
+
+  /** What means the same in every frame. */
+  private expansion(): boolean {
+    if (this.take(`\\${HOLE}`)) throw misplaced("straight after \\", "write \\\\ for a backslash");
+    if (this.take(`$${HOLE}`)) throw misplaced("straight after $", "write \\$ for a dollar sign");
+    if (this.take(HOLE)) {
+      if (this.frames.includes("arithmetic")) throw misplaced("in $((…))", "use expr or awk");
+      this.holes.push(false);
+      return true;
+    }
+    if (this.match(/\\[^]|\$\$/y)) return true;
+    if (this.frame === "backtick" && this.close("`")) return true;
+    return EXPANSIONS.some(([token, frame]) => this.open(token, frame));
+  }
+
+  private withinFrame(): boolean {
+    switch (this.frame) {
+      case "document":
+        return false;
+      case "double":
+        return this.close('"') || this.open("${", "braces");
+      case "braces":
+        return this.close("}") || this.open('"', "double") || this.open("${", "braces");
+      case "arithmetic":
+        return this.close("))") || this.open("(", "code");
+      case "case":
+        // Here a lone ) ends a pattern.
+        return this.close(ESAC) || this.code();
+      case "code":
+        return this.close(")") || this.code();
+      case "backtick":
+        return this.code();
+    }
+  }
+
+  private code(): boolean {
+    if (this.open('"', "double") || this.open("(", "code") || this.open(CASE, "case")) return true;
+    if (this.take("\n")) {
+      for (const document of this.pending.splice(0)) this.hereDocumentBody(document);
+      return true;
+    }
+    const [literal] =
+      this.match(SINGLE_QUOTED) ??
+      this.match(this.frame === "backtick" ? BACKTICK_COMMENT : COMMENT) ??
+      [];
+    if (literal === undefined) return this.hereDocumentStart();
+    for (const character of literal) if (character === HOLE) this.holes.push(literal[0] === "'");
+    return true;
+  }
+
+  private hereDocumentStart(): boolean {
+    // Within arithmetic, << is a shift.
+    const [, dash, word] =
+      (this.frames.includes("arithmetic") ? [] : this.match(HERE_DOCUMENT)) ?? [];
+    if (word === undefined) return false;
+    if (word.includes(HOLE)) throw misplaced("as a here-document's delimiter", "use a fixed word");
+    const delimiter = word.replace(/['"\\]/g, "");
+    this.pending.push({ delimiter, stripsTabs: dash === "-", quoted: delimiter !== word });
+    return true;
+  }
+
+  private hereDocumentBody({ delimiter, stripsTabs, quoted }: HereDocument): void {
+    let body = "";
+    for (let line; (line = this.match(/[^\n]*\n|[^\n]+/y)?.[0]); body += line) {
+      if (line.replace(stripsTabs ? /^\t+|\n/g : /\n/, "") === delimiter) break;
+    }
+    if (!quoted) this.holes.push(...new Scanner(body, "document").scan());
+    else if (body.includes(HOLE)) {
+      throw misplaced("in a quoted here-document", `write <<${delimiter} without quotes`);
+    }
+  }
+
+  private open(token: string | RegExp, frame: Frame): boolean {
+    return this.take(token) && this.frames.push(frame) > 0;
+  }
+
+  private close(token: string | RegExp): boolean {
+    if (!this.take(token)) return false;
+    this.frames.pop();
+    return true;
+  }
+
+  private take(token: string | RegExp): boolean {
+    if (typeof token !== "string") return this.match(token) !== undefined;
+    if (!this.text.startsWith(token, this.at)) return false;
+    this.at += token.length;
+    return true;
+  }
+
+  private match(sticky: RegExp): RegExpExecArray | undefined {
+    sticky.lastIndex = this.at;
+    const found = sticky.exec(this.text) ?? undefined;
+    if (found) this.at = sticky.lastIndex;
+    return found;
+  }
+}
+
+function misplaced(where: string, fix: string): Error {
+  return new Error(`a {{ value }} cannot stand ${where}; ${fix}`);
+}

@@ -1,0 +1,100 @@
+import { DURATION_PATTERN } from "fleetmeta/plugin";
+import * as z from "zod";
+
+const MOST_FIELDS = 1000;
+
+/** What a template reaches any field through, whatever its name and whether or not it is offered. */
+export const FIELDS = "fields";
+
+const duration = z.union([
+  z.number().min(0),
+  z.string().regex(DURATION_PATTERN, "must be seconds, or text such as 500ms or 2m"),
+]);
+
+const cmd = z
+  .string()
+  .regex(/\S/, "is empty; give a shell command")
+  .describe("A command for sh. {{ name }} stands for a variable or a field, and is always data");
+
+const listed = z.boolean().describe("Whether lists show the field unasked").optional();
+
+const variable = z.strictObject({
+  cmd,
+  type: z
+    .enum(["string", "number", "boolean", "json"])
+    .describe("How templates see the output; string by default, and json where a part is used")
+    .optional(),
+});
+
+const field = z
+  .strictObject({
+    cmd,
+    type: z
+      .enum(["string", "number", "boolean", "enum", "json"])
+      .describe("What the output must be; string by default")
+      .optional(),
+    values: z
+      .array(z.string())
+      .min(1, "needs at least one value")
+      .describe("What an enum may be")
+      .optional(),
+    description: z.string().describe("What the field means").optional(),
+    include_in_list: listed,
+    includeInList: listed,
+    ttl: duration.describe("How long a value is reused; 60 s by default, 0 for never").optional(),
+    timeout: duration.describe("Replaces timeouts.field for this field").optional(),
+  })
+  .refine(({ type, values }) => type !== "enum" || values, {
+    path: ["values"],
+    error: "is missing; list what the enum may be, such as values: [open, closed]",
+  })
+  .refine(({ type, values }) => type === "enum" || !values, {
+    path: ["values"],
+    error: "belongs to an enum; add type: enum",
+  })
+  .refine((each) => each.include_in_list === undefined || each.includeInList === undefined, {
+    path: ["includeInList"],
+    error: "repeats include_in_list; remove one of the two",
+  });
+
+const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, "cannot be used in a template; name it with letters, digits and _")
+  .refine((name) => name !== FIELDS, "is reserved; choose another name");
+
+const fieldName = z
+  .string()
+  .regex(/^[^\s,=!|\\]+$/, "needs a name without spaces or any of , = ! | \\")
+  .regex(/^(?!(name|status|project|role)$)/, "is reserved; choose another name");
+
+const variables = z
+  .record(variableName, z.union([variable, z.literal(false)]))
+  .describe("Commands whose output other commands use; false masks a lower file's variable");
+
+const data = z
+  .record(fieldName, z.union([field, z.literal(false)]))
+  .refine((all) => Object.keys(all).length <= MOST_FIELDS, `holds more than ${MOST_FIELDS} fields`)
+  .describe("Fields, each the output of a command; false masks a field of a lower layer");
+
+/** The keys that this plugin adds to the operator's files. */
+export const operatorSettings = {
+  variables,
+  data,
+  allowed_commands: z
+    .array(z.string())
+    .describe("The first words that a cmd may have. It catches mistakes, and is no sandbox"),
+};
+
+/** A workspace's own `.fleetmeta.yaml`. */
+export const workspaceFileSchema = z.strictObject({
+  version: z
+    .literal(1, "is not supported: this fleetmeta reads version 1")
+    .describe("The version of this file's format")
+    .optional(),
+  variables: variables.optional(),
+  data: data.optional(),
+  content: z.unknown().describe("Guidance documents inside this workspace").optional(),
+});
+
+export type VariableSpec = z.infer<typeof variable>;
+export type FieldSpec = z.infer<typeof field>;

@@ -1,0 +1,88 @@
+import { ChainMap } from "fleetmeta/plugin";
+import { closest, distance } from "fastest-levenshtein";
+import { namesUsedBy, type Command, type Section } from "./commands.js";
+import { FIELDS, type FieldSpec, type VariableSpec } from "./schema.js";
+
+/** The `variables` and `data` of some files, layered by name. */
+export class Scope {
+  constructor(
+    readonly variables = new ChainMap<Command<VariableSpec>>("none"),
+    readonly data = new ChainMap<Command<FieldSpec>>("none"),
+    /** Fields of other collectors that `data` masks. */
+    private readonly masked: ReadonlySet<string> = new Set(),
+  ) {}
+
+  /** A new scope with more files' sections on top, lowest first. */
+  with(variables: readonly Section<VariableSpec>[], data: readonly Section<FieldSpec>[]): Scope {
+    const masks = data.flatMap((section) => [...section.keys()].filter((key) => !section.get(key)));
+    return new Scope(
+      variables.reduce(stack, this.variables),
+      data.reduce(stack, this.data),
+      new Set([...this.masked, ...masks]),
+    );
+  }
+
+  /** Throws for the first of the commands that uses a name which is no variable and no field. */
+  refuseUnknownNames(commands: readonly Command[], otherFields: readonly string[]): void {
+    const known = new Set([
+      FIELDS,
+      ...this.variables.flatten().keys(),
+      ...this.data.flatten().keys(),
+      ...otherFields.filter((name) => !this.masked.has(name)),
+    ]);
+    for (const command of commands) {
+      const name = namesUsedBy(command).find((used) => !known.has(used));
+      if (name === undefined) continue;
+      const nearest = closest(name, [...known]);
+      const fix =
+        distance(name, nearest) <= Math.max(2, name.length / 3)
+          ? `did you mean "${nearest}"?`
+          : `define it under variables, or write ${FIELDS}.${name} for a field that only some workspaces have`;
+      throw command.located.error(`unknown variable "${name}"; ${fix}`);
+    }
+  }
+
+  /** Throws if any of the commands leads, through what it uses, into a cycle. */
+  refuseCycles(commands: readonly Command[]): void {
+    const cleared = new Set<Command>();
+    const visit = (command: Command, path: Command[]) => {
+      if (cleared.has(command)) return;
+      if (path.includes(command)) {
+        const names = [...path.slice(path.indexOf(command)), command].map(({ name }) => name);
+        throw command.located.error(`cycle: ${names.join(" -> ")}; remove one of these uses`);
+      }
+      for (const used of this.usedBy(command)) visit(used, [...path, command]);
+      cleared.add(command);
+    };
+    for (const command of commands) visit(command, []);
+  }
+
+  /** The commands that are in force. */
+  commands(): Command[] {
+    return [...this.variables.flatten().values(), ...this.data.flatten().values()];
+  }
+
+  private usedBy(command: Command): Command[] {
+    return [
+      ...namesUsedBy(command).map((name) => this.variables.get(name) ?? this.data.get(name)),
+      ...optionalFieldsOf(command).map((name) => this.data.get(name)),
+    ].filter((used) => used !== undefined);
+  }
+}
+
+/** The fields that a command reads as `fields.NAME`. */
+export function optionalFieldsOf({ template }: Command): string[] {
+  return template.names.flatMap((path) => {
+    const [first, name] = path.split(".");
+    return first === FIELDS ? (name ?? []) : [];
+  });
+}
+
+function stack<Spec>(below: ChainMap<Command<Spec>>, section: Section<Spec>) {
+  const layers = below.child("file");
+  for (const [name, command] of section) {
+    if (command) layers.set(name, command);
+    else layers.softDelete(name);
+  }
+  return layers;
+}
