@@ -1,6 +1,7 @@
 import type { Plugin } from "./api/index.js";
 import { loadSettings, type SettingsOptions } from "./config/load.js";
 import { Settings } from "./config/settings.js";
+import { checkContent } from "./content/check.js";
 import { Services, type Service } from "./di.js";
 import { Runner } from "./engine/runner.js";
 import { Environment, type Variables } from "./environment.js";
@@ -36,10 +37,12 @@ export class Runtime {
       { ...(options.env ?? process.env) },
       options.cwd ?? process.cwd(),
     );
+    const settings = await loadSettings(options, environment);
+    await checkContent(settings);
     const runtime = new Runtime(
       new Services()
         .provide(Environment, environment)
-        .provide(Settings, await loadSettings(options, environment))
+        .provide(Settings, settings)
         .provide(WatchOptions, new WatchOptions(options.watch ?? true, kernelLimits)),
     );
     try {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { findProgram } from "../support/programs.js";
+import { findProgram } from "../support/find-program.js";
 import { PROGRAM } from "../support/sandbox.js";
 import { against, interleave, report } from "./harness.js";
 import { createWorktrees, fetchBody, FIELDS, run } from "./worktrees.js";

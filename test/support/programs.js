@@ -1,13 +1,10 @@
 import test from "ava";
 import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { findProgram } from "./find-program.js";
 
-/** A program's full path, or undefined when it is not installed. */
-export function findProgram(name) {
-  const folders = [...process.env.PATH.split(delimiter), "/usr/sbin"];
-  return folders.map((folder) => join(folder, name)).find(existsSync);
-}
+export { findProgram };
 
 /** `test`, or a visibly skipped one where a program is missing. CI allows no such skip. */
 export function testWith(...programs) {

@@ -1,7 +1,7 @@
 import test from "ava";
 import { execFileSync } from "node:child_process";
 import { dirname } from "node:path";
-import { findProgram } from "../../../support/programs.js";
+import { findProgram } from "../../../support/find-program.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
 
 /** Reftable came with git 2.45. CI names a git that has it, beside the system's. */
