@@ -5,10 +5,19 @@ import coderPlugin from "../../../dist/plugins/sources/coder/index.js";
 import { sandbox } from "../sandbox.js";
 import { startCoder } from "./index.js";
 
-/** A host with the Coder source and no collector but `plugins`, so that it enters nothing unasked. */
-export async function bareHost({ workspaces, env, cwd, plugins = [], ...config }) {
+/** The source with machines that lead nowhere, for whatever is about Coder's API alone. */
+const apiOnly = {
+  ...coderPlugin,
+  setup(config, host) {
+    const remoteMachine = async ({ id }) => ({ id, resolveFolder: async () => "/", close() {} });
+    return coderPlugin.setup(config, { ...host, remoteMachine });
+  },
+};
+
+/** A host with the Coder source and no other plugin than `plugins`. Without that key, it enters nothing. */
+export async function bareHost({ workspaces, env, cwd, plugins, ...config }) {
   const options = { config: { workspaces, ...config }, env, cwd, plugins, logLevel: "silent" };
-  const runtime = await Runtime.start([coderPlugin], options);
+  const runtime = await Runtime.start([plugins ? coderPlugin : apiOnly], options);
   return { runtime, fleet: runtime.get(Fleet), management: runtime.get(Management) };
 }
 

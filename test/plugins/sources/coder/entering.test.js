@@ -83,7 +83,10 @@ for (const era of ["old", "new"]) {
     coder.mcp.era = era;
 
     t.like(await row("a"), { metadata: everything(home), errors: undefined });
-    t.deepEqual(visits(), [`${USER}/a.main`, `${USER}/a.main`]);
+    // The folder is found once; then come the file, and the three commands together.
+    t.deepEqual(visits(), Array(3).fill(`${USER}/a.main`));
+    await row("a");
+    t.is(visits().length, 5);
     t.false(coder.requests.includes("GET /api/experimental/mcp/http"));
   });
 

@@ -170,6 +170,15 @@ test("the detailed view reads the spec back from the configured parameter", asyn
   t.like(await fleet.agent("b"), { spec: null, status: "offline" });
 });
 
+test("a spec that cannot be read is an error beside the rest", async (t) => {
+  const { coder, model, fleet } = await withCoder(t);
+  model.addWorkspace({ name: "a", status: "stopped" });
+  coder.intercept = answering(/parameters/, 500);
+
+  const errors = { spec: "Coder answered 500: No." };
+  t.like(await fleet.agent("a"), { status: "offline", spec: null, errors });
+});
+
 test("history is sorted by time, not by Coder's order or the text of its timestamps", async (t) => {
   const setup = await withCoder(t);
   const { model } = setup;
