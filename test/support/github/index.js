@@ -2,11 +2,18 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
 import { createModel, REPOSITORY } from "./model.js";
 import { execute } from "./schema.js";
 
 /** The remote URL of the stand-in's first repository. Nothing ever fetches from it. */
 export const REMOTE = `https://github.com/${REPOSITORY}.git`;
+
+const USUAL_HEADERS = {
+  "content-type": "application/json",
+  "content-encoding": "gzip",
+  "set-cookie": "session=stand-in",
+};
 
 /**
  * Starts a stand-in for GitHub's GraphQL API on loopback, which ends with the test.
@@ -43,7 +50,7 @@ export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...
     latency: 0,
     /** Each answered request costs a point. `reset` is in seconds since the epoch. */
     quota: { limit: 5000, remaining: 5000, reset: Math.ceil(Date.now() / 1000) + 3600 },
-    /** Given a request, may give `{ status, headers, body }` to send instead, or `"hang"`. */
+    /** Given a request, may give `{ status, headers, body }` to send instead, `"hang"` or `"drop"`. */
     intercept: () => undefined,
     ...settings,
   };
@@ -74,9 +81,10 @@ export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...
       sleep(github.latency),
     ]);
     if (reply === "hang") return;
+    if (reply === "drop") return response.destroy();
     const { status = 200, headers, body = {} } = reply;
-    response.writeHead(status, { "content-type": "application/json", ...headers });
-    response.end(typeof body === "string" ? body : JSON.stringify(body));
+    response.writeHead(status, { ...USUAL_HEADERS, ...headers });
+    response.end(gzipSync(typeof body === "string" ? body : JSON.stringify(body)));
   }
 
   return github;

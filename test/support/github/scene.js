@@ -58,9 +58,12 @@ export async function scene(t, settings) {
   }
 
   /** Runs the program in `app`. */
-  function cli(args) {
+  function cli(args, env) {
     writeFileSync(box.path("config.json"), JSON.stringify(github.config));
-    return box.cli([...args, "--config", box.path("config.json")], { cwd: "app", env: github.env });
+    return box.cli([...args, "--config", box.path("config.json")], {
+      cwd: "app",
+      env: { ...github.env, ...env },
+    });
   }
 
   /** Makes `app` one of `size` worktrees, `agent-N`, each with a green pull request numbered N. */
