@@ -1,14 +1,11 @@
 import type { Check, PluginHost } from "fleetmeta/plugin";
+import type { BatchSize } from "./batch-size.js";
 import { Rejected, Silence, toError, TooHeavy } from "./errors.js";
 import type { GitHubHost } from "./hosts.js";
 import { answerAt, compose, toFailure, type Answer, type Ask, type Part } from "./query.js";
 import { quotaOf, type Quota } from "./quota.js";
 import { request, timeLimit, type Connection } from "./request.js";
 import { findToken, type Token } from "./token.js";
-
-const BATCH_SIZE = 25;
-/** How long batches stay small after GitHub gave up on one. */
-const CAUTION = 10 * 60_000;
 
 interface Order {
   part: Part;
@@ -18,8 +15,6 @@ interface Order {
 
 /** Sends one host the questions of all workspaces: in batches, and one request at a time. */
 export class Client {
-  private readonly batching = { maxSize: BATCH_SIZE };
-  private shrunkAt = 0;
   private readonly enqueue: (order: Order) => Promise<Answer | "again">;
   private token?: Token;
   /** The latest failure of a whole request. It answers the orders placed before `until`. */
@@ -29,16 +24,16 @@ export class Client {
     private readonly github: GitHubHost,
     private readonly host: PluginHost,
     private readonly quota: Quota,
+    private readonly size: BatchSize,
     private readonly signal: AbortSignal,
   ) {
-    this.enqueue = host.batch((orders: Order[]) => this.load(orders), this.batching);
+    this.enqueue = host.batch((orders: Order[]) => this.load(orders), size);
   }
 
   /** The way to ask for one workspace's look-up. */
   asker(forceRefresh: boolean): Ask {
     return async (part, shape) => {
       const order = { part, forceRefresh, askedAt: performance.now() };
-      if (order.askedAt - this.shrunkAt > CAUTION) this.batching.maxSize = BATCH_SIZE;
       let answer;
       // Queueing again, unlike splitting within one turn, keeps the wait off the field's clock.
       do answer = await this.enqueue(order);
@@ -80,31 +75,25 @@ export class Client {
       return await this.send(orders.map(({ part }) => part));
     } catch (thrown) {
       const error = toError(thrown);
-      const at = performance.now();
-      if (error instanceof TooHeavy && orders.length > 1) {
-        this.shrink(orders.length);
-        return orders.map(() => "again");
+      if (error instanceof TooHeavy) {
+        this.size.wasTooHeavy(orders.length);
+        if (orders.length > 1) return orders.map(() => "again");
       }
       // The user may log in again.
       if (error instanceof Rejected) this.token = undefined;
-      // Where even one part is too heavy, the size was never the trouble.
-      if (error instanceof TooHeavy) this.batching.maxSize = BATCH_SIZE;
       const silent = error instanceof Silence;
-      if (silent && orders.length > BATCH_SIZE / 2) this.shrink(orders.length);
+      if (silent) await this.size.wasTooSlow(orders.length);
       // Workspaces that are still on their way must not each wait for a silent host again.
+      const at = performance.now();
       this.outage = { error, at, until: silent ? at + 2 * timeLimit(this.host) : at };
       throw error;
     }
   }
 
-  private shrink(failedSize: number): void {
-    this.batching.maxSize = failedSize >> 1;
-    this.shrunkAt = performance.now();
-  }
-
   private async send(parts: Part[]): Promise<Answer[]> {
     this.host.log.debug("asking GitHub", { host: this.github.name, parts: parts.length });
     const reply = await request(await this.connect(), this.quota, compose(parts));
+    this.size.succeeded(parts.length);
     return parts.map((_, index) => answerAt(reply, index));
   }
 

@@ -15,12 +15,13 @@ export type GitHubHosts = ReadonlyMap<string, GitHubHost>;
 
 /** github.com and the hosts that the operator named. A remote's URL never adds one. */
 export function knownHosts(configured: Options["hosts"], env: PluginHost["env"]): GitHubHosts {
-  const named = { "github.com": {}, ...(env.GH_HOST && { [env.GH_HOST]: {} }), ...configured };
-  const hosts = Object.entries(named).map(([name, own]) => toHost(name.toLowerCase(), own));
+  const named = ["github.com", env.GH_HOST].flatMap((name) => (name ? toHost(name, {}) : []));
+  const hosts = [...named, ...Object.entries(configured).map(([name, own]) => toHost(name, own))];
   return new Map(hosts.map((host) => [host.name, host]));
 }
 
-function toHost(name: string, { api_url, token_env }: Options["hosts"][string]): GitHubHost {
+function toHost(given: string, { api_url, token_env }: Options["hosts"][string]): GitHubHost {
+  const name = given.toLowerCase();
   const cloud = name === "github.com" || name.endsWith(".ghe.com");
   const usual = cloud
     ? ["GH_TOKEN", "GITHUB_TOKEN"]

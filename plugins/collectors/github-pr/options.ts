@@ -1,7 +1,7 @@
 import { DURATION_PATTERN } from "fleetmeta/plugin";
 import * as z from "zod";
 
-const DURATION = "expected seconds, or text such as 500ms or 2m";
+const DURATION = "must be seconds, or text such as 500ms or 2m";
 
 const hostOptions = z.strictObject({
   api_url: z

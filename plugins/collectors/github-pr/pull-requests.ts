@@ -1,5 +1,6 @@
 import { toMilliseconds, type Check, type PluginHost, type Workspace } from "fleetmeta/plugin";
 import * as z from "zod";
+import { BatchSize } from "./batch-size.js";
 import { Client } from "./client.js";
 import { describePull } from "./details.js";
 import { Lasting, Paused, toError } from "./errors.js";
@@ -124,7 +125,9 @@ export class PullRequests {
   private clientOf(github: GitHubHost): Client {
     let client = this.clients.get(github);
     if (!client) {
-      this.clients.set(github, (client = new Client(github, this.host, this.quota, this.signal)));
+      const size = new BatchSize(this.store, github.apiUrl);
+      client = new Client(github, this.host, this.quota, size, this.signal);
+      this.clients.set(github, client);
     }
     return client;
   }

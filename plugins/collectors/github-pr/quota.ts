@@ -6,10 +6,13 @@ import type { Store } from "./store.js";
 const MINUTE = 60_000;
 /** GitHub's longest window. A pause that ends later comes from a wrong clock. */
 const LONGEST_PAUSE = 61 * MINUTE;
+/** A refusal this soon after a pause means that the pause was too short. */
+const PROBATION = 5 * MINUTE;
 
 const pause = z.object({
   until: z.number(),
-  reason: z.string(),
+  /** The percentage of the quota that is left; 0 after a refusal. */
+  left: z.number(),
   /** How many refusals in a row led to it. */
   strikes: z.number(),
 });
@@ -24,34 +27,34 @@ export class Quota {
 
   /** Throws while the host is paused. */
   enforce(connection: Connection): void {
-    const { until = 0, reason = "" } = this.store.read(keyOf(connection), pause) ?? {};
-    const left = until - Date.now();
-    if (left > 0 && left <= LONGEST_PAUSE) throw paused(reason, until);
+    const { until = 0, left = 0 } = this.store.read(keyOf(connection), pause) ?? {};
+    const wait = until - Date.now();
+    if (wait <= 0 || wait > LONGEST_PAUSE || left > this.reserve) return;
+    const state = left > 0 ? "is near, and the rest is left for agents" : "is reached";
+    const time = new Date(until).toISOString();
+    throw new Paused(
+      `the rate limit of ${connection.github.name} ${state}; asking again after ${time}`,
+    );
   }
 
   /** Starts the pause that a reply calls for, and throws if the reply was a refusal. */
   async obey(reply: Reply, connection: Connection): Promise<void> {
     const key = keyOf(connection);
-    const { name } = connection.github;
     const now = Date.now();
     const { limit, remaining, reset } = quotaOf(reply);
-    const earlier = this.store.read(key, pause);
-    const start = async (wanted: number, reason: string, strikes: number) => {
-      const until = Math.min(wanted, now + LONGEST_PAUSE);
-      await this.store.write(key, { until, reason, strikes });
-      return paused(reason, until);
-    };
+    const start = (until: number, left: number, strikes: number) =>
+      this.store.write(key, { until: Math.min(until, now + LONGEST_PAUSE), left, strikes });
 
     if (isRefusal(reply)) {
-      const strikes = earlier?.strikes ?? 0;
+      const earlier = this.store.read(key, pause);
+      const strikes = earlier && now < earlier.until + PROBATION ? earlier.strikes : 0;
       const signals = [retryTime(reply, now), remaining === 0 ? reset : NaN];
       const until = signals.find((time) => time > now) ?? now + MINUTE * 2 ** strikes;
-      throw await start(until, `the rate limit of ${name} is reached`, strikes + 1);
-    }
-    if (remaining <= (limit * this.reserve) / 100 || remaining === 0) {
-      await start(reset, `the rate limit of ${name} is near, and the rest is left for agents`, 0);
-    } else if (earlier?.strikes && earlier.until <= now) {
-      await start(0, "", 0);
+      await start(until, 0, strikes + 1);
+      this.enforce(connection);
+    } else {
+      const left = remaining === 0 ? 0 : (100 * remaining) / limit;
+      if (left <= this.reserve && reset > now) await start(reset, left, 0);
     }
   }
 }
@@ -64,9 +67,6 @@ export function quotaOf({ headers }: Reply): Record<"limit" | "remaining" | "res
 
 /** Each token has a quota of its own. The store keeps only a digest of the key. */
 const keyOf = ({ github, token }: Connection) => ["pause", github.apiUrl, token.secret];
-
-const paused = (reason: string, until: number) =>
-  new Paused(`${reason}; asking again after ${new Date(until || 0).toISOString()}`);
 
 function isRefusal(reply: Reply): boolean {
   const { status, headers, data, errors, message = "" } = reply;

@@ -19,8 +19,8 @@ export interface Remote {
 
 type GitRemote = { name: string; url: string; push_url: string; gh_resolved: string | null };
 
-const WITH_SCHEME = /^([a-z+]+):\/\/(?:[^/]*@)?(\w[\w.-]*)(?::\d*)?\/(.*)$/i;
-const SCP_LIKE = /^(?:[^/:]*@)?(\w[\w.-]*):\/?(?!\/)(.*)$/;
+const WITH_SCHEME = /^(?<scheme>[\w+]+):\/\/([^/]*@)?(?<hostname>\w[\w.-]*)(:\d*)?\/(?<path>.*)/;
+const SCP_LIKE = /^([^/:]*@)?(?<hostname>\w[\w.-]*):\/?(?!\/)(?<path>.*)/;
 const OWNER_AND_NAME = /^([\w.-]+\/[\w.-]+?)(?:\.git)?\/*$/;
 const ALIAS_LIFETIME = 10 * 60_000;
 
@@ -46,13 +46,10 @@ export async function githubRemotes(workspace: Workspace, hosts: GitHubHosts): P
 export function parseRemoteUrl(
   url: string,
 ): { hostname: string; name: string; ssh: boolean } | undefined {
-  const [, scheme, hostname, path = ""] = WITH_SCHEME.exec(url) ?? [
-    "",
-    "ssh",
-    ...(SCP_LIKE.exec(url)?.slice(1) ?? []),
-  ];
+  const match = WITH_SCHEME.exec(url) ?? SCP_LIKE.exec(url);
+  const { scheme = "ssh", hostname, path = "" } = match?.groups ?? {};
   const name = OWNER_AND_NAME.exec(path)?.[1]?.toLowerCase();
-  return hostname && name ? { hostname, name, ssh: /ssh/i.test(scheme ?? "") } : undefined;
+  return hostname && name ? { hostname, name, ssh: /ssh/i.test(scheme) } : undefined;
 }
 
 /** The repository behind a remote's URL, if it is on a known host. */

@@ -49,8 +49,13 @@ export function timeLimit({ timeouts }: PluginHost): number {
 export async function request(connection: Connection, quota: Quota, query: Query): Promise<Reply> {
   quota.enforce(connection);
   const reply = await post(connection, query);
+  // Before the quota is read, as a bad token is told that it has none.
+  if (reply.status === 401) {
+    const { github, token } = connection;
+    throw new Rejected(`${github.name} rejected the token from ${token.source}`);
+  }
   await quota.obey(reply, connection);
-  const failure = failureOf(reply, connection);
+  const failure = failureOf(reply, connection.github);
   if (failure) throw failure;
   return reply;
 }
@@ -73,8 +78,7 @@ async function post({ github, token, host, signal }: Connection, query: Query): 
       body: JSON.stringify(query),
       signal: AbortSignal.any([signal, deadline]),
     });
-    // A server that echoes the token must not get it into the cache.
-    const text = (await response.text()).replaceAll(token.secret, "[secret]");
+    const text = withoutSecret(await response.text(), token);
     return { ...parseBody(text), status: response.status, headers: response.headers };
   } catch (thrown) {
     if (deadline.aborted) throw new Silence(`${github.name} did not answer in ${limit / 1000} s`);
@@ -86,6 +90,11 @@ async function post({ github, token, host, signal }: Connection, query: Query): 
   }
 }
 
+/** Keeps an echoed token out of the cache. A very short one could be any word of the reply. */
+function withoutSecret(text: string, { secret }: Token): string {
+  return secret.length < 16 ? text : text.replaceAll(secret, "[secret]");
+}
+
 function parseBody(text: string): z.infer<typeof replyBody> {
   try {
     return replyBody.parse(JSON.parse(text));
@@ -94,10 +103,8 @@ function parseBody(text: string): z.infer<typeof replyBody> {
   }
 }
 
-function failureOf(reply: Reply, { github, token }: Connection): Error | undefined {
+function failureOf(reply: Reply, { name }: GitHubHost): Error | undefined {
   const { status, data, errors } = reply;
-  const { name } = github;
-  if (status === 401) return new Rejected(`${name} rejected the token from ${token.source}`);
   if (status >= 300 && status < 400) {
     return new Error(`${name} answered with a redirect, which is not followed: check api_url`);
   }

@@ -57,7 +57,11 @@ export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...
 
   async function answer(request) {
     if (request.headers.authorization?.split(" ")[1] !== token) {
-      return { status: 401, body: { message: "Bad credentials" } };
+      return {
+        status: 401,
+        headers: { "x-ratelimit-remaining": 0 },
+        body: { message: "Bad credentials" },
+      };
     }
     const { quota } = github;
     const spent = quota.remaining === 0;

@@ -59,12 +59,16 @@ test("batches that GitHub gives up on are split until they succeed", async (t) =
   github.intercept = (request) => (sizeOf(request) > 4 ? refusals.shift() : undefined);
   const { list } = await host();
   t.is(answered(await list()), 12);
-  t.deepEqual(github.requests.map(sizeOf), [12, 6, ...Array(8).fill(3)]);
+  t.deepEqual(github.requests.map(sizeOf).slice(0, 3), [12, 6, 3]);
 
   github.requests.length = 0;
   github.intercept = () => ({ status: 504 });
   t.is(stale(await list({ forceRefresh: true }), /HTTP 504/), 12);
-  t.deepEqual(github.requests.map(sizeOf), [3, 1]);
+  t.deepEqual(
+    github.requests.map(sizeOf),
+    [6, 3, 1],
+    "eight good batches had doubled the size again",
+  );
 });
 
 test("a silent GitHub is waited for once, and the last values are served", async (t) => {
@@ -75,7 +79,11 @@ test("a silent GitHub is waited for once, and the last values are served", async
   github.intercept = () => "hang";
   const { list } = await host({ options: { ttl: 0 }, config: { timeouts: { field: 3 } } });
   t.is(stale(await list(), /github\.com did not answer in 2\.4 s/), 30);
-  t.is(github.requests.length, 1);
+  t.is(github.requests.splice(0).length, 1);
+
+  github.intercept = () => undefined;
+  t.is(answered(await (await host()).list({ forceRefresh: true })), 30);
+  t.is(sizeOf(github.requests[0]), 12, "the next process tries smaller batches");
 });
 
 test("a repository that the token cannot see fails alone", async (t) => {

@@ -35,12 +35,11 @@ for (const [name, [reply, seconds]] of Object.entries(REFUSALS)) {
 }
 
 test("answers resume when a pause ends, and a second refusal doubles the wait", async (t) => {
-  const briefly = { status: 429, headers: { "retry-after": "1" } };
-  const replies = [briefly, undefined, briefly, { status: 429 }];
+  const replies = [{ status: 429, headers: { "retry-after": "1" } }, undefined, { status: 429 }];
   const { github, host } = await scene(t, { intercept: () => replies.shift() });
   const { field } = await host({ options: { ttl: 0 } });
   await eventually(async () => !(await field(NUMBER)).error);
-  await eventually(async () => (await field(NUMBER)) && github.requests.length === 4);
+  t.is(github.requests.length, 2);
   const seconds = secondsOfPause((await field(NUMBER)).error);
   t.true(seconds > 60 && seconds <= 120);
 });
@@ -55,6 +54,7 @@ test("a tenth of the quota is left for the agents, and another token has its own
   t.regex(spared.error, /left for agents/);
   t.is(github.quota.remaining, 500);
   t.regex((await field(NUMBER, { env: { GH_TOKEN: "another" } })).error, /rejected the token/);
+  t.deepEqual(await field(NUMBER, { options: { reserve: 5 } }), { value: 1 });
 });
 
 test("an answer that spends the last point is a success", async (t) => {
