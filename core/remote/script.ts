@@ -10,7 +10,7 @@ unset FLEETMETA_TOKEN CODER_SESSION_TOKEN CODER_AGENT_TOKEN
 fm_dir=$(mktemp -d "@{TMPDIR:-/tmp}/fleetmeta.XXXXXXXX" 2>&3) || exit
 
 fm_close() {
-  trap '' HUP PIPE TERM
+  trap '' EXIT HUP INT PIPE TERM
   # This shell may have been interrupted while it held the token.
   echo >&4
   rm -f "$fm_dir/token"
@@ -19,10 +19,9 @@ fm_close() {
     [ -e "$fm_dir/$fm_file" ] && fm_stop "@{fm_file%.pid}" stopped
   done
   wait
-  rm -rf "$fm_dir"
+  exec rm -rf "$fm_dir"
 }
-trap fm_close EXIT
-trap exit HUP INT PIPE TERM
+trap fm_close EXIT HUP INT PIPE TERM
 mkfifo "$fm_dir/token" 2>&3 || exit
 exec 4<>"$fm_dir/token"
 echo >&4

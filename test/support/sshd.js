@@ -1,12 +1,16 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { userInfo } from "node:os";
-import { findProgram } from "./programs.js";
 import { eventually } from "./sandbox.js";
 
 const LOOPBACK = "127.0.0.1";
+
+/** sshd insists on being started by its full path. Empty where it is not installed. */
+export const SSHD = spawnSync("sh", ["-c", "PATH=$PATH:/usr/sbin; command -v sshd"])
+  .stdout.toString()
+  .trim();
 
 /**
  * Starts OpenSSH's own server on loopback, for the current user and a key made for it. The sandbox's
@@ -77,7 +81,7 @@ async function listen(t, config) {
     const { port } = probe.address();
     await once(probe.close(), "close");
 
-    const child = spawn(findProgram("sshd"), ["-D", "-e", "-f", config, "-p", port]);
+    const child = spawn(SSHD, ["-D", "-e", "-f", config, "-p", port]);
     const ended = once(child, "exit");
     t.teardown(() => child.kill() && ended);
     let log = "";
