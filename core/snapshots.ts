@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { inject, service } from "./di.js";
@@ -9,6 +9,7 @@ import { Log } from "./log.js";
 
 const VERSION = 1;
 const WRITE_DELAY_MS = 2000;
+const KEEP_MS = 90 * 24 * 60 * 60 * 1000;
 
 /** Disposable JSON documents, kept in memory and written to the cache folder soon after. */
 @service()
@@ -18,6 +19,7 @@ export class Snapshots {
   private readonly unsaved = new Map<string, unknown>();
   private timer?: NodeJS.Timeout;
   private saving = Promise.resolve();
+  private pruned = false;
 
   constructor(
     @inject(Environment) environment: Environment,
@@ -67,10 +69,22 @@ export class Snapshots {
     if (this.unsaved.size === 0) return;
     const { default: writeFile } = await import("write-file-atomic");
     await mkdir(this.dir, { recursive: true, mode: 0o700 });
-    for (const [name, data] of this.unsaved) {
-      this.unsaved.delete(name);
+    const writes = [...this.unsaved].map(([name, data]) => {
       const text = JSON.stringify({ version: VERSION, data });
-      await writeFile(join(this.dir, `${name}.json`), text, { mode: 0o600, fsync: false });
+      return writeFile(join(this.dir, `${name}.json`), text, { mode: 0o600, fsync: false });
+    });
+    this.unsaved.clear();
+    await Promise.all(writes);
+    if (!this.pruned) this.prune();
+  }
+
+  /** Workspaces come and go, and nothing else would remove what was kept about them. */
+  private prune(): void {
+    this.pruned = true;
+    for (const name of readdirSync(this.dir)) {
+      const file = join(this.dir, name);
+      const stats = statSync(file, { throwIfNoEntry: false });
+      if (stats && Date.now() - stats.mtimeMs > KEEP_MS) rmSync(file, { force: true });
     }
   }
 }

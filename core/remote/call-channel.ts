@@ -5,7 +5,7 @@ import { formatBytes } from "../limits.js";
 import { failureOf, patienceOf, Pending, silence } from "./channel.js";
 import type { Channel, ChannelOptions, Failure, Request } from "./channel.js";
 import { Frames, newMark, type Reply } from "./frames.js";
-import { disguise, invoke, prelude, REDIRECTIONS, underSh } from "./script.js";
+import { disguise, FLUSH, invoke, prelude, REDIRECTIONS, underSh } from "./script.js";
 
 /** How long a wave stays open. A call takes far longer, so one fewer is worth the wait. */
 const GATHER_MS = 20;
@@ -88,7 +88,7 @@ export class CallChannel implements Channel {
     const mark = newMark();
     // Base64 keeps the replies whole through trimming, terminals and JSON.
     const script =
-      `echo ${disguise(mark)}\n(\n${prelude(mark)}${wave.script}wait\n) ` +
+      `echo ${disguise(mark)}\n(\n${prelude(mark)}${wave.script}${FLUSH}wait\n) ` +
       `</dev/null ${REDIRECTIONS} | base64\necho ${disguise(mark)}`;
     const startedAt = performance.now();
     try {

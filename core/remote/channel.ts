@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Caller, PluginHost } from "../api/index.js";
 import { TimeoutError, UnreachableError } from "../errors.js";
 import { formatDuration } from "../limits.js";
@@ -68,6 +69,8 @@ export class Pending {
       this.reject(signal.reason as Error);
       onAbort();
     };
+    // A listing has a request under way for each worktree, which is no leak.
+    setMaxListeners(0, signal);
     signal.addEventListener("abort", abort);
     this.resume = caller.queue();
     this.reply = new Promise<Reply>((resolve, reject) => {

@@ -9,6 +9,9 @@ export interface Reply {
   status: string;
 }
 
+/** The id of a reply that holds many files, and in place of stderr the ids that asked for them. */
+export const FILES_ID = -1;
+
 /** Text that no output holds by chance. It cannot overlap itself, since only it starts with `M`. */
 export function newMark(): string {
   return `M${randomBytes(10).toString("hex")}`;
@@ -49,13 +52,34 @@ export class Frames {
   private close(piece: string): Reply[] {
     this.parts.push(this.current + piece);
     this.current = "";
-    const [, id, stdout = "", stderr = "", status] = this.parts;
-    if (status === undefined) return [];
-    this.parts = [];
-    return [{ id: Number(id), stdout: this.bytes(stdout), stderr: this.bytes(stderr), status }];
+    if (this.parts.length < 5) return [];
+    const [, id = "", stdout = "", stderr = "", status = ""] = this.parts
+      .splice(0)
+      .map((part) => (this.crlf ? part.replaceAll("\r\n", "\n") : part));
+    if (Number(id) !== FILES_ID) return [reply(id, status, stdout, stderr)];
+    return this.files(stderr.trim().split(" "), stdout, status !== "0");
   }
 
-  private bytes(text: string): Buffer {
-    return Buffer.from(this.crlf ? text.replaceAll("\r\n", "\n") : text, "latin1");
+  /**
+   * head prints `==> name <==` above each file that it can open, and was given an empty one named
+   * after the mark behind each of ours.
+   */
+  private files(ids: string[], output: string, failed: boolean): Reply[] {
+    const seam = new RegExp(`\\n==> [^\\n]*/${this.mark.slice(1)} <==\\n`);
+    const sections = `\n${output}`.split(seam);
+    const contents = ids.map(
+      (_, index) => /^\n==> .*? <==\n(.*)/s.exec(sections[index] ?? "")?.[1],
+    );
+    // If it failed although it opened them all, any of them may be cut short.
+    const doubtful = failed && !contents.includes(undefined);
+    return ids.map((id, index) => {
+      const content = doubtful ? undefined : contents[index];
+      return reply(id, content === undefined ? "denied" : "0", content);
+    });
   }
+}
+
+function reply(id: string, status: string, stdout = "", stderr = ""): Reply {
+  const bytes = (text: string) => Buffer.from(text, "latin1");
+  return { id: Number(id), status, stdout: bytes(stdout), stderr: bytes(stderr) };
 }

@@ -71,7 +71,7 @@ class ShellMachine implements RemoteMachine {
     const full = posix.resolve(top, path);
     if (!isInside(top, full)) throw outside(path);
     const file = posix.join(root, posix.relative(top, full));
-    const words = [place(root), place(file), LIMITS.fileBytes + 1];
+    const words = [place(root), place(file)];
     const content = await this.lookUp({ name: "read", words }, path, caller);
     if (content && content.length > LIMITS.fileBytes) {
       throw new Error(`${path}: is larger than ${formatBytes(LIMITS.fileBytes)}`);
@@ -100,7 +100,7 @@ class ShellMachine implements RemoteMachine {
   private async lookUp(request: Request, path: string, caller: Caller) {
     const { status, stdout } = await this.ask(this.lookUpSlots, request, caller);
     if (status === "outside") throw outside(path);
-    if (status === "denied") throw new Error(`${path}: permission denied`);
+    if (status === "denied") throw new Error(`${path}: cannot be read; check its permissions`);
     return status === "absent" ? undefined : stdout;
   }
 

@@ -1,9 +1,12 @@
+import { LIMITS } from "../limits.js";
+import { FILES_ID } from "./frames.js";
+
 /**
  * The shell functions that answer requests on the far side. Each takes the request's id first.
  *
  * Answers go to descriptor 3. Descriptor 4 is a FIFO holding one token, and only the token's holder
- * writes, so answers never mix. Looking at a path takes builtins alone; a fork is spent only on
- * content. Every name starts with `fm_`, so that none changes a variable that commands inherit.
+ * writes, so answers never mix. Looking at a path takes builtins alone, and files read together
+ * share one fork. Every name starts with `fm_`, so that none changes a variable that commands inherit.
  */
 const FUNCTIONS = String.raw`
 unset FLEETMETA_TOKEN CODER_SESSION_TOKEN CODER_AGENT_TOKEN
@@ -25,6 +28,8 @@ trap fm_close EXIT HUP INT PIPE TERM
 mkfifo "$fm_dir/token" 2>&3 || exit
 exec 4<>"$fm_dir/token"
 echo >&4
+fm_seam=$fm_dir/@{fm_mark#M} fm_count=0 fm_ids= fm_files=
+true >"$fm_seam"
 
 # Becomes a program in a session of its own. macOS has perl in place of setsid.
 if fm_tool=$(command -v setsid); then
@@ -41,7 +46,7 @@ fi
 fm_begin() { read -r fm_token <&4; printf %s "$fm_mark$1$fm_mark" >&3; }
 fm_finish() { printf %s "$fm_mark$1$fm_mark" >&3; echo >&4; }
 # id, status, text
-fm_say() { fm_begin "$1"; printf %s "$3$fm_mark" >&3; fm_finish "$2"; }
+fm_say() { read -r fm_token <&4; fm_finish "$1$fm_mark$3$fm_mark$fm_mark$2"; }
 fm_ping() { fm_say "$1" 0; }
 
 # id, path. A path behind a folder that cannot be searched may well exist.
@@ -68,7 +73,7 @@ fm_subfolders() {
   fm_say "$1" 0 "$fm_names"
 }
 
-# id, root, path, the most bytes to send
+# id, root, path. A file that may be read is answered by the next flush.
 fm_read() {
   [ -f "$3" ] || { fm_absent "$1" "$3"; return; }
   fm_file=$3
@@ -81,10 +86,20 @@ fm_read() {
   cd -P "$2" || { fm_say "$1" denied; return; }
   fm_root=@{PWD%/}/
   case $fm_file in "$fm_root"*) ;; *) fm_say "$1" outside; return ;; esac
+  fm_count=$((fm_count + 1)) fm_ids="$fm_ids$1 "
+  eval "fm_file$fm_count=\$fm_file"
+  fm_files="$fm_files \"\$fm_file$fm_count\" \"\$fm_seam\""
+}
+
+# id, the most bytes to send of each file. One head sends them all; frames.ts takes them apart.
+fm_flush() {
+  [ -n "$fm_ids" ] || return
   fm_begin "$1"
-  head -c "$4" "$fm_file" >&3 && fm_status=0 || fm_status=denied
-  printf %s "$fm_mark" >&3
+  eval "head -c $2 $fm_files" >&3
+  fm_status=$?
+  printf %s "$fm_mark$fm_ids" >&3
   fm_finish $fm_status
+  fm_count=0 fm_ids= fm_files=
 }
 
 # Asks processes to end, then forces them.
@@ -173,6 +188,9 @@ export function prelude(mark: string): string {
 export function invoke(name: string, id: number, ...words: (string | number)[]): string {
   return `{ fm_${name} ${[id, ...words].join(" ")}; }\n`;
 }
+
+/** Must follow any run of `read` requests. One byte past the limit shows that a file is too large. */
+export const FLUSH = invoke("flush", FILES_ID, LIMITS.fileBytes + 1);
 
 /**
  * A command that runs the script in `sh`, whatever the login shell: between the single quotes is no

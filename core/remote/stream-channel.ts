@@ -7,9 +7,14 @@ import type { Processes } from "../exec/processes.js";
 import { failureOf, patienceOf, Pending, silence } from "./channel.js";
 import type { Channel, ChannelOptions, Failure, Request } from "./channel.js";
 import { Frames, newMark, type Reply } from "./frames.js";
-import { disguise, invoke, prelude, REDIRECTIONS, underSh } from "./script.js";
+import { disguise, FLUSH, invoke, prelude, REDIRECTIONS, underSh } from "./script.js";
 
 const TICK_MS = 100;
+/** How much silence calls for a ping, and the least that may be taken for a lost connection. */
+const PING_MS = 300;
+const SHORTEST_OUTAGE_MS = 4000;
+/** A guard costs several processes, and most brief commands are done sooner than this. */
+const UNGUARDED_MS = 400;
 /** How long to wait for the far side to tidy up, and for the last words of a program that ended. */
 const FAREWELL_MS = 1000;
 const DRAIN_MS = 100;
@@ -32,12 +37,11 @@ export class StreamChannel implements Channel {
   private readonly ticker = setInterval(() => this.tick(), TICK_MS);
   /** Includes what was sent for a caller who has given up, since that is answered too. */
   private readonly pending = new Map<number, Pending>();
-  /** Commands that the far side does not yet hold to their limits. */
-  private readonly unguarded = new Set<Pending>();
   /** Present once the shell has greeted. */
   private frames?: Frames;
   private noise = { stdout: "", stderr: "" };
   private silentFor = 0;
+  private lastTick = performance.now();
   private lastId = 0;
 
   constructor(
@@ -93,19 +97,23 @@ export class StreamChannel implements Channel {
     await this.group.end();
   }
 
+  /** Short of the field limit, so that fields get their last known values and not a time-out. */
+  private get pingLimit(): number {
+    return Math.max(SHORTEST_OUTAGE_MS, Math.ceil(0.8 * this.options.timeouts.field));
+  }
+
   private dispatch(pending: Pending): void {
     const { name, words, command } = pending.request;
     pending.start();
     this.write(invoke(name, pending.id, ...words));
-    // A guard costs two processes, and most brief commands are done before the next tick.
-    if (command?.brief) this.unguarded.add(pending);
+    if (command?.brief) setTimeout(() => this.guard(pending), UNGUARDED_MS).unref();
     else this.guard(pending);
   }
 
   /** The caller's own clock ends a command sooner. This limit is for a connection that goes silent. */
   private guard(pending: Pending): void {
     const { command } = pending.request;
-    if (!command) return;
+    if (!command || !this.pending.has(pending.id)) return;
     pending.limit = this.options.timeouts.collection + FAREWELL_MS;
     this.write(invoke("guard", pending.id, command.maxOutput, pending.limit / 1000));
   }
@@ -115,7 +123,10 @@ export class StreamChannel implements Channel {
     const { stdin } = this.group.child;
     if (!stdin.writableCorked) {
       stdin.cork();
-      setImmediate(() => stdin.uncork());
+      setImmediate(() => {
+        if (stdin.writable) stdin.write(FLUSH);
+        stdin.uncork();
+      });
     }
     stdin.write(text);
   }
@@ -130,7 +141,6 @@ export class StreamChannel implements Channel {
       const pending = this.pending.get(reply.id);
       if (!pending) continue;
       this.pending.delete(reply.id);
-      this.unguarded.delete(pending);
       pending.settle(reply);
     }
     if (this.pending.size === 0) this.ticker.unref();
@@ -152,19 +162,22 @@ export class StreamChannel implements Channel {
     this.noise[stream] = (this.noise[stream] + text).slice(-KEPT_NOISE);
   }
 
-  /** Counts ticks, not time, so that a blocked event loop is not taken for a silent machine. */
   private tick(): void {
-    for (const pending of this.unguarded) this.guard(pending);
-    this.unguarded.clear();
+    const now = performance.now();
+    // A blocked event loop must not be taken for a silent machine.
+    const elapsed = Math.min(now - this.lastTick, 2 * TICK_MS);
+    this.lastTick = now;
     if (this.pending.size === 0) {
       this.ticker.unref();
       return;
     }
-    const patience = patienceOf(this.options);
-    this.silentFor += TICK_MS;
+    const patience = Math.min(patienceOf(this.options), this.frames ? this.pingLimit : Infinity);
+    const before = this.silentFor;
+    this.silentFor += elapsed;
     if (this.silentFor >= patience) this.fail(silence(patience));
     // Tells a slow command from a dead machine.
-    else if (this.frames && this.silentFor === 2 * TICK_MS) this.write(invoke("ping", 0));
+    else if (this.frames && before < PING_MS && this.silentFor >= PING_MS)
+      this.write(invoke("ping", 0));
   }
 
   /** Why the program ended, in its own words. A banner may come before them. */

@@ -4,7 +4,10 @@ import { SshHost } from "./ssh-host.js";
 
 const config = z.strictObject({
   linger: z
-    .union([z.number().min(0), z.string().regex(DURATION_PATTERN)])
+    .union([
+      z.number().min(0),
+      z.string().regex(DURATION_PATTERN, "must be seconds, or text such as 2m"),
+    ])
     .default(60)
     .describe("How long a server stays connected to a host after its last request"),
 });

@@ -9,15 +9,14 @@ import { caller, hanging, isRunning, machineOver, overCalls, overSsh } from "./s
 import { pidIn, pluginHost, shell } from "./support.js";
 
 const MEBIBYTE = 1024 * 1024;
-const TOOLS = "sh mktemp mkfifo head readlink rm sleep find cat printenv wc yes perl".split(" ");
+const TOOLS = "sh mktemp mkfifo head readlink rm sleep find cat env yes".split(" ");
 
-/** A far side like that of macOS: bash for sh, and perl in place of setsid. */
-function withoutSetsid(box) {
+/** A far side with no other programs than these tools. `providerOf` names the one behind each. */
+function withOnly(t, box, tools, providerOf) {
   const bin = box.write("bin", {});
-  for (const tool of TOOLS)
-    symlinkSync(findProgram(tool === "sh" ? "bash" : tool), `${bin}/${tool}`);
+  for (const tool of tools) symlinkSync(findProgram(providerOf(tool)), `${bin}/${tool}`);
   const connect = (command) => ({ program: "sh", args: ["-c", command], env: { PATH: bin } });
-  return () => ({ connect, linger: 60_000 });
+  return machineOver(t, box, () => ({ connect, linger: 60_000 }));
 }
 
 async function noisy(t, box, args) {
@@ -33,9 +32,15 @@ const MACHINES = [
   ["over a noisy login", testWith("sshd", "ssh"), (t, box) => noisy(t, box, [])],
   ["over a forced terminal", testWith("sshd", "ssh"), (t, box) => noisy(t, box, ["-tt", "-enone"])],
   [
+    // As on macOS.
     "under bash without setsid",
     testWith("bash", "perl"),
-    (t, box) => machineOver(t, box, withoutSetsid(box)),
+    (t, box) => withOnly(t, box, [...TOOLS, "perl"], (tool) => (tool === "sh" ? "bash" : tool)),
+  ],
+  [
+    "under BusyBox",
+    testWith("busybox"),
+    (t, box) => withOnly(t, box, [...TOOLS, "setsid"], () => "busybox"),
   ],
   ["over calls", test, (t, box) => machineOver(t, box, overCalls())],
 ];
@@ -64,14 +69,15 @@ for (const [where, test, open] of MACHINES) {
       out(shell(cwd, 'echo "$A ${HOME-unset}"', { env: { A: "it's $x", HOME: undefined } })).then(
         (text) => t.is(text, "it's $x unset\n"),
       ),
-      out({ program: "printenv", args: ["a.b"], env: { "a.b": "c" } }).then((text) =>
-        t.is(text, "c\n"),
-      ),
+      out({ program: "env", env: { "a.b": "c" } }).then((text) => t.regex(text, /^a\.b=c$/m)),
+      t.throwsAsync(run(shell(cwd, "echo 12345; sleep 300", { maxOutput: 4, brief: true })), {
+        message: "printed more than 4 bytes",
+      }),
       out(shell(cwd, "printf 1234", { maxOutput: 4 })).then((text) => t.is(text, "1234")),
       t.throwsAsync(run(shell(cwd, "printf 12; printf 345 >&2", { maxOutput: 4 })), {
         message: "printed more than 4 bytes",
       }),
-      t.throwsAsync(run({ program: "yes", brief: true }), { message: "printed more than 1 MiB" }),
+      t.throwsAsync(run({ program: "yes" }), { message: "printed more than 1 MiB" }),
       t.throwsAsync(run({ program: "cat", cwd: box.path("gone") }), {
         message: "the workspace's folder is missing",
       }),
@@ -140,6 +146,9 @@ for (const [where, test, open] of MACHINES) {
     const survives = async ([bytes, stdin, argument, variable, exitCode]) => {
       const file = box.path(`bytes-${count++}`);
       writeFileSync(file, bytes);
+      const content = `${stdin}\n==> ${file} <==\n${argument}`;
+      writeFileSync(`${file}.txt`, `.${content}`);
+      t.is(await machine.readFile(box.dir, `${file}.txt`, caller()), `.${content}`);
       const script = `cat; printf '\\0%s%s' "$1" "$V"; cat ${file} >&2; exit ${exitCode}`;
       const command = { ...shell(box.dir, script), stdin, env: { V: variable } };
       command.args.push("sh", argument);
