@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { PLANTED_SECRET, startCoder, TOKEN } from "../../support/coder/index.js";
 import { REMOTE, startGitHub } from "../../support/github/index.js";
 import { testWith } from "../../support/programs.js";
@@ -45,6 +46,10 @@ for (const transport of ["ssh", "mcp"]) {
     const { model } = coder;
     model.report(model.addWorkspace({ name: "cloud", home: box.path("cloud-home") }), "working");
     const asleep = model.addWorkspace({ name: "asleep", status: "stopped" });
+    // The pull request batch must wait for a workspace that is slow to connect.
+    let connected;
+    coder.intercept = (ctx, next) =>
+      ctx.method === "POST" ? (connected ??= sleep(2000)).then(next) : next();
     const workspaces = [
       { path: "near-home/near", trust: true },
       sshd.entry("far-home/far", { trust: true }),
@@ -65,7 +70,7 @@ for (const transport of ["ssh", "mcp"]) {
       { name: "cloud", metadata: cloud, errors: undefined, status: "busy" },
       { name: "near", metadata: near, errors: undefined },
     ]);
-    t.is(github.requests.length, 1);
+    t.is(github.requests.filter(({ variables }) => variables.branch0).length, 1);
     t.is(coder.ssh.sessions.length, transport === "ssh" ? 1 : 0);
     t.is(asleep.build.status, "stopped");
     t.notRegex(
