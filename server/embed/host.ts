@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Content } from "../../core/content/content.js";
 import { UsageError } from "../../core/errors.js";
 import { Fleet } from "../../core/fleet/fleet.js";
 import type { Runtime } from "../../core/runtime.js";
@@ -8,7 +9,7 @@ import { Statuses } from "../../core/status/statuses.js";
 import { Waiting } from "../../core/status/waiting.js";
 import { startRuntime } from "../start.js";
 import { checked } from "./checked.js";
-import type { Host, HostOptions } from "./types.js";
+import type { ContentOptions, Host, HostOptions } from "./types.js";
 
 /** Kept beside the hosts, so that none of the inside can be reached through one. */
 const runtimes = new WeakMap<Host, Runtime>();
@@ -61,6 +62,9 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
       where,
       { fields, timeoutMs: timeout, signal = new AbortController().signal } = {},
     ) => copyOf(() => runtime.get(Waiting).until({ where, fields }, { timeout, signal })),
+    getContent: (expression, { pattern, ...rest } = {}) =>
+      copyOf(() => runtime.get(Content).get(expression, { ...contentQuery(rest), pattern })),
+    listContent: (rest = {}) => copyOf(() => runtime.get(Content).list(contentQuery(rest))),
     dispose() {
       runtimes.delete(host);
       return runtime.dispose();
@@ -74,6 +78,14 @@ export function runtimeOf(host: Host): Runtime {
   const runtime = runtimes.get(host);
   if (!runtime) throw new UsageError("The host was disposed of, or is not one from createHost");
   return runtime;
+}
+
+function contentQuery({ workspace, client, forceRefresh }: ContentOptions) {
+  return {
+    workspace: workspace === undefined ? undefined : nameOf(workspace),
+    client,
+    forceRefresh,
+  };
 }
 
 /** The core would take an object for a path, which a caller's parsed request must never become. */

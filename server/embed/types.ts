@@ -1,4 +1,5 @@
 import type { Plugin } from "../../core/api/index.js";
+import type { ContentList, RenderedContent } from "../../core/content/shapes.js";
 import type { AgentDetail, AgentList, Metadata } from "../../core/shapes.js";
 import type { TaskPage } from "../../core/status/shapes.js";
 
@@ -58,6 +59,20 @@ export interface HistoryOptions {
   pageSize?: number;
 }
 
+/** For {@link Host.listContent}. */
+export interface ContentOptions extends RefreshOptions {
+  /** Without one, there is only the operator's content, and no field is known. */
+  workspace?: string;
+  /** Who the documents are for; templates see it as `agent`. */
+  client?: { name: string; version: string };
+}
+
+/** For {@link Host.getContent}. */
+export interface RenderOptions extends ContentOptions {
+  /** A glob that replaces the categories' own patterns. */
+  pattern?: string;
+}
+
 /**
  * A running fleetmeta. A workspace is given by name or id, and every answer is the caller's own
  * copy. A wrong request rejects with an error whose `name` is `UsageError` or `NotFoundError`.
@@ -79,6 +94,10 @@ export interface Host {
   showTaskHistory(workspace: string, options?: HistoryOptions): Promise<TaskPage>;
   /** Resolves with the matching agents as soon as there is one, or with none after the timeout. */
   waitForAgents(where: string, options?: WaitOptions): Promise<AgentList & { timed_out: boolean }>;
+  /** Renders the guidance documents that an expression names. */
+  getContent(expression: string, options?: RenderOptions): Promise<RenderedContent>;
+  /** The categories, collections and files of guidance. */
+  listContent(options?: ContentOptions): Promise<ContentList>;
   /** Ends every process, watch, stream and MCP session of this host. */
   dispose(): Promise<void>;
 }

@@ -1,4 +1,3 @@
-import { basename } from "node:path/posix";
 import Router from "@koa/router";
 import type { Context, Middleware } from "koa";
 import { Settings } from "../../core/config/settings.js";
@@ -35,12 +34,6 @@ export function createMiddleware(runtime: Runtime, options: Options): Middleware
     mcpRoute(limits),
   ];
   const router = new Router({ prefix, sensitive: true });
-  if (prefix && dashboard) {
-    // The page's relative addresses hold only below a final slash.
-    router.get("/", (ctx, next) =>
-      ctx.path === prefix ? ctx.redirect(`${basename(prefix)}/`) : next(),
-    );
-  }
   for (const route of [...routes, openApiRoute(routes)]) {
     router.all(route.path.replace(PATH_PARAMETER, "*$1"), handlerOf(runtime, route));
   }

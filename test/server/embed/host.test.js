@@ -40,6 +40,17 @@ test("a wait rejects when its signal aborts or its host is disposed of", async (
   await Promise.all([t.throwsAsync(host.waitForAgents("status=busy")), host.dispose()]);
 });
 
+test("a host renders guidance for a workspace and a client", async (t) => {
+  const box = sandbox(t);
+  box.write("guides/rules", { "a.md.mustache": "{{agent.name}} is on {{metadata.git_branch}}" });
+  const content = { root: "guides", categories: { rules: { dir: "rules", patterns: ["*.md"] } } };
+  const host = await embeddedHost(t, box, { paths: [box.repository("app")], config: { content } });
+  t.like(await host.listContent(), { files: [{ name: "rules/a.md" }] });
+  const options = { workspace: "app", client: { name: "bot", version: "1" } };
+  t.like(await host.getContent("rules", options), { content: "bot is on main" });
+  t.like(await host.getContent("rules", { ...options, pattern: "b*" }), { content: "" });
+});
+
 test("changing an answer does not change the next one", async (t) => {
   const box = sandbox(t);
   const host = await embeddedHost(t, box, { paths: [box.repository("app")] });

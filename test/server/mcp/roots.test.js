@@ -27,6 +27,17 @@ test("simultaneous clients each default to their own root, asked for once", asyn
   t.deepEqual([first.rootRequests(), second.rootRequests()], [1, 1]);
 });
 
+test("simultaneous clients are each known by their own name and version", async (t) => {
+  const box = sandbox(t);
+  box.write("guides/who", { "a.md.mustache": "{{agent.name}} {{agent.version}}" });
+  const content = { root: "guides", categories: { who: { dir: "who", patterns: ["*.md"] } } };
+  const url = await served(t, box, { config: { content } });
+  const first = await overHttp(t, url, { name: "first", version: "1" });
+  const second = await overHttp(t, url, { name: "second", version: "2" });
+  const calls = [first, second].map(({ call }) => call("get_content", { expression: "who" }));
+  t.like(await Promise.all(calls), [{ content: "first 1" }, { content: "second 2" }]);
+});
+
 test("roots are read again when the client says that they changed", async (t) => {
   const box = sandbox(t);
   const client = await overHttp(t, await fleetOf(t, box, ["a", "b"]), { roots: [box.path("a")] });
