@@ -51,7 +51,8 @@ function handlerOf(runtime: Runtime, route: Route) {
     if (!access.admit(ctx, route)) return;
     if (!methods.includes(ctx.method)) {
       ctx.set("Allow", methods.join(", "));
-      return sendError(ctx, 405, `Method ${ctx.method} is not allowed; use ${methods.join(", ")}`);
+      sendError(ctx, 405, `Method ${ctx.method} is not allowed; use ${methods.join(", ")}`);
+      return;
     }
     try {
       ended.throwIfAborted();

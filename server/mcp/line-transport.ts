@@ -7,6 +7,7 @@ import {
   type JSONRPCMessage,
   type RequestId,
 } from "@modelcontextprotocol/sdk/types.js";
+import { formatBytes } from "../../core/limits.js";
 import { cancelledBy } from "./cancellation.js";
 
 /** The SDK's limit for a message over HTTP. */
@@ -63,7 +64,7 @@ export class LineTransport implements Transport {
   private read(chunk: string): void {
     for (const [index, piece] of chunk.split("\n").entries()) {
       if (index > 0) {
-        this.receive(this.partial);
+        if (this.partial.trim()) this.receive(this.partial);
         this.partial = "";
       }
       // The rest of a line that is already too long is not kept.
@@ -72,31 +73,39 @@ export class LineTransport implements Transport {
   }
 
   private receive(line: string): void {
-    if (line.length > LONGEST_LINE) {
-      return this.refuse(null, ErrorCode.InvalidRequest, "Invalid request: longer than 4 MiB");
-    }
-    if (line.trim() === "") return;
-    let json: unknown;
-    try {
-      json = JSON.parse(line.trim());
-    } catch {
-      return this.refuse(null, ErrorCode.ParseError, "Parse error: not JSON");
-    }
-    const { data: message } = JSONRPCMessageSchema.safeParse(json);
-    if (!message) {
-      const { data: id = null } = RequestIdSchema.safeParse((json as { id?: unknown } | null)?.id);
-      return this.refuse(id, ErrorCode.InvalidRequest, "Invalid request: not a JSON-RPC message");
+    const message = parseLine(line);
+    if ("refusal" in message) {
+      void this.write(message.refusal);
+      return;
     }
     if ("method" in message && "id" in message) this.unanswered.add(message.id);
     else this.unanswered.delete(cancelledBy(message));
     this.onmessage?.(message);
   }
 
-  private refuse(id: RequestId | null, code: ErrorCode, message: string): void {
-    void this.write({ jsonrpc: "2.0", id, error: { code, message } });
-  }
-
   private write(message: object): Promise<unknown> {
     return new Promise((resolve) => this.output.write(`${JSON.stringify(message)}\n`, resolve));
   }
+}
+
+function parseLine(line: string): JSONRPCMessage | { refusal: object } {
+  const refuse = (code: ErrorCode, message: string, id: RequestId | null = null) => ({
+    refusal: { jsonrpc: "2.0", id, error: { code, message } },
+  });
+  if (line.length > LONGEST_LINE) {
+    return refuse(
+      ErrorCode.InvalidRequest,
+      `Invalid request: longer than ${formatBytes(LONGEST_LINE)}`,
+    );
+  }
+  let json: unknown;
+  try {
+    json = JSON.parse(line.trim());
+  } catch {
+    return refuse(ErrorCode.ParseError, "Parse error: not JSON");
+  }
+  const { data: message } = JSONRPCMessageSchema.safeParse(json);
+  if (message) return message;
+  const { data: id } = RequestIdSchema.safeParse((json as { id?: unknown } | null)?.id);
+  return refuse(ErrorCode.InvalidRequest, "Invalid request: not a JSON-RPC message", id);
 }

@@ -45,16 +45,20 @@ export class Sessions {
     const id = request.headers["mcp-session-id"]?.toString();
     if (id === undefined) return this.begin(request, response, body);
     const session = this.sessions.get(id);
-    if (!session) return refuse(response, 404, NO_SESSION, "Session not found; initialize again");
-    this.hold(id, session, response);
-    await session.transport.handleRequest(request, response, body);
+    if (session) {
+      this.hold(id, session, response);
+      await session.transport.handleRequest(request, response, body);
+    } else {
+      refuse(response, 404, NO_SESSION, "Session not found; initialize again");
+    }
   }
 
   /** The transport refuses all but an `initialize`, and only that takes a place. */
   private async begin(request: IncomingMessage, response: ServerResponse, body: unknown) {
     const { maxSessions = MAX_SESSIONS } = this.options;
     if (this.sessions.size - this.idle.size >= maxSessions) {
-      return refuse(response, 503, REFUSED, `All ${maxSessions} sessions are in use; try later`);
+      refuse(response, 503, REFUSED, `All ${maxSessions} sessions are in use; try later`);
+      return;
     }
     const transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,

@@ -64,13 +64,13 @@ test("a path is never taken for a workspace", async (t) => {
 
 test("an unexpected failure is a 500 without secrets", async (t) => {
   const box = sandbox(t);
-  const details = () => Promise.reject(new Error("refused the token hunter2hunter2"));
+  const history = () => Promise.reject(new Error("refused the token hunter2hunter2"));
   const url = await served(t, box, {
-    plugins: [namedSource(box.dir, { details })],
+    plugins: [namedSource(box.dir, { history })],
     config: { workspaces: [{ named: ["a"] }] },
     env: { SOME_TOKEN: "hunter2hunter2" },
   });
-  t.deepEqual(await refusal(url, "/agents/a"), [
+  t.deepEqual(await refusal(url, "/history?workspace=a"), [
     500,
     { error: "Internal server error: refused the token [secret]" },
   ]);

@@ -91,13 +91,15 @@ test("a wrong request is an error result that names its cause", async (t) => {
 
 test("an unexpected failure reaches the client without secrets", async (t) => {
   const box = sandbox(t);
-  const details = () => Promise.reject(new Error("refused hunter2hunter2"));
+  const history = () => Promise.reject(new Error("refused hunter2hunter2"));
   const { call } = await connected(t, box, {
-    plugins: [namedSource(box.dir, { details })],
+    plugins: [namedSource(box.dir, { history })],
     config: { workspaces: [{ named: ["a"] }] },
     env: { SOME_TOKEN: "hunter2hunter2" },
   });
-  await t.throwsAsync(call("show_agent", { agent_name: "a" }), { message: "refused [secret]" });
+  await t.throwsAsync(call("show_agent_task_history", { agent_name: "a" }), {
+    message: "refused [secret]",
+  });
 });
 
 test("force_refresh bypasses the cache in every tool", async (t) => {
