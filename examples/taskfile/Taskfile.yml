@@ -3,11 +3,11 @@
 version: "3"
 
 tasks:
-  todo_count:
-    desc: Lines that hold a TODO
+  file_count:
+    desc: How many files git tracks
     meta: { include_in_list: true, type: number }
     cmds:
-      - git grep -I TODO | wc -l
+      - git ls-files | wc -l
 
   pr_summary:
     desc: The pull request's title and author

@@ -32,15 +32,13 @@ export async function collectFields(
   }
 
   const reachOf = followCalls(tree.tasks);
-  const running = new Set(
-    marked.flatMap((task) => (task.meta.value === false ? [] : reachOf(task).tasks)),
-  );
-  await workspace.requireTrust(await trustRequest(source.path, tree, [...running], inputs));
+  const running = reachOf(marked.filter(({ meta }) => meta.value !== false)).tasks;
+  await workspace.requireTrust(await trustRequest(source.path, tree, running, inputs));
 
   const invocation = { workspace, program, taskfile: source.path };
   const fields = marked.map(async (task): Promise<[string, Field | false]> => [
     task.name,
-    task.meta.value !== false && (await toField(task, invocation, reachOf)),
+    task.meta.value !== false && (await toField(task, invocation, () => reachOf([task]))),
   ]);
   return Object.fromEntries(await Promise.all(fields));
 }
@@ -48,7 +46,7 @@ export async function collectFields(
 async function trustRequest(
   file: string,
   { files }: Tree,
-  running: Task[],
+  running: readonly Task[],
   inputs: Inputs,
 ): Promise<TrustRequest> {
   const dotenvs = [
@@ -71,11 +69,7 @@ async function trustRequest(
 }
 
 /** A task that cannot be a field still gives one, which says why and leaves the others alone. */
-async function toField(
-  task: Task,
-  invocation: Invocation,
-  reachOf: (task: Task) => Reach,
-): Promise<Field> {
+async function toField(task: Task, invocation: Invocation, reach: () => Reach): Promise<Field> {
   const { name, body, located } = task;
   const meta = await readMeta(task).catch((error: unknown) => error as Error);
   const { type, values, ttl, timeout, include_in_list }: Meta = meta instanceof Error ? {} : meta;
@@ -90,7 +84,7 @@ async function toField(
     origin: { file: located.file, line: located.line, command: commandsIn(body).join("\n") },
     async read() {
       if (problem) throw problem;
-      const output = await runTask(invocation, name, reachOf(task));
+      const output = await runTask(invocation, name, reach());
       return type ? parseOutput(output, type) : guessValue(output);
     },
   };

@@ -37,9 +37,9 @@ function callsIn(step: unknown): string[] {
   return [...names, ...callsIn([step.deps, step.cmd, step.cmds, step.defer])];
 }
 
-/** The tasks that may run along with one. */
+/** The tasks that may run along with some. */
 export interface Reach {
-  tasks: Task[];
+  tasks: readonly Task[];
   /** False when it calls a task that is in none of the files that could be read. */
   complete: boolean;
 }
@@ -50,22 +50,28 @@ const lastPart = (name: string) => name.slice(name.lastIndexOf(":") + 1);
  * Makes a function that follows a task's calls. Task's rules for namespaces differ between versions,
  * so it compares only the last part of a name, and may find too many tasks but never too few.
  */
-export function followCalls(all: readonly Task[]): (task: Task) => Reach {
+export function followCalls(all: readonly Task[]): (starts: readonly Task[]) => Reach {
   const named = new Map<string, Task[]>();
   for (const task of all) {
     for (const name of [task.name, ...(task.body.aliases ?? [])].map(lastPart)) {
-      named.set(name, [...(named.get(name) ?? []), task]);
+      const namesakes = named.get(name) ?? [];
+      namesakes.push(task);
+      named.set(name, namesakes);
     }
   }
   const wildcards = all.filter(({ name }) => name.includes("*"));
 
-  return (start) => {
-    const reached = new Set([start]);
+  return (starts) => {
+    const reached = new Set(starts);
+    const followed = new Set<string>();
     for (const { body } of reached) {
-      for (const call of callsIn(body)) {
-        const callees = named.get(lastPart(call));
-        if (!callees) return { tasks: [...all], complete: false };
-        for (const callee of [...callees, ...wildcards]) reached.add(callee);
+      for (const call of callsIn(body).map(lastPart)) {
+        if (followed.has(call)) continue;
+        const callees = named.get(call);
+        if (!callees) return { tasks: all, complete: false };
+        // A wildcard may answer any call, so they all join at the first.
+        for (const task of callees.concat(followed.size === 0 ? wildcards : [])) reached.add(task);
+        followed.add(call);
       }
     }
     return { tasks: [...reached], complete: true };

@@ -1,6 +1,8 @@
 /** Stands for a value in a script. No script can hold it otherwise. */
 export const HOLE = "\0";
 
+const DEEPEST = 64;
+
 type Frame = "code" | "case" | "double" | "braces" | "backtick" | "arithmetic";
 
 /** What opens a frame wherever the shell expands text. The longest comes first. */
@@ -33,7 +35,6 @@ export function singleQuotedHoles(script: string): boolean[] {
 }
 
 class Scanner {
-  private readonly holes: boolean[] = [];
   private readonly frames: Frame[] = [];
   private readonly pending: HereDocument[] = [];
   private at = 0;
@@ -42,6 +43,9 @@ class Scanner {
     private readonly text: string,
     /** The body of a here-document is a `document`. */
     private readonly outermost: "code" | "document",
+    private readonly holes: boolean[] = [],
+    /** How many frames and here-documents lie around the text. */
+    private readonly outerDepth = 0,
   ) {}
 
   scan(): boolean[] {
@@ -53,6 +57,10 @@ class Scanner {
 
   private get frame(): Frame | "document" {
     return this.frames.at(-1) ?? this.outermost;
+  }
+
+  private get depth(): number {
+    return this.outerDepth + this.frames.length;
   }
 
   /** What means the same in every frame. */
@@ -120,14 +128,16 @@ class Scanner {
     for (let line; (line = this.match(/[^\n]*\n|[^\n]+/y)?.[0]); body += line) {
       if (line.replace(stripsTabs ? /^\t+|\n/g : /\n/, "") === delimiter) break;
     }
-    if (!quoted) this.holes.push(...new Scanner(body, "document").scan());
-    else if (body.includes(HOLE)) {
-      throw misplaced("in a quoted here-document", `write <<${delimiter} without quotes`);
-    }
+    if (!body.includes(HOLE)) return;
+    if (quoted) throw misplaced("in a quoted here-document", `write <<${delimiter} without quotes`);
+    new Scanner(body, "document", this.holes, this.depth + 1).scan();
   }
 
   private open(token: string | RegExp, frame: Frame): boolean {
-    return this.take(token) && this.frames.push(frame) > 0;
+    if (!this.take(token)) return false;
+    if (this.depth >= DEEPEST) throw new Error(`is nested deeper than ${DEEPEST} levels`);
+    this.frames.push(frame);
+    return true;
   }
 
   private close(token: string | RegExp): boolean {

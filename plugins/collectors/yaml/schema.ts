@@ -1,7 +1,9 @@
 import { DURATION_PATTERN } from "fleetmeta/plugin";
 import * as z from "zod";
 
-const MOST_FIELDS = 1000;
+const MOST_ENTRIES = 1000;
+
+const withinLimit = (section: object) => Object.keys(section).length <= MOST_ENTRIES;
 
 /** What a template reaches any field through, whatever its name and whether or not it is offered. */
 export const FIELDS = "fields";
@@ -69,11 +71,12 @@ const fieldName = z
 
 const variables = z
   .record(variableName, z.union([variable, z.literal(false)]))
+  .refine(withinLimit, `holds more than ${MOST_ENTRIES} variables`)
   .describe("Commands whose output other commands use; false masks a lower file's variable");
 
 const data = z
   .record(fieldName, z.union([field, z.literal(false)]))
-  .refine((all) => Object.keys(all).length <= MOST_FIELDS, `holds more than ${MOST_FIELDS} fields`)
+  .refine(withinLimit, `holds more than ${MOST_ENTRIES} fields`)
   .describe("Fields, each the output of a command; false masks a field of a lower layer");
 
 /** The keys that this plugin adds to the operator's files. */

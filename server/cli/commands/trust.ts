@@ -16,15 +16,17 @@ export function trust(program: Command): void {
   program
     .command("trust")
     .description("show the commands that a workspace defines, and approve them")
-    .argument("[workspace]", "a name or a path", ".")
+    .argument("[workspace]", "a name or a folder; by default the workspace around this one")
     .option("--yes", "approve without asking")
     .option("--revoke", "withdraw every approval for the workspace's repository")
     .option("--config <file>", "a configuration file, read above the user's own")
-    .action((nameOrPath: string, flags: Flags) =>
+    .action((nameOrPath: string | undefined, flags: Flags) =>
       withHost(flags, {}, async (runtime) => {
+        // A message may name a repository's subfolder, and that must not approve the root's files.
+        const target = nameOrPath === undefined ? { path: "." } : { nameOrPath, exact: true };
         const service = runtime.get(Trust);
-        if (!flags.revoke) return approve(await service.review({ nameOrPath }), flags);
-        const { name, count, trusted } = await service.revoke({ nameOrPath });
+        if (!flags.revoke) return approve(await service.review(target), flags);
+        const { name, count, trusted } = await service.revoke(target);
         say(`Withdrew ${count} ${count === 1 ? "approval" : "approvals"} for ${name}.`);
         if (trusted) say(`Its commands still run: it ${OUTRIGHT}.`);
       }),

@@ -82,6 +82,14 @@ test("it says when there is nothing to approve", async (t) => {
   t.is((await box.cli(["trust", "nowhere"])).exitCode, 1);
 });
 
+test("a folder inside a repository is approved by itself", async (t) => {
+  const { box, word } = setUp(t);
+  const inner = box.write("app/pkg", { ".fleetmeta.yaml": "data: { size: { cmd: echo 1 } }" });
+  await box.cli(["trust", "--yes", inner]);
+  const { fleet } = await box.host({ paths: [inner] });
+  t.deepEqual([(await fleet.metadata("pkg")).data.size.value, await word()], ["1", null]);
+});
+
 test("a running server notices an approval", async (t) => {
   const { box } = setUp(t);
   const { url } = await box.serve(["app"]);

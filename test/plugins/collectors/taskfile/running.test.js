@@ -194,7 +194,7 @@ testWith("task", "jq")("the example takes any pull request title as text", async
   const files = { "Taskfile.yml": readFileSync(example, "utf8"), "build/kept": "" };
   const env = { PATH: `${bin}:${box.env.PATH}` };
   t.deepEqual(await values(files, { sandbox: box, git: true, env }), {
-    todo_count: 2,
+    file_count: 2,
     pr_summary: `${title} by dev`,
   });
   t.is(box.git("workspace", "status", "--porcelain"), "");

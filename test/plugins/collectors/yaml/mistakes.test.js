@@ -76,6 +76,8 @@ test("a workspace's file cannot hold the operator's keys", async (t) => {
 test("a workspace's file past a limit is refused", async (t) => {
   t.regex(await problemIn("#".repeat(1024 * 1024 + 1)), /larger than 1 MiB/);
   t.regex(await problemIn("[".repeat(100)), /deeper than 64 levels/);
+  const cmd = `echo {{ 1 }} ${'"$('.repeat(10_000)}`;
+  t.regex(await problemIn(JSON.stringify({ data: { a: { cmd } } })), /cmd: .*deeper than 64/);
 });
 
 test("a cycle through the operator's commands is the workspace's mistake", async (t) => {
