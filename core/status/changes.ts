@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { inject, service } from "../di.js";
 import { Fleet, type ListQuery } from "../fleet/fleet.js";
 import type { AgentList } from "../shapes.js";
+import { Reports } from "./reports.js";
 
 /** How often listeners glance at the fleet. */
 const GLANCE_MS = 200;
@@ -28,10 +29,14 @@ interface Listener {
 export class Changes {
   private readonly listeners = new Set<Listener>();
   private readonly disposal = new AbortController();
+  private prepared?: Promise<void>;
   private loop?: AbortController;
   private nextGlance?: Promise<void>;
 
-  constructor(@inject(Fleet) private readonly fleet: Fleet) {
+  constructor(
+    @inject(Fleet) private readonly fleet: Fleet,
+    @inject(Reports) private readonly reports: Reports,
+  ) {
     setMaxListeners(0, this.disposal.signal);
   }
 
@@ -40,6 +45,7 @@ export class Changes {
    * `forceRefresh` and `onProgress` apply to the first look alone.
    */
   async *follow(query: ListQuery, signal: AbortSignal): AsyncGenerator<AgentList, void> {
+    await (this.prepared ??= this.reports.prepare());
     const { fields, extraFields, where } = query;
     const listener = {
       query: { fields, extraFields, where, background: true },

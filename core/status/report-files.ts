@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 
@@ -13,6 +14,7 @@ const KEPT = 200;
 const FORGET_AFTER_MS = 90 * 86_400_000;
 /** A time in milliseconds, which orders the files, and a random part, which keeps writers apart. */
 const FILE_NAME = /^\d{15}-[0-9a-f]{12}\.json$/;
+const PRIVATE_FOLDER = { recursive: true, mode: 0o700 };
 
 const stored = z.object({
   version: z.literal(VERSION),
@@ -35,6 +37,11 @@ export class ReportFiles {
 
   folderOf(id: string): string {
     return join(this.root, id);
+  }
+
+  /** Makes the folder that holds all others, if it can. Where it cannot, `write` says why. */
+  async prepare(): Promise<void> {
+    await mkdir(this.root, PRIVATE_FOLDER).catch(() => undefined);
   }
 
   /** Differs once a workspace's reports do. Undefined when it has none. */
@@ -76,7 +83,7 @@ export class ReportFiles {
   async write(id: string, name: string, report: Report): Promise<void> {
     const { default: writeFileAtomic } = await import("write-file-atomic");
     const text = `${JSON.stringify({ version: VERSION, ...report })}\n`;
-    mkdirSync(this.folderOf(id), { recursive: true, mode: 0o700 });
+    mkdirSync(this.folderOf(id), PRIVATE_FOLDER);
     // The agent waits for its hook, and a kill needs no flush to the disk to be survived.
     writeFileAtomic.sync(join(this.folderOf(id), name), text, { fsync: false });
   }

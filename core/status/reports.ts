@@ -35,6 +35,11 @@ export class Reports {
     return this.files.folderOf(id);
   }
 
+  /** Without this, the first report ever would look like a change to every workspace. */
+  prepare(): Promise<void> {
+    return this.files.prepare();
+  }
+
   /** Stands in for a watch on that folder, by looking at it whenever it is consulted. */
   stampOf(id: string): Stamp {
     const { files } = this;

@@ -1,7 +1,7 @@
 import type { Site } from "../collection/site.js";
 import { inject, service } from "../di.js";
 import { Questions } from "../engine/questions.js";
-import { UsageError } from "../errors.js";
+import { UnreachableError, UsageError } from "../errors.js";
 import { Fleet, type Target } from "../fleet/fleet.js";
 import type { ReportedStatus } from "./report-files.js";
 import { Reports } from "./reports.js";
@@ -42,6 +42,10 @@ export class Statuses {
     const size = Math.min(Math.max(wanted, 1), LARGEST_PAGE_SIZE);
     const { id, spec } = await this.find(target);
     const tasks = spec.history ? await spec.history() : this.reports.history(id);
+    // A source that could not be listed may be one that keeps the history itself.
+    if (tasks.length === 0 && spec.agent && !spec.history && spec.unavailable !== undefined) {
+      throw new UnreachableError(spec.unavailable);
+    }
     return {
       tasks: tasks.slice((page - 1) * size, page * size),
       total_count: tasks.length,
