@@ -69,7 +69,11 @@ export function branchCell(agent) {
   const { git_branch: branch, git_sha: sha, git_dirty: dirty } = agent.metadata;
   const name = branch ? textOf(branch) : sha && "(detached)";
   return [
-    line(name && element("code", { title: name }, name), doubt(agent, "git_branch", "git_dirty")),
+    line(
+      name &&
+        element("code", { title: name, class: name === agent.name ? "as-name" : undefined }, name),
+      doubt(agent, "git_branch", "git_dirty"),
+    ),
     note([sha, dirty === true && "uncommitted changes"].filter(Boolean).join(" · ")),
   ];
 }

@@ -34,8 +34,10 @@ function valueOf(value) {
   return typeof value === "string" ? link(value, value) : textOf(value);
 }
 
+/** Those that failed come first. */
 export function fieldItems({ data }, readAt) {
-  return Object.entries(data).map(([name, { value, error, stale_since: staleSince, schema }]) => {
+  const fields = Object.entries(data).sort(([, a], [, b]) => !a.error - !b.error);
+  return fields.map(([name, { value, error, stale_since: staleSince, schema }]) => {
     const time = staleSince ?? readAt[name];
     const shown = value === null ? quiet("span", error ? "unknown" : "none") : valueOf(value);
     return element(
