@@ -1,0 +1,91 @@
+import test from "ava";
+import { execFileSync } from "node:child_process";
+import { symlinkSync } from "node:fs";
+import { delimiter, dirname } from "node:path";
+import { hookSettings } from "../../../dist/server/cli/hooks.js";
+import { PROGRAM, sandbox } from "../../support/sandbox.js";
+
+const SILENT = { stdout: "", stderr: "", exitCode: 0 };
+
+async function setUp(t) {
+  const box = sandbox(t);
+  box.repository("app", { "src/index.js": "" });
+  box.git("app", "worktree", "add", "../feat");
+  const { fleet } = await box.host({ paths: ["app"] });
+  const agent = async (name) => (await fleet.list({ where: `name=${name}` })).agents[0];
+  return { box, agent };
+}
+
+test("a report from a subfolder is silent, and belongs to that worktree alone", async (t) => {
+  const { box, agent } = await setUp(t);
+  t.deepEqual(
+    await box.cli(["report", "Waiting", "--force", "or", "not?"], { cwd: "feat/src" }),
+    SILENT,
+  );
+  t.like(await agent("feat"), { status: "waiting", current_task: "--force or not?" });
+  t.like(await agent("app"), { status: "unknown" });
+});
+
+test("an open stdin holds no report up", async (t) => {
+  const { box, agent } = await setUp(t);
+  for (const args of [["busy"], ["waiting", "--hook"]]) {
+    t.deepEqual(await box.start(["report", ...args], { cwd: "app" }).ended, SILENT);
+    t.is((await agent("app")).status, args[0]);
+  }
+});
+
+test("whatever goes wrong is said on stderr, and the exit code stays 0", async (t) => {
+  const box = sandbox(t);
+  box.write(".", { "broken.yaml": "version: 7", file: "" });
+  const cases = [
+    [[], {}, /missing required argument/],
+    [["sleepy"], {}, /'sleepy' is not one of busy, waiting, idle/],
+    [["busy", "--config"], {}, /argument missing/],
+    [["busy"], { FLEETMETA_CONFIG: "broken.yaml" }, /nothing was reported: .*broken\.yaml/],
+    [["busy"], { XDG_STATE_HOME: box.path("file") }, /nothing was reported: ENOTDIR/],
+  ];
+  for (const [args, env, message] of cases) {
+    const { stdout, stderr, exitCode } = await box.cli(["report", ...args], { env });
+    t.deepEqual({ stdout, exitCode }, { stdout: "", exitCode: 0 });
+    t.regex(stderr, message);
+  }
+});
+
+test("the hook settings follow a session from its prompt to its end", async (t) => {
+  const { box, agent } = await setUp(t);
+  symlinkSync(PROGRAM, `${box.write("bin", {})}/fleetmeta`);
+  const env = {
+    ...box.env,
+    PATH: [box.path("bin"), dirname(process.execPath), box.env.PATH].join(delimiter),
+  };
+
+  /** Runs the hooks that match an event, with its input on stdin, and gives the outcome. */
+  async function fire(event, subject, input) {
+    const groups = JSON.parse(hookSettings()).hooks[event];
+    const matching = groups.filter(
+      ({ matcher }) => !matcher || matcher.split("|").includes(subject),
+    );
+    for (const { command } of matching.flatMap(({ hooks }) => hooks)) {
+      const json = JSON.stringify({ hook_event_name: event, ...input });
+      t.is(
+        execFileSync("sh", ["-c", command], { cwd: box.path("app"), env, input: json }).length,
+        0,
+      );
+    }
+    const { status, current_task: task } = await agent("app");
+    return `${status}: ${task}`;
+  }
+
+  const prompt = `Fix the\nlogin form${"!".repeat(100)}`;
+  const task = `Fix the login form${"!".repeat(61)}…`;
+  const question = { tool_input: { questions: [{ question: "Which provider?" }] } };
+  t.is(await fire("UserPromptSubmit", undefined, { prompt }), `busy: ${task}`);
+  t.is(
+    await fire("Notification", "permission_prompt", { message: "May I run npm?" }),
+    "waiting: May I run npm?",
+  );
+  t.is(await fire("PostToolUse", "Bash"), `busy: ${task}`);
+  t.is(await fire("SessionStart", "compact"), `busy: ${task}`);
+  t.is(await fire("PreToolUse", "AskUserQuestion", question), "waiting: Which provider?");
+  t.is(await fire("Stop"), `idle: ${task}`);
+});

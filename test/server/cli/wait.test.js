@@ -1,0 +1,66 @@
+import test from "ava";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sandbox } from "../../support/sandbox.js";
+
+function setUp(t) {
+  const box = sandbox(t);
+  box.repository("app");
+  box.git("app", "worktree", "add", "../feat");
+  return box;
+}
+
+test("wait blocks until one of the named agents matches, and prints it", async (t) => {
+  const box = setUp(t);
+  const { child, ended } = box.start(["wait", "FEAT", "--where", "status=idle", "--json"], {
+    cwd: "app",
+  });
+  await box.cli(["report", "idle"], { cwd: "app" });
+  await sleep(600);
+  t.is(child.exitCode, null);
+  await box.cli(["report", "idle", "Done"], { cwd: "feat" });
+  const { stdout, exitCode } = await ended;
+  t.is(exitCode, 0);
+  t.like(JSON.parse(stdout), {
+    agents: [{ name: "feat", current_task: "Done" }],
+    total_count: 1,
+    timed_out: false,
+  });
+});
+
+test("without a condition it waits for an agent that needs someone, and a timeout of 0 still looks once", async (t) => {
+  const box = setUp(t);
+  const wait = () => box.cli(["wait", "--timeout", "0"], { cwd: "app" });
+  t.deepEqual(await wait(), {
+    stdout: "",
+    stderr: "fleetmeta: Timed out: no agent matched attention!=null\n",
+    exitCode: 1,
+  });
+  await box.cli(["report", "waiting", "Which provider?"], { cwd: "feat" });
+  const { stdout, exitCode } = await wait();
+  t.is(exitCode, 0);
+  t.regex(stdout, /feat .*needs_input +Which provider\?/);
+});
+
+test("a wait that could never end is refused", async (t) => {
+  const box = setUp(t);
+  const cases = [
+    [["--where", "atention=merged"], 2, /No workspace offers the field 'atention'/],
+    [["nobody"], 1, /Workspace 'nobody' not found/],
+    [["--timeout", "soon"], 2, /Give seconds/],
+    [["--timeout", "99d"], 2, /24 days at most/],
+  ];
+  for (const [args, code, message] of cases) {
+    const { stderr, exitCode } = await box.cli(["wait", ...args], { cwd: "app" });
+    t.is(exitCode, code);
+    t.regex(stderr, message);
+  }
+});
+
+test("an interrupted wait does not pass for a match", async (t) => {
+  const { child, ended } = setUp(t).start(["wait"], { cwd: "app" });
+  await sleep(1000);
+  child.kill("SIGINT");
+  const { stdout, exitCode } = await ended;
+  t.is(stdout, "");
+  t.not(exitCode, 0);
+});
