@@ -42,24 +42,23 @@ export class Doctor {
 
   async examine(): Promise<Check[]> {
     const checks = await Promise.all([
-      this.configuration(),
       ...this.registry.plugins.map(({ plugin, contributions }) =>
         this.ask(plugin.name, contributions),
       ),
       ...this.directory.entries.map(({ source }) => this.ask(source.label, source)),
       this.fleet(),
     ]);
-    return checks.flat().map(({ name, result, message }) => ({
+    return [this.configuration(), ...checks.flat()].map(({ name, result, message }) => ({
       name: this.environment.redact(name),
       result,
       message: this.environment.redact(message),
     }));
   }
 
-  private configuration(): Check[] {
+  private configuration(): Check {
     const files = this.settings.files.map(({ located }) => located.file);
     const none = `no file in ${this.environment.configDir}, and none is needed; fleetmeta init writes one`;
-    return [{ name: "configuration", result: "ok", message: files.join(", ") || none }];
+    return { name: "configuration", result: "ok", message: files.join(", ") || none };
   }
 
   /** A plugin's or source's own checks. One that throws or hangs is a failure of its own. */

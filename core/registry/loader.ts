@@ -35,7 +35,8 @@ export class Loader {
   async load(builtIn: readonly Plugin[], embedded: readonly Plugin[]): Promise<void> {
     const given = new Map([...builtIn, ...embedded.map(checkEmbedded)].map((p) => [p.name, p]));
     const names = [...given.keys()];
-    const choices = this.choose(names);
+    const { choices, masks } = this.choose(names);
+    for (const [name, { layer }] of masks) this.registry.masked.push({ name, layer });
 
     const chosen = [];
     for (const [key, choice] of choices.flatten()) {
@@ -43,6 +44,8 @@ export class Loader {
         given.get(key) ??
         (await this.guard(key, choice, "import", () => this.import(key, choice, names)));
       const origin = builtIn.includes(plugin) ? "built-in" : given.has(key) ? "embedded" : key;
+      const mask = !given.has(plugin.name) && masks.get(plugin.name);
+      if (mask) throw mask.located.error(`to mask this plugin, use the key that loads it: ${key}`);
       chosen.push({ key, choice, plugin, origin });
     }
     await this.refuseUnknownKeys([...given.values(), ...chosen.map(({ plugin }) => plugin)]);
@@ -74,13 +77,13 @@ export class Loader {
     }
   }
 
-  private choose(given: string[]): ChainMap<Choice> {
+  private choose(given: string[]): { choices: ChainMap<Choice>; masks: Map<string, Choice> } {
     const dir = this.environment.cwd;
     const unconfigured = (name: string): [string, Choice] => [
       name,
       { located: LocatedValue.from({}, "defaults").at("plugins", name), dir, layer: "built-in" },
     ];
-    const masks = new Map<string, string>();
+    const masks = new Map<string, Choice>();
     let choices = new ChainMap("built-in", given.map(unconfigured));
     for (const { layer, located, dir } of this.settings.files) {
       choices = choices.child(layer);
@@ -89,21 +92,20 @@ export class Loader {
         const key = isPath(typed)
           ? this.environment.resolvePath(typed, dir)
           : (given.find((name) => foldKey(name) === foldKey(typed)) ?? typed);
+        const choice = { located: options, dir, layer };
         if (options.value !== false) {
-          choices.set(key, { located: options, dir, layer });
+          choices.set(key, choice);
+          masks.delete(key);
           continue;
         }
         // A misspelt mask would leave running the very plugin that it was meant to stop.
         const hint = choices.trace(key).length === 0 && didYouMean(key, given);
         if (hint) throw options.error(`there is no such plugin to mask${hint}`);
         choices.softDelete(key);
-        masks.set(key, layer);
+        masks.set(key, choice);
       }
     }
-    for (const [name, layer] of masks) {
-      if (!choices.has(name)) this.registry.masked.push({ name, layer });
-    }
-    return choices;
+    return { choices, masks };
   }
 
   private async import(specifier: string, { dir }: Choice, builtIn: string[]): Promise<Plugin> {

@@ -31,7 +31,7 @@ const COMMANDS = [
 ];
 
 /** Runs one command line, and gives its exit code. */
-export async function run(argv: readonly string[]): Promise<number> {
+export async function run(args: readonly string[]): Promise<number> {
   const program = new Command("fleetmeta")
     .description(
       "What each coding agent is on, whether its pull request is green, and which needs you",
@@ -45,11 +45,22 @@ export async function run(argv: readonly string[]): Promise<number> {
   for (const define of COMMANDS) define(program);
 
   try {
-    await program.parseAsync(argv);
+    await program.parseAsync(commandFirst(args, program), { from: "user" });
     return Number(process.exitCode ?? 0);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
     process.stderr.write(`fleetmeta: ${printable(messageOf(error))}\n`);
     return error instanceof UsageError || error instanceof ConfigError ? 2 : 1;
   }
+}
+
+/** Lets flags stand before the command, as in `fleetmeta --config fleet.yaml show`. */
+function commandFirst(args: readonly string[], { commands }: Command): readonly string[] {
+  const takesValue = (flag?: string) =>
+    commands.some(({ options }) => options.some(({ long, required }) => required && long === flag));
+  const at = args.findIndex(
+    (arg, index) => arg === "--" || !(arg.startsWith("-") || takesValue(args[index - 1])),
+  );
+  const command = commands.find((each) => each.name() === args[at]);
+  return command ? [command.name(), ...args.toSpliced(at, 1)] : args;
 }

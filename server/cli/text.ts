@@ -2,6 +2,8 @@ import stringWidth from "string-width";
 import { printable, type Terminal } from "./terminal.js";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
+/** Finding characters takes quadratic time, so no more text is looked at than a line can hold. */
+const MEASURED = 1000;
 const UNITS = [
   ["d", 86_400],
   ["h", 3600],
@@ -23,7 +25,8 @@ const graphemes = new Intl.Segmenter();
 
 /** The columns that a span takes when it is not cut. */
 export function widthOf({ text, mark = "" }: Span): number {
-  return stringWidth(printable(text) + mark);
+  const beyond = Math.max(0, text.length - MEASURED);
+  return stringWidth(printable(text.slice(0, MEASURED)) + mark) + beyond;
 }
 
 /** A span as inert text, with whatever colour and link the terminal takes. */
@@ -52,7 +55,7 @@ export function wrap(text: string, width: number): string[] {
   for (;;) {
     const line = head(rest, Math.max(width, 2));
     if (line === rest) return [...lines, rest];
-    const space = rest.lastIndexOf(" ", line.length);
+    const space = rest.slice(0, line.length + 1).lastIndexOf(" ");
     const end = space > 0 ? space : line.length || rest.length;
     lines.push(rest.slice(0, end));
     rest = rest.slice(end).trimStart();
@@ -70,10 +73,11 @@ export function age(time: string, now = Date.now()): string {
 /** The longest start of the text that fits, with no character split. */
 function head(text: string, width: number): string {
   if (width === Infinity) return text;
+  const start = text.slice(0, MEASURED);
   let used = 0;
-  for (const { segment, index } of graphemes.segment(text)) {
+  for (const { segment, index } of graphemes.segment(start)) {
     used += stringWidth(segment);
     if (used > width) return text.slice(0, index);
   }
-  return text;
+  return start;
 }

@@ -103,6 +103,7 @@ const REFUSED_ENTRIES = {
   "a missing file": ["./absent.mjs: {}", /there is no such file: .*absent\.mjs/],
   "a file without ./": ["own.mjs: {}", /write \.\/own\.mjs/],
   "a misspelt built-in plugin": ["github-p: {}", /did you mean "github-pr"/],
+  "a mask by a file's inner name": ["{ ./own.mjs: {}, own: false }", /the key that loads it/],
   "a misspelt mask": ["taskfle: false", /did you mean "taskfile"/],
   "options for a plugin without a schema": ["./own.mjs: { a: 1 }", /takes no options/],
 };

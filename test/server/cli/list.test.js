@@ -48,6 +48,17 @@ test("a mistyped command, a missing folder and bad flags never pass for an answe
   );
 });
 
+test("flags may stand before the command", async (t) => {
+  const { stdout } = await withWorktree(t).cli([
+    "--fields",
+    "git_branch",
+    "--trust",
+    "show",
+    "fix",
+  ]);
+  t.is(stdout, "git_branch  fix\n");
+});
+
 test("files among a shell's matches are passed over, and a glob may match nothing", async (t) => {
   const box = withWorktree(t);
   const { stdout } = await box.cli(["list", "fix", "app/README.md", "--fields", "git_branch"]);

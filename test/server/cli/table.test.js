@@ -99,6 +99,11 @@ test("a stale value keeps its mark when it is cut", (t) => {
   t.regex(table([agent("a", { git_branch: "x".repeat(99) }, { errors })], screen(40))[1], /x…~$/);
 });
 
+test("a megabyte of text in one cell is cut like any other", (t) => {
+  const agents = [agent("a", { git_branch: "é".repeat(1e6) })];
+  t.is(table(agents, screen(30))[1], `a     ${"é".repeat(23)}…`);
+});
+
 test("one cause in fifty workspaces is given once, although each names its own folder", (t) => {
   const agents = Array.from({ length: 50 }, (_, index) => {
     const cause = `Taskfile.yml is not trusted; run: fleetmeta trust /agents/w${index}`;
