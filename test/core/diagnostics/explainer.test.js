@@ -18,9 +18,9 @@ test("a redefined field shows its file, line and command, what it hides and its 
   t.regex(stdout, /^value +theirs$/m);
   t.regex(
     stdout,
-    /^defined by +yaml plugin, workspace layer, at .*\.fleetmeta\.yaml:2\n +\$ echo theirs$/m,
+    /^defined by +yaml plugin, workspace layer, at .*\.fleetmeta\.yaml:3\n +\$ echo theirs$/m,
   );
-  t.regex(stdout, /^hides +yaml plugin, operator layer, at .*config\.yaml:2\n +\$ echo ours$/m);
+  t.regex(stdout, /^hides +yaml plugin, operator layer, at .*config\.yaml:3\n +\$ echo ours$/m);
   t.regex(stdout, /^hides +git plugin, built-in layer\ntime +\d+ ms$/m);
   t.regex(stdout, /^in a server +time to live: kept for 60 s/m);
 });
