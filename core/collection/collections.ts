@@ -2,6 +2,7 @@ import type { AgentState } from "../api/index.js";
 import { Settings } from "../config/settings.js";
 import { inject, service } from "../di.js";
 import type { Job, Work } from "../engine/job.js";
+import { Runner } from "../engine/runner.js";
 import { Environment } from "../environment.js";
 import { messageOf } from "../errors.js";
 import { awaitedTrust, type Catalog } from "./catalog.js";
@@ -34,6 +35,7 @@ export type Selection = (catalog: Catalog) => Iterable<string>;
 export class Collections {
   constructor(
     @inject(Workspaces) private readonly workspaces: Workspaces,
+    @inject(Runner) private readonly runner: Runner,
     @inject(Settings) private readonly settings: Settings,
     @inject(Environment) private readonly environment: Environment,
   ) {}
@@ -58,7 +60,7 @@ export class Collections {
 
   private async collect(job: Job, site: Site, select: Selection): Promise<Collection> {
     const agent = await this.workspaces.agent(job, site);
-    await site.locate(job);
+    if (!site.located) await this.locate(job, site);
     const catalog = await this.workspaces.catalog(job, site);
     const selected = [...new Set(select(catalog))].flatMap(
       (name) => catalog.fields.get(name) ?? [],
@@ -79,6 +81,15 @@ export class Collections {
       readings: new Map(readings),
       problems: this.problems(site, catalog),
     };
+  }
+
+  /** Counts as naming fields, so that batches wait for the workspace. */
+  private async locate(job: Job, site: Site): Promise<void> {
+    const run = (own: Job) => site.locate(own);
+    // When the collection's time runs out, the collectors say so.
+    await this.runner
+      .once(job, { kind: "collect", subject: site, keep: false, run })
+      .catch(() => undefined);
   }
 
   /** A cause that stops every collector is given once. */

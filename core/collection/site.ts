@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Caller, Machine, WorkspaceSpec } from "../api/index.js";
 import { Cells } from "../engine/cells.js";
 import type { Job } from "../engine/job.js";
@@ -30,12 +31,15 @@ export class Site implements Subject {
     return this.realPath ?? this.spec.path;
   }
 
+  get located(): boolean {
+    return !this.remote || this.realPath !== undefined;
+  }
+
   /**
    * Finds a remote workspace's folder, once. Its source may know it only as `~/app`, or not know
    * that it is missing, without entering. Until it is found, every call fails with the cause.
    */
   async locate(job: Job): Promise<void> {
-    if (!this.remote || this.realPath !== undefined) return;
     const { path } = this.spec;
     this.lost = undefined;
     try {
@@ -84,7 +88,8 @@ export class Site implements Subject {
     if (earlier) {
       job.freshness.replayed = true;
       job.freshness.expireAt(job.question.askedAt);
-      return job.call(() => earlier as Promise<T>);
+      // As late as a real answer: a collector may choose its commands by what is still under way.
+      return job.call(() => nextTurn().then(() => earlier as Promise<T>));
     }
     const answer = job.call(() => ask(machine, job));
     answers.set(key, answer);
