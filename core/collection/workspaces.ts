@@ -3,6 +3,7 @@ import type { AgentState, Command, Json, Workspace } from "../api/index.js";
 import { Settings } from "../config/settings.js";
 import { inject, service } from "../di.js";
 import type { Job } from "../engine/job.js";
+import { Runner } from "../engine/runner.js";
 import { Trackers } from "../engine/trackers.js";
 import { messageOf, UnreachableError } from "../errors.js";
 import { Reports } from "../status/reports.js";
@@ -20,6 +21,7 @@ export class Workspaces {
   private readonly handles = new WeakMap<Site, Workspace>();
 
   constructor(
+    @inject(Runner) private readonly runner: Runner,
     @inject(Trackers) private readonly trackers: Trackers,
     @inject(Catalogs) private readonly catalogs: Catalogs,
     @inject(FieldReader) private readonly reader: FieldReader,
@@ -47,18 +49,26 @@ export class Workspaces {
     return this.reader.read(job, site, definition, observer);
   }
 
-  async agent(job: Job, site: Site): Promise<AgentState> {
-    const { agent } = site.spec;
-    if (!agent) {
-      await this.trackers.watch(job, site, [this.reports.folderOf(site.id)]);
-      if (job.freshness.unwatched) job.freshness.dependOn(this.reports.stampOf(site.id));
-      const { state, expiresAt } = this.reports.stateOf(site.id);
-      if (expiresAt !== undefined)
-        job.freshness.expireAt(performance.now() + expiresAt - Date.now());
-      return state;
+  /** Read once for a collection, so that a row and its fields agree. */
+  agent(job: Job, site: Site): Promise<AgentState> {
+    return this.runner.value(job, site.cells.at<AgentState>("agent"), {
+      kind: "share",
+      subject: site,
+      keep: true,
+      run: (own) => this.readAgent(own, site),
+    });
+  }
+
+  private async readAgent(job: Job, site: Site): Promise<AgentState> {
+    if (site.spec.agent) {
+      job.freshness.expireAt(job.question.askedAt);
+      return site.spec.agent;
     }
-    job.freshness.expireAt(job.question.askedAt);
-    return agent;
+    await this.trackers.watch(job, site, [this.reports.folderOf(site.id)]);
+    if (job.freshness.unwatched) job.freshness.dependOn(this.reports.stampOf(site.id));
+    const { state, expiresAt = Infinity } = this.reports.stateOf(site.id);
+    job.freshness.expireAt(performance.now() + expiresAt - Date.now());
+    return state;
   }
 
   private createHandle(site: Site): Workspace {

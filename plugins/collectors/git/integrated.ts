@@ -2,7 +2,7 @@ import { readHead } from "./head.js";
 import { distanceToBase } from "./history.js";
 import { baseHasChanges } from "./patches.js";
 import { readRefs } from "./refs.js";
-import { perRepository, type Repository } from "./repository.js";
+import { perRepository, readGitFile, type Repository } from "./repository.js";
 import { gitLines, tryGit } from "./run.js";
 
 const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b/;
@@ -31,27 +31,33 @@ async function hasOwnCommits(
   branch: string,
   commit: string,
 ): Promise<boolean | undefined> {
-  const args = [
-    "log",
-    "--walk-reflogs",
-    "--no-show-signature",
-    "--format=%H %gs",
-    `refs/heads/${branch}`,
-    "--",
-  ];
-  const moves = (await tryGit(repo, args)).stdout
-    .split("\n")
-    .filter(Boolean)
-    .map((line) => ({ here: line.startsWith(commit), reason: line.slice(commit.length + 1) }));
-
+  const moves = await readReflog(repo, `refs/heads/${branch}`);
   const start = moves.findIndex(({ reason }) => STARTED_AFRESH.test(reason));
   const counts = (index: number, here: boolean) => here || start < 0 || index < start;
-  if (moves.some(({ here, reason }, index) => counts(index, here) && MADE_A_COMMIT.test(reason)))
+  if (
+    moves.some(
+      ({ to, reason }, index) => counts(index, to === commit) && MADE_A_COMMIT.test(reason),
+    )
+  )
     return true;
   const origin = moves.at(-1)?.reason ?? "";
   return origin.startsWith("branch: Created from ") && !origin.endsWith(`/${branch}`)
     ? false
     : undefined;
+}
+
+/** Newest first. Git is asked only where the log is no plain file, as with reftable. */
+async function readReflog(
+  repo: Repository,
+  ref: string,
+): Promise<{ to: string; reason: string }[]> {
+  const file = await readGitFile(repo, repo.commonDir, "logs", ref).catch(() => undefined);
+  const args = ["log", "--walk-reflogs", "--no-show-signature", "--format=- %H %x09%gs", ref, "--"];
+  const lines = file?.split("\n").reverse() ?? (await tryGit(repo, args)).stdout.split("\n");
+  return lines.filter(Boolean).map((line) => {
+    const [, to = "", reason = ""] = /^\S+ (\S+)[^\t]*\t(.*)/.exec(line) ?? [];
+    return { to, reason };
+  });
 }
 
 /** Whether the commit is in the base through a merge, rather than on the base's own line. */

@@ -34,5 +34,8 @@ testWithReftable(
       git_operation: "cherry-pick",
       git_conflicted: 1,
     });
+    box.git("feat", "cherry-pick", "--abort");
+    box.git("app", "reset", "--hard", "renamed");
+    t.deepEqual(await read("git_integrated"), { git_integrated: true });
   },
 );
