@@ -105,7 +105,7 @@ export const UNREPORTED: Span = { text: "unknown", style: "dim" };
 
 /** The columns for an agent's own keys, by their reserved names. */
 const FACTS = {
-  name: { title: "NAME", readable: 28, cell: nameCell },
+  name: { title: "NAME", readable: 20, cell: nameCell },
   project: { title: "PROJECT", cell: ({ project }) => valueSpan(project) },
   role: { title: "ROLE", cell: ({ role }) => valueSpan(role) },
   status: { title: "STATUS", cell: statusCell },
@@ -113,17 +113,17 @@ const FACTS = {
 
 const STATE: AgentColumn[] = [
   { ...FACTS.status, priority: 9 },
-  ofFields("BRANCH", ["git_branch"], { priority: 6 }),
+  ofFields("BRANCH", ["git_branch"], { priority: 5 }),
   ofFields("COMMIT", ["git_sha"], { priority: 1 }),
   ofFields("TREE", ["git_dirty"], { priority: 7 }, changes),
-  ofFields("SYNC", ["git_ahead", "git_behind"], { priority: 5 }, sync),
+  ofFields("SYNC", ["git_ahead", "git_behind"], { priority: 4 }, sync),
   ofFields("PR", ["pull_request_number"], { priority: 8 }, pullRequest),
-  ofFields("CHECKS", ["pull_request_check_status"], { priority: 5 }, word),
+  ofFields("CHECKS", ["pull_request_check_status"], { priority: 4 }, word),
 ];
 
 const VERDICT: AgentColumn[] = [
   ofFields("ATTENTION", ["attention"], {}, word),
-  ofFields("REASON", ["attention_reason"], { priority: 4, readable: 22 }),
+  ofFields("REASON", ["attention_reason"], { priority: 6, readable: 22 }),
 ];
 
 const TASK: AgentColumn = {

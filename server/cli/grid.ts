@@ -9,7 +9,7 @@ const NARROWEST = 4;
 export interface Column {
   title: string;
   cells: readonly Span[];
-  /** Where space runs out, the column with the lowest goes first. One without always stays. */
+  /** Where space runs out, the highest get it first. One without always stays. */
   priority?: number;
   /** It is cut no narrower than this while another column can still be left out. */
   readable?: number;
@@ -71,8 +71,7 @@ function fit(columns: readonly Column[], room: number): Sized[] {
   const kept = all.filter(({ priority }) => priority === undefined);
   const optional = all.filter((column) => !kept.includes(column));
   for (const column of optional.sort((a, b) => (b.priority ?? 0) - (a.priority ?? 0))) {
-    if (total([...kept, column], "readable") > room) break;
-    kept.push(column);
+    if (total([...kept, column], "readable") <= room) kept.push(column);
   }
 
   while (total(kept, "width") > room) {

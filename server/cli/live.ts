@@ -55,7 +55,7 @@ function frameOf(list: AgentList, fields: ListFlags["fields"]): string {
   const terminal = terminalOf();
   const lines = formatTable(list, terminal, fields);
   const beyond = lines.splice(Math.max(1, (process.stdout.rows || Infinity) - 2)).length;
-  const text = `${beyond > 0 ? `${beyond} more lines. ` : ""}Watching; Ctrl-C ends.`;
+  const text = `${beyond > 0 ? `${beyond} more below. ` : ""}Watching; Ctrl-C ends.`;
   lines.push("", paint(cut({ text, style: "dim" }, terminal.width), terminal));
   return HOME + lines.map((line) => CLEAR_LINE + line).join("\n") + CLEAR_BELOW;
 }

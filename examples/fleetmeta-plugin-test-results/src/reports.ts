@@ -12,27 +12,14 @@ export async function findReports(
   for (const place of places) {
     await workspace.watch(place);
     const start = `./${place}`;
-    const args = [
-      start,
-      "-maxdepth",
-      "1",
-      "-type",
-      "f",
-      "(",
-      "-path",
-      start,
-      "-o",
-      "-name",
-      pattern,
-      ")",
-      "-print0",
-    ];
+    const wanted = ["(", "-path", start, "-o", "-iname", pattern, ")"];
+    const args = [start, "-maxdepth", "1", "-type", "f", ...wanted, "-print0"];
     const { stdout, stderr, exitCode } = await workspace.exec("find", args, {
       brief: true,
       env: { LC_ALL: "C" },
     });
-    if (exitCode !== 0 && !/No such file|Not a directory/.test(stderr))
-      throw new Error(stderr.trim());
+    const absent = /No such file|Not a directory/.test(stderr);
+    if (exitCode !== 0 && !absent) throw new Error(stderr.trim());
     const files = stdout.split("\0").filter(Boolean);
     if (files.length > 0) return files.sort();
   }
