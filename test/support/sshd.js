@@ -12,6 +12,9 @@ export const SSHD = spawnSync("sh", ["-c", "PATH=$PATH:/usr/sbin; command -v ssh
   .stdout.toString()
   .trim();
 
+/** Only as root can sshd hand a terminal over to the `tty` group, without which it hangs up. */
+export const GIVES_TERMINALS = process.getuid() === 0;
+
 /**
  * Starts OpenSSH's own server on loopback, for the current user and a key made for it. The sandbox's
  * `ssh_config` calls it `box`. Sessions get the sandbox's home and a TMPDIR of their own.

@@ -4,7 +4,7 @@ import { readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { LocalMachine } from "../../../dist/core/exec/local-machine.js";
 import { findProgram, testWith } from "../../support/programs.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
-import { startSshd } from "../../support/sshd.js";
+import { GIVES_TERMINALS, startSshd } from "../../support/sshd.js";
 import { caller, hanging, isRunning, machineOver, overCalls, overSsh } from "./support.js";
 import { pidIn, pluginHost, shell } from "./support.js";
 
@@ -26,11 +26,17 @@ async function noisy(t, box, args) {
   return machineOver(t, box, overSsh(await startSshd(t, box, { settings }), { args }));
 }
 
+function onTerminal(t, box) {
+  if (GIVES_TERMINALS) return noisy(t, box, ["-tt", "-enone"]);
+  const connect = (command) => ({ program: "script", args: ["-qec", command, "/dev/null"] });
+  return machineOver(t, box, () => ({ connect, linger: 60_000 }));
+}
+
 /** The local machine is here too, since it sets the standard. */
 const MACHINES = [
   ["locally", test, async (_t, box) => (await pluginHost(box)).runtime.get(LocalMachine)],
   ["over a noisy login", testWith("sshd", "ssh"), (t, box) => noisy(t, box, [])],
-  ["over a forced terminal", testWith("sshd", "ssh"), (t, box) => noisy(t, box, ["-tt", "-enone"])],
+  ["over a forced terminal", testWith("sshd", "ssh", "script"), onTerminal],
   [
     // As on macOS.
     "under bash without setsid",

@@ -4,16 +4,19 @@ import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { promisify } from "node:util";
 import { findProgram, testWith } from "../../support/programs.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
-import { startSshd } from "../../support/sshd.js";
+import { GIVES_TERMINALS, startSshd } from "../../support/sshd.js";
 import { caller, hanging, isRunning, machineOver, overSsh, pidIn, shell } from "./support.js";
 
 const withSshd = testWith("sshd", "ssh");
-const TERMINALS = { "without a terminal": [], "on a forced terminal": ["-tt"] };
+const TERMINALS = {
+  "without a terminal": [],
+  ...(GIVES_TERMINALS && { "on a forced terminal": ["-tt"] }),
+};
 
-async function connected(t, { settings, args, linger, ...options } = {}) {
+async function connected(t, { args, linger, host } = {}) {
   const box = sandbox(t);
-  const sshd = await startSshd(t, box, { settings });
-  const machine = await machineOver(t, box, overSsh(sshd, { args, linger }), options.host);
+  const sshd = await startSshd(t, box);
+  const machine = await machineOver(t, box, overSsh(sshd, { args, linger }), host);
   const echo = async (who = caller()) =>
     (await machine.exec(shell(box.dir, "echo hello"), who)).stdout;
   return { box, sshd, machine, echo };
@@ -54,7 +57,8 @@ for (const [how, args] of Object.entries(TERMINALS)) {
 
 withSshd("the far side ends a command itself when the network goes silent", async (t) => {
   const host = { config: { timeouts: { collection: 4 } } };
-  const { box, sshd, machine } = await connected(t, { host });
+  const { box, sshd, machine, echo } = await connected(t, { host });
+  await eventually(() => echo().catch(() => false));
   const stuck = machine.exec(hanging(box.dir, "pid"), caller());
   const pid = await pidIn(box.path("pid"));
   sshd.freeze();
