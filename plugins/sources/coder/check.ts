@@ -12,32 +12,6 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 type Finding = Omit<Check, "name">;
 
-/** Tries an entry against its deployment, reading only, and entering no workspace. */
-export async function check(
-  { entry, deployment, api, transports }: Parts,
-  signal: AbortSignal,
-): Promise<Check[]> {
-  const findings = new Map<string, Finding | undefined>();
-  const [workspaces, transport] = await Promise.all([
-    attempt(async () => {
-      const { count } = await api.page(entry.query, { limit: 1 }, signal);
-      const message = `the token in ${entry.token_env} works, and "${entry.query}" finds ${count}`;
-      return { result: count > 0 ? "ok" : "warning", message };
-    }),
-    attempt(async () => ({ result: "ok", message: await transports.probe(signal) })),
-  ]);
-  findings.set("address", judgeAddress(new URL(deployment.url)));
-  findings.set("version", deployment.version ? judgeVersion(deployment.version) : undefined);
-  findings.set("workspaces", workspaces);
-  findings.set("transport", transport);
-  if (entry.manage && workspaces.result !== "failure") {
-    findings.set("projects", await attempt(() => judgeProjects(entry, api, signal)));
-  }
-  return [...findings].flatMap(([subject, finding]) =>
-    finding ? { name: `${deployment.label} ${subject}`, ...finding } : [],
-  );
-}
-
 interface Parts {
   entry: Entry;
   deployment: Deployment;
@@ -45,8 +19,28 @@ interface Parts {
   transports: Transports;
 }
 
-function attempt(find: () => Promise<Finding>): Promise<Finding> {
-  return find().catch((error: unknown) => ({ result: "failure", message: messageOf(error) }));
+/** Tries an entry against its deployment, reading only, and entering no workspace. */
+export async function check(parts: Parts, signal: AbortSignal): Promise<Check[]> {
+  const { entry, deployment, transports } = parts;
+  const [workspaces, transport] = await Promise.all([
+    attempt(judgeWorkspaces(parts, signal)),
+    attempt(transports.probe(signal).then((message) => ({ result: "ok", message }))),
+  ]);
+  const creates = entry.manage && workspaces.result !== "failure";
+  const findings = {
+    address: judgeAddress(new URL(deployment.url)),
+    version: deployment.version && judgeVersion(deployment.version),
+    workspaces,
+    transport,
+    projects: creates && (await attempt(judgeProjects(parts, signal))),
+  };
+  return Object.entries(findings).flatMap(([subject, finding]) =>
+    finding ? { name: `${deployment.label} ${subject}`, ...finding } : [],
+  );
+}
+
+function attempt(finding: Promise<Finding>): Promise<Finding> {
+  return finding.catch((error: unknown) => ({ result: "failure", message: messageOf(error) }));
 }
 
 function judgeAddress({ protocol, hostname }: URL): Finding | undefined {
@@ -63,7 +57,13 @@ function judgeVersion(version: string): Finding {
   return { result: "warning", message };
 }
 
-async function judgeProjects(entry: Entry, api: Api, signal: AbortSignal): Promise<Finding> {
+async function judgeWorkspaces({ entry, api }: Parts, signal: AbortSignal): Promise<Finding> {
+  const { count } = await api.page(entry.query, { limit: 1 }, signal);
+  const message = `the token in ${entry.token_env} works, and "${entry.query}" finds ${count}`;
+  return { result: count > 0 ? "ok" : "warning", message };
+}
+
+async function judgeProjects({ entry, api }: Parts, signal: AbortSignal): Promise<Finding> {
   const { prompt_parameter: prompt } = entry;
   const ready: string[] = [];
   for (const { name, template } of projectsOf(await api.templates(signal))) {

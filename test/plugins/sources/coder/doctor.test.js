@@ -2,6 +2,7 @@ import test from "ava";
 import { chmodSync } from "node:fs";
 import { Directory } from "../../../../dist/core/fleet/directory.js";
 import { withCoder } from "../../../support/coder/host.js";
+import { startCoder, USER } from "../../../support/coder/index.js";
 import { sandbox } from "../../../support/sandbox.js";
 
 /** Each check as `result: message`, by subject. */
@@ -60,4 +61,17 @@ test("an MCP endpoint that is off fails, and passes once it is on", async (t) =>
 
   setup.coder.mcp.era = "new";
   t.is((await findings(setup)).transport, "ok: coder_workspace_bash is on offer");
+});
+
+test("fleetmeta doctor shows the checks, and enters only a running workspace", async (t) => {
+  const box = sandbox(t);
+  const coder = await startCoder(t);
+  coder.model.addWorkspace({ name: "a", home: box.dir });
+  coder.model.addWorkspace({ name: "b", status: "stopped" });
+  box.write(".", { "config.yaml": JSON.stringify({ workspaces: [coder.entry] }) });
+
+  const { stdout } = await box.cli(["doctor", "--config", "config.yaml"], { env: coder.env });
+
+  t.regex(stdout, /^ok .* version: Coder v2\.30/m);
+  t.deepEqual(coder.ssh.sessions, [`${USER}/a.main`]);
 });

@@ -1,4 +1,5 @@
 import test from "ava";
+import { Statuses } from "../../../../dist/core/status/statuses.js";
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { PLANTED_SECRET, startCoder, TOKEN } from "../../../support/coder/index.js";
 import { sandbox } from "../../../support/sandbox.js";
@@ -75,6 +76,15 @@ test("workspaces that were listed before stay in the list while Coder is down", 
   coder.intercept = answering(/./, 503);
 
   t.like(await row("a"), { id, status: "unknown", errors: { coder: "Coder answered 503: No." } });
+});
+
+test("a history that cannot be read is an error, not an empty one", async (t) => {
+  const { coder, model, fleet, runtime } = await withCoder(t);
+  model.report(model.addWorkspace({ name: "a" }), "working");
+  await fleet.list();
+  coder.intercept = answering(/./, 401);
+
+  await t.throwsAsync(runtime.get(Statuses).history("a"), { message: /may have expired/ });
 });
 
 test("a wrong entry is refused with its line, and without repeating a secret", async (t) => {
