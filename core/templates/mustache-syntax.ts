@@ -7,14 +7,10 @@ import type { Inclusion } from "./language.js";
 /** As the library makes them. Only a section has a list of tokens in fifth place. */
 export type Token = [kind: string, value: string, start: number, end: number, inner: Token[]];
 
-/** The library's own cache never forgets a template. */
-export class Parser extends Mustache.Writer {
-  templateCache = undefined;
-}
-
 export function parseTokens(text: string): Token[] {
   try {
-    return new Parser().parse(text) as Token[];
+    // Not the library's shared writer, which never forgets a template.
+    return new Mustache.Writer().parse(text) as Token[];
   } catch (thrown) {
     const [, problem = "", at] = /^(.*?)(?: at (\d+))?$/s.exec(messageOf(thrown)) ?? [];
     throw new TemplateFault(

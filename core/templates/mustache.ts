@@ -3,7 +3,7 @@ import type { Budget } from "./budget.js";
 import { faultAt, lineAt } from "./fault.js";
 import { HELPERS, inlineError, type Helper } from "./helpers.js";
 import { within, type Parsed, type Source } from "./language.js";
-import { Parser, parseTokens, survey, type Token } from "./mustache-syntax.js";
+import { parseTokens, survey, type Token } from "./mustache-syntax.js";
 import { member, textOf, type Value } from "./values.js";
 
 /** The library's own look-up reaches prototypes, and lets a dotted name change scope midway. */
@@ -34,7 +34,7 @@ class Scope extends Mustache.Context {
 }
 
 /** The library's renderer, with lambdas, limits and lines. */
-class Renderer extends Parser {
+class Renderer extends Mustache.Writer {
   constructor(
     private readonly partials: ReadonlyMap<string, Parsed>,
     private readonly budget: Budget,

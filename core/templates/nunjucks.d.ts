@@ -14,7 +14,7 @@ declare module "nunjucks/src/lexer.js" {
 declare module "nunjucks/src/parser.js" {
   import type { Tokenizer } from "nunjucks/src/lexer.js";
 
-  class Parser {
+  export class Parser {
     constructor(tokens: Tokenizer);
     protected tokens: Tokenizer;
     parseAsRoot(): unknown;
