@@ -18,7 +18,7 @@ export interface FrontMatter {
   warning?: string;
 }
 
-const BLOCK = /^(---[ \t]*\n(?:.*\n)*?)---[ \t]*(?:\n|$)/;
+const BLOCK = /^((?:[ \t]*\n)*---[ \t]*\n(?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
 
 const text = z.string().nullish();
 const keysSchema = z.looseObject({

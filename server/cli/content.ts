@@ -22,8 +22,7 @@ export function printContexts(answer: ContentContexts): void {
     const rows = Object.entries(variables).flatMap(([key, trace]) => rowsOf(key, trace));
     const columns = ["VARIABLE", "LAYER", "VALUE"].map((title, index) => ({
       title,
-      prose: title === "VALUE",
-      cells: rows.map((row) => ({ text: printable(row[index] ?? "") })),
+      cells: rows.map((row) => ({ text: row[index] ?? "" })),
     }));
     return ["", `--- ${printable(name)} ---`, ...grid(columns, terminalOf())];
   });

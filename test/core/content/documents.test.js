@@ -85,7 +85,7 @@ test("an edit shows in the next answer", async (t) => {
 test("front matter is stripped, rendered and reported, however the file was saved", async (t) => {
   const template =
     "---\nDescription: About {{file.basename}}\ninstruction: Obey\ntype: agent\nTeam: x\n---\n{{team}}\n{{description}}\n";
-  for (const text of [template, `\uFEFF${template.replaceAll("\n", "\r\n")}`]) {
+  for (const text of [template, `\n \n${template}`, `\uFEFF${template.replaceAll("\n", "\r\n")}`]) {
     const { get } = await library(t, { "rules/a.md.mustache": text });
     const about = { description: "About a.md", instruction: "Obey", type: "agent" };
     t.deepEqual(await get(), {
