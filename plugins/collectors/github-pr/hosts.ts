@@ -15,12 +15,13 @@ export type GitHubHosts = ReadonlyMap<string, GitHubHost>;
 
 /** github.com and the hosts that the operator named. A remote's URL never adds one. */
 export function knownHosts(configured: Options["hosts"], env: PluginHost["env"]): GitHubHosts {
-  const named = ["github.com", env.GH_HOST].flatMap((name) => (name ? toHost(name, {}) : []));
+  const named = ["github.com", env.GH_HOST].flatMap((name) => (name ? toHost(name, null) : []));
   const hosts = [...named, ...Object.entries(configured).map(([name, own]) => toHost(name, own))];
   return new Map(hosts.map((host) => [host.name, host]));
 }
 
-function toHost(given: string, { api_url, token_env }: Options["hosts"][string]): GitHubHost {
+function toHost(given: string, own: Options["hosts"][string]): GitHubHost {
+  const { api_url, token_env } = own ?? {};
   const name = given.toLowerCase();
   const cloud = name === "github.com" || name.endsWith(".ghe.com");
   const usual = cloud

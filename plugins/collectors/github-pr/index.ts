@@ -12,8 +12,8 @@ export default definePlugin({
   config: options,
   setup(config, host) {
     const hosts = knownHosts(config.hosts, host.env);
-    for (const { token_env } of Object.values(config.hosts)) {
-      if (token_env) host.hideSecret(host.env[token_env] ?? "");
+    for (const own of Object.values(config.hosts)) {
+      if (own?.token_env) host.hideSecret(host.env[own.token_env] ?? "");
     }
     const disposal = new AbortController();
     let service: Promise<PullRequests> | undefined;

@@ -26,7 +26,7 @@ export const options = z.strictObject({
   hosts: z
     .record(
       z.string().regex(/^[\w.-]+$/, "expected a bare host name, such as ghe.example.com"),
-      hostOptions,
+      hostOptions.nullable(),
     )
     .default({})
     .describe("The hosts, besides github.com, that may be sent a token"),

@@ -1,14 +1,13 @@
+import { schema as published } from "@octokit/graphql-schema";
 import { buildClientSchema, graphql, GraphQLError } from "graphql";
 
-let schema;
+// Built on import: on a busy machine, a first request that waited for it would time out.
+const schema = buildClientSchema(published.json, { assumeValid: true });
 
 /** Runs a query against GitHub's published schema, so that an invalid one fails as it would there. */
 export async function execute({ query, variables }, rootValue) {
-  schema ??= import("@octokit/graphql-schema").then(({ schema: { json } }) =>
-    buildClientSchema(json, { assumeValid: true }),
-  );
   const { data, errors } = await graphql({
-    schema: await schema,
+    schema,
     source: query,
     variableValues: variables,
     rootValue,

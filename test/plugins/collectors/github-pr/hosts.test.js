@@ -35,7 +35,7 @@ test("every spelling of a remote's URL gives the same repository", (t) => {
 });
 
 test("each kind of host has its own endpoint and token variables", (t) => {
-  const hosts = knownHosts({ "Team.GHE.com": {} }, { GH_HOST: "ghe.example.com" });
+  const hosts = knownHosts({ "Team.GHE.com": null }, { GH_HOST: "ghe.example.com" });
   t.deepEqual(
     [...hosts.values()].map(({ apiUrl, tokenVariables }) => [apiUrl, ...tokenVariables]),
     [
