@@ -1,6 +1,6 @@
 import { age } from "./age.js";
 import { element, link, textOf } from "./dom.js";
-import { verdictOf } from "./verdicts.js";
+import { failureOf, verdictOf } from "./verdicts.js";
 
 /** What the cells show besides the fields that every list has. */
 export const EXTRA_FIELDS = [
@@ -33,28 +33,27 @@ export const state = (word) =>
 const line = (...children) => element("div", { class: "line" }, ...children);
 const note = (text) => text && element("div", { class: "note", title: text }, text);
 const quiet = (text) => element("span", { class: "quiet" }, text);
+const mark = (word, cause) => element("span", { class: "doubt", title: cause }, word);
 
 /** Keeps a failed or stale value from passing for a current one. */
 function doubt({ errors = {} }, ...fields) {
   const error = fields.map((name) => Object.hasOwn(errors, name) && errors[name]).find(Boolean);
-  const word = error && error.startsWith("stale") ? "stale" : "unknown";
-  return error && element("span", { class: "doubt", title: error }, word);
+  return error && mark(error.startsWith("stale") ? "stale" : "unknown", error);
 }
 
 export function attentionCell(agent) {
   const { metadata, errors = {} } = agent;
   const verdict = verdictOf(agent);
+  const failure = failureOf(agent);
   // What failed before it could name its fields is listed under its own name.
-  const failure = Object.keys(errors).find((name) => !Object.hasOwn(metadata, name));
-  if (!verdict) return failure ? [line(doubt(agent, failure)), note(errors[failure])] : [];
-  const invented = !errors.attention && metadata.attention !== verdict.value;
-  const label = invented ? textOf(metadata.attention) : verdict.label;
+  const source = Object.keys(errors).find((name) => !Object.hasOwn(metadata, name));
+  const incomplete = source && !failure && mark("incomplete", errors[source]);
+  if (!verdict) return [line(incomplete), note(errors[source])];
+  const label =
+    failure || metadata.attention === verdict.value ? verdict.label : textOf(metadata.attention);
   return [
-    line(
-      element("span", { class: "pill", "data-tone": verdict.tone }, label),
-      failure && doubt(agent, failure),
-    ),
-    note(errors.attention ?? metadata.attention_reason),
+    line(element("span", { class: "pill", "data-tone": verdict.tone }, label), incomplete),
+    note(failure ?? metadata.attention_reason),
   ];
 }
 
@@ -74,7 +73,7 @@ export function branchCell(agent) {
         element("code", { title: name, class: name === agent.name ? "as-name" : undefined }, name),
       doubt(agent, "git_branch", "git_dirty"),
     ),
-    note([sha, dirty === true && "uncommitted changes"].filter(Boolean).join(" · ")),
+    note([sha, dirty === true && "dirty"].filter(Boolean).join(" · ")),
   ];
 }
 

@@ -10,11 +10,18 @@ export const VERDICTS = [
   { value: "unknown", label: "Unknown", tone: "grey" },
 ];
 
+/** Why there is no verdict, if there should be one: it failed, or the workspace cannot be read. */
+export function failureOf({ metadata, errors = {} }) {
+  if ("attention" in metadata) return errors.attention;
+  return Object.entries(errors).find(([name]) => !Object.hasOwn(metadata, name))?.[1];
+}
+
 /** A failure, or a value that a team's own collector invented, counts as `unknown`. */
-export function verdictOf({ metadata: { attention = null }, errors }) {
-  if (attention === null && !errors?.attention) return undefined;
-  const known = !errors?.attention && VERDICTS.find(({ value }) => value === attention);
-  return known || VERDICTS.at(-1);
+export function verdictOf(agent) {
+  const attention = failureOf(agent) ? "unknown" : agent.metadata.attention;
+  return attention
+    ? (VERDICTS.find(({ value }) => value === attention) ?? VERDICTS.at(-1))
+    : undefined;
 }
 
 const collator = new Intl.Collator("en", { numeric: true });

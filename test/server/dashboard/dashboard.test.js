@@ -53,6 +53,15 @@ test("a row moves to the top when its agent reports that it is waiting, and keep
   t.is(await page.title(), "(2) fleetmeta");
 });
 
+test("a workspace that cannot be read does not pass for one that needs nothing", async (t) => {
+  const box = fleetOf(t, "gone");
+  rmSync(box.path("agents/gone"), { recursive: true });
+  const { page, shows } = await open(t, (await box.serve(["app"])).url);
+  await shows("gone", "app");
+  t.regex(await page.locator("td.attention").first().innerText(), /^Unknown\s.*folder is missing/);
+  t.is(await page.locator("h1").textContent(), "1 of 2 agents needs you");
+});
+
 test("markup in a title, a branch or a message stays text, and only http links are links", async (t) => {
   const markup = `<img src=x onerror="document.title='x'"><b>bold</b> &amp; <script>1</script>`;
   const branch = "<i>feat</i>";
