@@ -16,13 +16,27 @@ export function awaitedTrust({ trust }: Offer, site: Site): string | undefined {
 
 /** The fields of one workspace, layered. */
 export class Catalog {
-  readonly layers: ChainMap<Definition>;
-  /** The fields that users see. */
-  readonly fields: ReadonlyMap<string, Definition>;
+  private readonly next = new WeakMap<Offer, Catalog>();
 
-  constructor(readonly offers: readonly Offer[]) {
-    this.layers = offers.reduce(stack, new ChainMap<Definition>("none"));
-    this.fields = this.layers.flatten();
+  constructor(
+    readonly offers: readonly Offer[] = [],
+    readonly layers = new ChainMap<Definition>("none"),
+    /** The fields that users see. */
+    readonly fields: ReadonlyMap<string, Definition> = layers.flatten(),
+  ) {}
+
+  /** This catalog with an offer on top. The same offer gives the same catalog again. */
+  with(offer: Offer): Catalog {
+    let catalog = this.next.get(offer);
+    if (!catalog) {
+      const offers = [...this.offers, offer];
+      catalog =
+        offer.fields.size === 0
+          ? new Catalog(offers, this.layers, this.fields)
+          : new Catalog(offers, stack(this.layers, offer));
+      this.next.set(offer, catalog);
+    }
+    return catalog;
   }
 
   /** Whether some collector could not say what it offers. */
@@ -41,7 +55,6 @@ export class Catalog {
 }
 
 function stack(below: ChainMap<Definition>, offer: Offer): ChainMap<Definition> {
-  if (offer.fields.size === 0) return below;
   const layers = below.child(offer.collector.layer);
   const mayHide = offer.trust?.granted !== false;
   for (const [name, field] of offer.fields) {

@@ -1,9 +1,9 @@
 import type { TrustRequest, Workspace } from "../api/index.js";
 import { Settings } from "../config/settings.js";
 import { inject, service } from "../di.js";
-import { digest } from "../digest.js";
+import type { Cell } from "../engine/cells.js";
 import { Freshness } from "../engine/freshness.js";
-import type { Job, Work } from "../engine/job.js";
+import type { Input, Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { messageOf, TimeoutError, toError, UnreachableError } from "../errors.js";
 import { Registry, type RegisteredCollector } from "../registry/registry.js";
@@ -15,7 +15,8 @@ import type { Site } from "./site.js";
 /** Asks the collectors what they offer in a workspace. */
 @service()
 export class Catalogs {
-  private readonly latest = new WeakMap<Site, Catalog>();
+  private readonly empty = new Catalog();
+  private editions = 0;
   private readonly naming = new WeakMap<Job, Pick<Offer, "collector" | "trust">>();
 
   constructor(
@@ -31,13 +32,7 @@ export class Catalogs {
     const own = this.naming.get(job)?.collector;
     const inReach = own ? collectors.slice(0, collectors.indexOf(own)) : collectors;
     const offers = await Promise.all(inReach.map((each) => this.offer(job, site, workspace, each)));
-    if (own) return new Catalog(offers);
-
-    let catalog = this.latest.get(site);
-    if (!catalog?.offers.every((offer, index) => offer === offers[index])) {
-      this.latest.set(site, (catalog = new Catalog(offers)));
-    }
-    return catalog;
+    return offers.reduce((catalog, offer) => catalog.with(offer), this.empty);
   }
 
   /** What one plugin offers, lowest first. */
@@ -61,7 +56,7 @@ export class Catalogs {
   ): Promise<Offer> {
     const cell = site.cells.at<Offer>(collector.key);
     try {
-      return await this.runner.value(job, cell, this.work(site, workspace, collector));
+      return await this.runner.value(job, cell, this.work(site, workspace, collector, cell));
     } catch (thrown) {
       const failure = toError(thrown);
       const silent = failure instanceof UnreachableError || failure instanceof TimeoutError;
@@ -69,11 +64,16 @@ export class Catalogs {
         ? this.lastKnown.fields(site, collector.key, messageOf(failure))
         : new Map();
       const basis = new Freshness();
-      return { collector, fields, problems: [], failure, fingerprint: "failed", basis };
+      return { collector, fields, problems: [], failure, edition: ++this.editions, basis };
     }
   }
 
-  private work(site: Site, workspace: Workspace, collector: RegisteredCollector): Work<Offer> {
+  private work(
+    site: Site,
+    workspace: Workspace,
+    collector: RegisteredCollector,
+    cell: Cell<Offer>,
+  ): Work<Offer> {
     const { field, collection } = this.settings.timeouts;
     return {
       kind: "collect",
@@ -87,10 +87,19 @@ export class Catalogs {
         const naming: Pick<Offer, "collector" | "trust"> = { collector };
         this.naming.set(job, naming);
         const checked = checkFields(await collector.collector.collect(workspace));
-        const read = job.inputs.map((input) => JSON.stringify(input)).sort();
-        const fingerprint = checked.fields.size > 0 && read.length > 0 ? digest(read) : "";
-        return { ...naming, ...checked, fingerprint, basis: job.freshness };
+        const earlier = cell.result;
+        const same = earlier?.value && sameInputs(earlier.inputs, job.inputs);
+        const edition = same ? earlier.value.edition : ++this.editions;
+        return { ...naming, ...checked, edition, basis: job.freshness };
       },
     };
   }
+}
+
+/** In any order, since reads that run in parallel finish in any. */
+function sameInputs(before: readonly Input[], after: readonly Input[]): boolean {
+  const alike = (a: Input, b: Input) => a.kind === b.kind && a.name === b.name && a.seen === b.seen;
+  const within = (some: readonly Input[], all: readonly Input[]) =>
+    some.every((input) => all.some((other) => alike(input, other)));
+  return within(before, after) && within(after, before);
 }

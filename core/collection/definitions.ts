@@ -22,8 +22,8 @@ export interface Offer {
   /** Why the collector could not name its fields. Any that are listed are last known ones. */
   failure?: Error;
   trust?: { request: TrustRequest; granted: boolean };
-  /** Differs whenever a file or field that `collect` read does. */
-  fingerprint: string;
+  /** Stays the same for as long as the files and fields that `collect` reads do. */
+  edition: number;
   /** For how long what `collect` read holds. */
   basis: Freshness;
 }

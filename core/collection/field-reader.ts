@@ -22,8 +22,7 @@ export interface Observer {
   observe(job: Job, name: string, from: string | undefined): Promise<string>;
 }
 
-const keyOf = ({ name, offer }: Definition) =>
-  `${offer.collector.key}\0${name}\0${offer.fingerprint}`;
+const keyOf = ({ name, offer }: Definition) => `${offer.edition} ${name}`;
 
 /** Reads one field: timed, checked, cached as it asks, and with its failure contained. */
 @service()
@@ -104,7 +103,7 @@ export class FieldReader {
     ttl: number,
     observer: Observer,
   ): Promise<Outcome> {
-    const key = `${site.id}\0${keyOf(definition)}`;
+    const key = keyOf(definition);
     const cached = this.cache.take(key);
     if (cached && !job.question.forceRefresh && (await stillHolds(job, cached, observer))) {
       return this.keep(job, key, cached);

@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import type { AgentState, Command, Json, Workspace } from "../api/index.js";
 import { Settings } from "../config/settings.js";
 import { inject, service } from "../di.js";
@@ -84,7 +83,7 @@ export class Workspaces {
       readFile: (path, options) =>
         trackers.withJob((job) =>
           options?.anywhere
-            ? this.readFile(job, site, "/", posix.resolve(site.path, path))
+            ? this.readFile(job, site, "/", path.startsWith("/") ? path : `${site.path}/${path}`)
             : this.readFile(job, site, site.path, path),
         ),
       exec: (program, args = [], options) =>
@@ -121,7 +120,7 @@ export class Workspaces {
     const seen = await site.enter(job, [root, path], (machine, caller) =>
       machine.readFile(root, path, caller),
     );
-    job.inputs.push({ kind: "file", path: posix.normalize(path), seen });
+    if (seen !== undefined) job.inputs.push({ kind: "file", name: path, seen });
     return seen;
   }
 

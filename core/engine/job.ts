@@ -15,13 +15,13 @@ export interface Question {
 
 /** Something that a job read, and what it saw there. */
 export type Input =
-  | { kind: "file"; path: string; seen: string | undefined }
+  | { kind: "file"; name: string; seen: string }
   | { kind: "field"; name: string; from: string | undefined; seen: string };
 
 /** A piece of work, and the rules that it runs under. */
 export interface Work<T> {
   /** A `collection` that runs out of time stops waiting, and still returns what it has. */
-  kind: "question" | "listing" | "collection" | "collect" | "field" | "share";
+  kind: "root" | "list" | "listing" | "collection" | "collect" | "field" | "share";
   /** Names it in the message about a cycle. */
   label?: string;
   /** The plugin whose code runs. */

@@ -36,7 +36,7 @@ export class Runner {
 
   /** Runs `answer` as the root of a question. */
   async ask<T>(question: Question, answer: (job: Job) => Promise<T>): Promise<T> {
-    const root = new Job({ kind: "question", keep: false, run: answer }, question, () => undefined);
+    const root = new Job({ kind: "root", keep: false, run: answer }, question, () => undefined);
     try {
       return await answer(root);
     } finally {
@@ -156,6 +156,8 @@ export class Runner {
 }
 
 function adopt<T>(job: Job, result: Result<T>): Result<T> {
+  // Nothing depends on a question's root, and a list's thousands of stamps would take long to copy.
+  if (job.work.kind === "root") return result;
   job.freshness.include(result.freshness);
   if (!result.kept) job.freshness.expireAt(result.finishedAt);
   return result;

@@ -22,8 +22,7 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 /** A regular file's text, or undefined when there is none. `name` stands for it in errors. */
-export function readText(path: string, name: string): string | undefined {
-  const stats = statOf(path);
+export function readText(path: string, name: string, stats = statOf(path)): string | undefined {
   if (!stats?.isFile()) return undefined;
   if (stats.size > LIMITS.fileBytes) {
     throw new Error(`${name}: is larger than ${formatBytes(LIMITS.fileBytes)}`);
@@ -33,13 +32,14 @@ export function readText(path: string, name: string): string | undefined {
 
 /** Like {@link readText}, but refuses a path or link that leads outside `root`, a real path. */
 export function readInside(root: string, path: string): string | undefined {
-  const full = resolve(root, path);
+  // Most files that a fleet asks for are absent, and normalising a path costs more than finding that.
+  const full = /^\/|\.\./.test(path) && root !== "/" ? resolve(root, path) : `${root}/${path}`;
   const outside = () => new Error(`${path}: leads outside the workspace`);
   if (!isInside(root, full)) throw outside();
-  if (!statOf(full)?.isFile()) return undefined;
-  const real = realpathSync.native(full);
-  if (!isInside(root, real)) throw outside();
-  return readText(real, path);
+  const stats = statOf(full);
+  if (!stats) return undefined;
+  if (root !== "/" && stats.isFile() && !isInside(root, realpathSync.native(full))) throw outside();
+  return readText(full, path, stats);
 }
 
 /** A folder's real path, or undefined when there is no such folder. */

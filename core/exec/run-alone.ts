@@ -48,7 +48,7 @@ export function runAlone(
       });
     }
     child.once("error", (error) => {
-      if (!hasCode(error, "ENOENT")) fail(error);
+      if (!hasCode(error, "ENOENT", "EACCES")) fail(error);
       else if (!realFolder(command.cwd)) fail(missingFolder());
       else resolve({ stdout: "", stderr: `${command.program}: not found\n`, exitCode: 127 });
     });

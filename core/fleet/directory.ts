@@ -10,10 +10,9 @@ import { Environment } from "../environment.js";
 import { NotFoundError } from "../errors.js";
 import { isInside, realFolder } from "../exec/files.js";
 import { Entries, type Entry } from "./entries.js";
-import { ambiguous, assignNames, candidatesFor } from "./names.js";
+import { ambiguous, assignNames, candidatesFor, sortByName } from "./names.js";
 
 const ID_LENGTH = 8;
-const collator = new Intl.Collator("en", { numeric: true });
 
 /** The fleet's workspaces, by name. */
 @service()
@@ -153,7 +152,7 @@ export class Directory {
       }),
     );
     this.trackers.release(this.sites.filter((site) => !this.owners.has(site)));
-    this.sites = [...this.owners.keys()].sort((a, b) => collator.compare(a.name, b.name));
+    this.sites = sortByName([...this.owners.keys()]);
     this.listed = this.opened.map((entry) => entry.specs);
   }
 }

@@ -73,7 +73,7 @@ export class Fleet {
     const cell = this.lists.at<AgentList>(query.asOf === undefined ? key : `${key} as of`);
     return this.questions.ask(query, (root) =>
       this.runner.value(root, cell, {
-        kind: "question",
+        kind: "list",
         keep: true,
         run: (job) => this.makeList(job, key, query, terms),
       }),

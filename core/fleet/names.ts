@@ -39,3 +39,13 @@ export function ambiguous(name: string, candidates: readonly Named[]): Error {
   const choices = candidates.map((each) => `${each.name} (${each.id})`).join(", ");
   return new UsageError(`Workspace '${name}' is ambiguous; use one of: ${choices}`);
 }
+
+/** In any letter case, and with `agent-2` before `agent-10`. A collator takes 10 ms to load. */
+export function sortByName<T extends { name: string }>(items: readonly T[]): T[] {
+  const keyOf = (name: string) =>
+    name.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+  return items
+    .map((item) => ({ item, key: `${keyOf(item.name)}\0${item.name}` }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ item }) => item);
+}

@@ -24,7 +24,7 @@ export async function readGitFile(
   { workspace }: Place,
   ...path: string[]
 ): Promise<string | undefined> {
-  return (await workspace.readFile(posix.join(...path), { anywhere: true }))?.trimEnd();
+  return (await workspace.readFile(path.join("/"), { anywhere: true }))?.trimEnd();
 }
 
 /** Finds the repository around the workspace from its files, as git would, so naming costs no process. */
