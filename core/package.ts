@@ -1,9 +1,9 @@
-import { createRequire } from "node:module";
-import { dirname } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 
-const require = createRequire(import.meta.url);
+/** The folder that fleetmeta is installed in. Both this module and the bundle are two levels down. */
+export const PACKAGE_ROOT = join(import.meta.dirname, "../..");
 
-/** The folder that fleetmeta is installed in. */
-export const PACKAGE_ROOT = dirname(require.resolve("fleetmeta/package.json"));
-
-export const VERSION = (require("fleetmeta/package.json") as { version: string }).version;
+export const VERSION = (
+  JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8")) as { version: string }
+).version;

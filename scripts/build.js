@@ -1,34 +1,70 @@
 // Compiles the sources into dist/, and bundles the program so that it starts quickly.
 import { build } from "esbuild";
-import { chmod, cp, rm } from "node:fs/promises";
-import { existsSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { chmod, cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 
-const common = { platform: "node", format: "esm", target: "node20", logLevel: "warning" };
+const common = { platform: "node", target: "node20", logLevel: "warning" };
+/** CommonJS, because Node loads it sooner and V8 can cache its code. */
+const program = {
+  ...common,
+  format: "cjs",
+  define: { "import.meta.dirname": "__dirname" },
+  outdir: "dist/bin",
+};
 
 await rm("dist", { recursive: true, force: true });
 await rm("tsconfig.tsbuildinfo", { force: true });
 
 await build({
   ...common,
+  format: "esm",
   entryPoints: ["core/**/*.ts", "plugins/**/*.ts", "server/**/*.ts"],
   outbase: ".",
   outdir: "dist",
 });
+await cp("server/dashboard/public", "dist/dashboard", { recursive: true });
 
 await build({
-  ...common,
-  entryPoints: { fleetmeta: "dist/server/cli/main.js" },
-  outdir: "dist/bin",
-  bundle: true,
-  splitting: true,
-  define: { __filename: "import.meta.filename" },
-  // Bundled CommonJS libraries still call require() for Node's own modules.
-  banner: {
-    js: `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);`,
-  },
+  ...program,
+  entryPoints: { fleetmeta: "server/cli/launcher.ts", "import-url": "core/registry/import-url.ts" },
 });
 await chmod("dist/bin/fleetmeta.js", 0o755);
+await writeFile("dist/bin/package.json", '{ "type": "commonjs" }\n');
 
-if (existsSync("server/dashboard/public")) {
-  await cp("server/dashboard/public", "dist/dashboard", { recursive: true });
+// A module behind `await import()` is in the bundle, and is still evaluated only when it is needed.
+const { outputFiles, metafile } = await build({
+  ...program,
+  entryPoints: ["dist/server/cli/main.js"],
+  bundle: true,
+  external: ["./import-url.js"],
+  supported: { "dynamic-import": false },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
+  legalComments: "none",
+  metafile: true,
+  write: false,
+});
+const code = outputFiles[0].text.replace(
+  /[^\0-\x7f]/g,
+  (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+);
+const digest = createHash("sha256").update(code).digest("hex");
+await writeFile(
+  "dist/bin/program.js",
+  `// ${digest}\n(function (require, __filename, __dirname) {\n${code}\n})\n`,
+);
+await writeFile("dist/bin/LICENSES.txt", await licencesOf(Object.keys(metafile.inputs)));
+
+/** The licence of every package in the bundle. */
+async function licencesOf(files) {
+  const folders = new Set(
+    files.flatMap((file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+  );
+  const notices = [...folders].sort().map(async (folder) => {
+    const { name, license } = JSON.parse(await readFile(`${folder}/package.json`, "utf8"));
+    const file = (await readdir(folder)).find((each) => /^licen[cs]e/i.test(each));
+    return `${name} (${license})\n\n${file ? await readFile(`${folder}/${file}`, "utf8") : ""}`;
+  });
+  return (await Promise.all(notices)).join(`\n${"-".repeat(80)}\n`);
 }

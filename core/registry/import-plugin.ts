@@ -9,6 +9,7 @@ import { hasCode } from "../errors.js";
 import { PACKAGE_ROOT } from "../package.js";
 import { didYouMean } from "../suggest.js";
 import { Refusal } from "./check-plugin.js";
+import { importUrl } from "./import-url.js";
 
 /**
  * Imports the default export of a file or package folder, given by its absolute path, or of a
@@ -23,7 +24,7 @@ export async function importPlugin(
   const url = isAbsolute(specifier)
     ? resolvePath(specifier)
     : resolvePackage(specifier, dir, builtIn);
-  const { default: exported } = (await import(url.href)) as { default?: unknown };
+  const { default: exported } = (await importUrl(url)) as { default?: unknown };
   // CommonJS that was compiled from `export default` holds the plugin one level down.
   return childOf(exported, "default") ?? exported;
 }

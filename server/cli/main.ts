@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Console } from "node:console";
 import { hasCode } from "../../core/errors.js";
 import { run } from "./program.js";
@@ -17,7 +16,8 @@ stdout.on("error", (error: Error) => {
   stderr.write(`fleetmeta: the output could not be written: ${error.message}\n`);
 });
 
-const exitCode = await run(process.argv.slice(2));
-for (const stream of [stdout, stderr]) await new Promise((flushed) => stream.write("", flushed));
-// A timer or socket that a plugin left open would keep the program alive.
-process.exit(failure ? 1 : exitCode);
+void run(process.argv.slice(2)).then(async (exitCode) => {
+  for (const stream of [stdout, stderr]) await new Promise((flushed) => stream.write("", flushed));
+  // A timer or socket that a plugin left open would keep the program alive.
+  process.exit(failure ? 1 : exitCode);
+});

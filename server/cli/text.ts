@@ -1,4 +1,4 @@
-import stringWidth from "string-width";
+import stringWidth from "fast-string-width";
 import { printable, type Terminal } from "./terminal.js";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
@@ -21,7 +21,8 @@ export interface Span {
   mark?: string;
 }
 
-const graphemes = new Intl.Segmenter();
+/** Made when first needed, because that takes several milliseconds. */
+let graphemes: Intl.Segmenter | undefined;
 
 /** The columns that a span takes when it is not cut. */
 export function widthOf({ text, mark = "" }: Span): number {
@@ -74,6 +75,8 @@ export function age(time: string, now = Date.now()): string {
 function head(text: string, width: number): string {
   if (width === Infinity) return text;
   const start = text.slice(0, MEASURED);
+  if (stringWidth(start) <= width) return start;
+  graphemes ??= new Intl.Segmenter();
   let used = 0;
   for (const { segment, index } of graphemes.segment(start)) {
     used += stringWidth(segment);
