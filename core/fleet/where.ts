@@ -8,37 +8,45 @@ export interface Term {
   values: (string | null)[];
 }
 
+/** One character, with the backslash that escapes it. */
+const TOKEN = /\\.|./gsu;
+
 /** Splits at a separator that no backslash escapes, and leaves the escapes in place. */
 function split(text: string, separator: string): string[] {
   const parts = [""];
-  for (const [token] of text.matchAll(/\\.|./gsu)) {
+  for (const [token] of text.matchAll(TOKEN)) {
     parts.push(token === separator ? "" : `${parts.pop() ?? ""}${token}`);
   }
   return parts;
 }
 
-const unescape = (text: string) => text.replace(/\\(.)/gsu, "$1");
+/** One value as typed, where spaces at either end count only when escaped. */
+function parseValue(typed: string): string | null {
+  const tokens = typed.match(TOKEN) ?? [];
+  const counts = (token: string) => token.trimStart() !== "";
+  const kept = tokens.slice(tokens.findIndex(counts), tokens.findLastIndex(counts) + 1);
+  return kept.join("") === "null"
+    ? null
+    : kept.map((token) => token.replace(/^\\(?=.)/s, "")).join("");
+}
 
 /** Parses comma-joined terms such as `status=busy|waiting,attention!=null`. */
 export function parseWhere(where: string): Term[] {
   return split(where, ",").map((term) => {
-    const [, field, operator, values] = /^\s*([^\s=!]+)\s*(!?=)(.*)$/s.exec(term) ?? [];
-    if (field === undefined || !values) {
+    const [, field, operator, typed = ""] = /^\s*([^\s=!]+)\s*(!?=)=*(.*)$/s.exec(term) ?? [];
+    const values = split(typed, "|").map(parseValue);
+    if (field === undefined || values.includes("")) {
       throw new UsageError(
         `Cannot read the condition '${term}'; write field=value, field=a|b or field!=value, with null for none`,
       );
     }
-    return {
-      field,
-      negated: operator === "!=",
-      values: split(values, "|").map((value) => (value === "null" ? null : unescape(value))),
-    };
+    return { field, negated: operator === "!=", values };
   });
 }
 
 /** Writes text so that a condition takes it as one literal value. */
 export function escapeValue(value: string): string {
-  return value.replace(/[\\,|]|^null$/g, "\\$&");
+  return value.replace(/[\\,|=\s]|^null$/g, "\\$&");
 }
 
 /**
@@ -61,6 +69,7 @@ export function holds(
 
 function equals(value: Json, wanted: string | null): boolean {
   if (value === null || wanted === null) return value === wanted;
+  if (typeof value === "boolean") return String(value) === wanted.toLowerCase();
   if (typeof value === "number") return wanted.trim() !== "" && Number(wanted) === value;
   return (typeof value === "string" ? value : JSON.stringify(value)) === wanted;
 }

@@ -46,7 +46,7 @@ test("a list shows exactly the fields asked for, with their errors", async (t) =
 
 test("a malformed term, or a field that nobody offers, is a usage error", async (t) => {
   const fleet = await fleetOf(t);
-  for (const where of ["f", "f=", "=2", "f=2,"]) {
+  for (const where of ["f", "f=", "=2", "f=2,", "f= ", "f=2|"]) {
     await t.throwsAsync(fleet.list({ where }), { name: "UsageError", message: /Cannot read/ });
   }
   const unknown = {
@@ -56,6 +56,12 @@ test("a malformed term, or a field that nobody offers, is a usage error", async 
   await t.throwsAsync(fleet.list({ where: "stats=busy" }), unknown);
   await t.throwsAsync(fleet.list({ fields: ["stats"] }), unknown);
   await t.throwsAsync(fleet.metadata("a", { fields: ["stats"] }), unknown);
+});
+
+test("spaces, a doubled sign and a capital in True change nothing", (t) => {
+  t.deepEqual(parseWhere(" f != null , g == a b | c "), parseWhere("f!=null,g=a b|c"));
+  t.true(holds(parseWhere("f=True"), () => true));
+  t.false(holds(parseWhere("f!=FALSE"), () => false));
 });
 
 test("an escaped value matches that text and no other", (t) => {
