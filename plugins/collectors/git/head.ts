@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { rebasedRef } from "./operation.js";
+import { rebasedCommit, rebasedRef } from "./operation.js";
 import { watchRefs } from "./refs.js";
 import { shortName } from "./remotes.js";
 import { perCheckout, type Repository } from "./repository.js";
@@ -11,6 +11,8 @@ export interface Head {
   branch: string | null;
   /** Null before the first commit. */
   commit: string | null;
+  /** During a rebase, the commit that it started from. `commit` holds only part of the work then. */
+  rebasing?: string;
 }
 
 /** The branch and commit. During a rebase, the branch is the one being rebased. */
@@ -21,8 +23,8 @@ export function readHead(repo: Repository): Promise<Head> {
     const status = repo.statusRuns > 0 ? await readStatus(repo).catch(() => undefined) : undefined;
     const { branch, commit } = status ?? (await askForHead(repo));
     if (branch !== null) return { branch, commit };
-    const rebased = await rebasedRef(repo);
-    return { branch: rebased?.startsWith("refs/") ? shortName(rebased) : null, commit };
+    const [ref, rebasing] = await Promise.all([rebasedRef(repo), rebasedCommit(repo)]);
+    return { branch: ref?.startsWith("refs/") ? shortName(ref) : null, commit, rebasing };
   });
 }
 

@@ -1,9 +1,9 @@
 import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
-import { readRefs, watchRefs } from "./refs.js";
+import { readRefs, resolveRef } from "./refs.js";
 import { remotesOf, upstreamOf } from "./remotes.js";
 import { perRepository, readGitFile, type Repository } from "./repository.js";
-import { git, gitLines, tryGit } from "./run.js";
+import { git, gitLines } from "./run.js";
 import { readStatus, type Distance } from "./status.js";
 
 const untracked = (branch: string) =>
@@ -38,8 +38,8 @@ export async function distanceToUpstream(repo: Repository): Promise<Distance | u
   // Status had the branch at hand and found nothing to compare with. It has not, during a rebase.
   if (!distance && status.branch !== null) return undefined;
   const [own, theirs] = await Promise.all([
-    resolveRef(repo, `refs/heads/${branch}`),
-    resolveRef(repo, upstream.ref),
+    sharedRef(repo, `refs/heads/${branch}`),
+    sharedRef(repo, upstream.ref),
   ]);
   return own && theirs ? compare(repo, own, theirs) : undefined;
 }
@@ -51,31 +51,40 @@ export async function isUpstreamGone(repo: Repository): Promise<boolean | null> 
   if (!upstream) return null;
   if (upstream.ref === undefined) throw untracked(upstream.name);
   if (repo.statusRuns > 0 && (await readStatus(repo)).distance) return false;
-  return (await resolveRef(repo, upstream.ref)) === undefined;
+  return (await sharedRef(repo, upstream.ref)) === undefined;
 }
 
 export async function distanceToBase(repo: Repository): Promise<Distance | undefined> {
-  const [{ commit }, { base }] = await Promise.all([readHead(repo), readRefs(repo)]);
-  return commit !== null && base ? compare(repo, commit, base.commit) : undefined;
+  const [{ commit, rebasing }, { base }] = await Promise.all([readHead(repo), readRefs(repo)]);
+  return commit !== null && base ? compare(repo, rebasing ?? commit, base.commit) : undefined;
 }
 
 /** How many commits are on no remote; null without a remote. */
 export async function countUnpushed(repo: Repository): Promise<number | null> {
-  const [config, { branch, commit }] = await Promise.all([readConfig(repo), readHead(repo)]);
+  const [config, head] = await Promise.all([readConfig(repo), readHead(repo)]);
   const remotes = remotesOf(config);
   if (remotes.length === 0) return null;
-  if (commit === null || (await readRefs(repo)).remoteTips.has(commit)) return 0;
+  const { remoteTips } = await readRefs(repo);
+  const tips = [head.commit ?? [], head.rebasing ?? []]
+    .flat()
+    .filter((tip) => !remoteTips.has(tip));
+  if (tips.length === 0) return 0;
   if (remotes.every(({ name }) => config.all(`remote.${name}.fetch`).length === 0)) {
     throw untracked("its remote's branches");
   }
 
-  const count = await perRepository(repo, `unpushed ${commit}`, async () => {
-    await readRefs(repo);
-    return (await walk(repo, [commit, "--not", "--remotes"])).length;
-  });
-  const upstream = upstreamOf(config, branch);
+  // Halfway through a rebase, a commit and its copy are the same work, so the counts are not added.
+  const count = Math.max(...(await Promise.all(tips.map((tip) => countBeyondRemotes(repo, tip)))));
+  const upstream = upstreamOf(config, head.branch);
   if (count > 0 && upstream && upstream.ref === undefined) throw untracked(upstream.name);
   return count;
+}
+
+function countBeyondRemotes(repo: Repository, tip: string): Promise<number> {
+  return perRepository(repo, `unpushed ${tip}`, async () => {
+    await readRefs(repo);
+    return (await walk(repo, [tip, "--not", "--remotes"])).length;
+  });
 }
 
 function compare(repo: Repository, own: string, theirs: string): Promise<Distance> {
@@ -104,10 +113,6 @@ function shallowCommits(repo: Repository): Promise<Set<string> | undefined> {
   });
 }
 
-function resolveRef(repo: Repository, ref: string): Promise<string | undefined> {
-  return perRepository(repo, `ref ${ref}`, async () => {
-    await watchRefs(repo, [ref]);
-    const { stdout, exitCode } = await tryGit(repo, ["rev-parse", "--quiet", "--verify", ref]);
-    return exitCode === 0 ? stdout.trim() : undefined;
-  });
+function sharedRef(repo: Repository, ref: string): Promise<string | undefined> {
+  return perRepository(repo, `ref ${ref}`, () => resolveRef(repo, ref));
 }

@@ -10,9 +10,12 @@ const STARTED_AFRESH = /^(reset|branch):/;
 
 /** Whether the branch has commits of its own, and all of them are in the base. */
 export async function isIntegrated(repo: Repository): Promise<boolean | null> {
-  const [{ branch, commit }, { base }] = await Promise.all([readHead(repo), readRefs(repo)]);
+  const [{ branch, commit, rebasing }, { base }] = await Promise.all([
+    readHead(repo),
+    readRefs(repo),
+  ]);
   if (!base) return null;
-  if (commit === null || branch === base.branch) return false;
+  if (commit === null || rebasing !== undefined || branch === base.branch) return false;
   const distance = await distanceToBase(repo);
   if (distance?.ahead) {
     const key = `changes of ${commit} in ${base.commit}`;

@@ -1,16 +1,20 @@
 import { readConfig } from "./config.js";
-import { watchRefs } from "./refs.js";
+import { resolveRef } from "./refs.js";
 import { readGitFile, type Repository } from "./repository.js";
-import { tryGit } from "./run.js";
 
 export const OPERATIONS = ["rebase", "merge", "cherry-pick", "revert", "bisect"] as const;
 
 /** The ref that a rebase under way started from, or `detached HEAD`. */
-export async function rebasedRef(repo: Repository): Promise<string | undefined> {
-  const names = ["rebase-merge", "rebase-apply"].map((dir) =>
-    readGitFile(repo, repo.gitDir, dir, "head-name"),
+export const rebasedRef = (repo: Repository) => readRebaseFile(repo, "head-name");
+
+/** The commit that a rebase under way started from. */
+export const rebasedCommit = (repo: Repository) => readRebaseFile(repo, "orig-head");
+
+async function readRebaseFile(repo: Repository, name: string): Promise<string | undefined> {
+  const texts = ["rebase-merge", "rebase-apply"].map((dir) =>
+    readGitFile(repo, repo.gitDir, dir, name),
   );
-  return (await Promise.all(names)).find(Boolean);
+  return (await Promise.all(texts)).find(Boolean);
 }
 
 export async function readOperation(repo: Repository): Promise<(typeof OPERATIONS)[number] | null> {
@@ -25,12 +29,9 @@ export async function readOperation(repo: Repository): Promise<(typeof OPERATION
   if (rebase !== undefined) return "rebase";
   if (merge !== undefined) return "merge";
 
-  const exists = async (ref: string) => {
-    if (config.get("extensions.refstorage") !== "reftable") return (await read(ref)) !== undefined;
-    await watchRefs(repo, []);
-    return (await tryGit(repo, ["rev-parse", "--quiet", "--verify", ref])).exitCode === 0;
-  };
-  const [picking, reverting] = await Promise.all(["CHERRY_PICK_HEAD", "REVERT_HEAD"].map(exists));
+  const inFiles = config.get("extensions.refstorage") !== "reftable";
+  const find = (ref: string) => (inFiles ? read(ref) : resolveRef(repo, ref));
+  const [picking, reverting] = await Promise.all(["CHERRY_PICK_HEAD", "REVERT_HEAD"].map(find));
   // Between the commits of a series, only the list of those to come is left.
   if (picking || sequence?.startsWith("pick ")) return "cherry-pick";
   if (reverting || sequence?.startsWith("revert ")) return "revert";

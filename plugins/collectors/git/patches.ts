@@ -1,5 +1,6 @@
+import { findCommit } from "./refs.js";
 import type { Repository } from "./repository.js";
-import { git, gitLines, tryGit } from "./run.js";
+import { git, gitLines } from "./run.js";
 
 /** How many of the base's commits that touch the same files are looked at, oldest first. */
 const MAX_CANDIDATES = 300;
@@ -8,6 +9,9 @@ const MAX_PATHS = 500;
 
 const DIFF = ["--literal-pathspecs", "diff-tree", "-r", "--no-renames", "--ignore-submodules=none"];
 const PATCH = [...DIFF, "--patch", "--unified=0", "--full-index", "--no-ext-diff", "--no-textconv"];
+
+/** Whether some of git's bytes were not UTF-8, and so were lost in reading. */
+const isGarbled = (text: string) => text.includes("\uFFFD");
 
 /**
  * Whether the base at some point held every change that the commit makes since they parted, as it
@@ -19,14 +23,15 @@ export async function baseHasChanges(
   commit: string,
   base: string,
 ): Promise<boolean> {
-  const fork = (await tryGit(repo, ["merge-base", commit, base])).stdout.trim();
-  if (fork === "") return false;
+  const fork = await findCommit(repo, ["merge-base", commit, base]);
+  if (fork === undefined) return false;
   const changed = (await git(repo, [...DIFF, "--name-only", "-z", fork, commit]))
     .split("\0")
     .filter(Boolean);
   if (changed.length === 0) return mergedTheBaseBack(repo, commit, base);
 
-  const paths = ["--", ...(changed.length <= MAX_PATHS ? changed : [])];
+  const nameable = changed.length <= MAX_PATHS && !changed.some(isGarbled);
+  const paths = ["--", ...(nameable ? changed : [])];
   const touching = await gitLines(repo, [
     "--literal-pathspecs",
     "rev-list",
@@ -63,9 +68,10 @@ function changesOf(patch: string): string[] {
     .flatMap((file) => {
       const [header = "", ...hunks] = file.split(/^@@ /m);
       const [name, ...facts] = header.trimEnd().split("\n");
-      // Where no hunk shows the content, as in a binary file, the blob's id stands for it.
+      // Where no hunk shows the exact content, as in a binary file, the blob's id stands for it.
+      const opaque = hunks.length === 0 || hunks.some(isGarbled);
       const kept = facts.filter(
-        (fact) => / mode /.test(fact) || (hunks.length === 0 && fact.startsWith("index ")),
+        (fact) => / mode /.test(fact) || (opaque && fact.startsWith("index ")),
       );
       const edits = hunks.map((hunk) => hunk.replace(/ \+[^\n]*/, ""));
       return [...kept, ...edits].map((change) => `${name}\n${change}`);

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
+import { outputOf } from "fleetmeta/plugin";
 import { watchFiles } from "./config.js";
 import { shortName } from "./remotes.js";
 import { perRepository, readGitFile, type Repository } from "./repository.js";
-import { gitLines } from "./run.js";
+import { gitLines, tryGit } from "./run.js";
 
 /** The branch that work is compared with. */
 export interface Base {
@@ -34,6 +35,18 @@ export async function watchRefs(repo: Repository, refs: readonly string[]): Prom
       ref = /^ref: (.+)/.exec(text ?? "")?.[1] ?? "";
     }
   }
+}
+
+/** The commit that a command finds. Exit 1 says that there is none; any other failure is thrown. */
+export async function findCommit(repo: Repository, args: string[]): Promise<string | undefined> {
+  const result = await tryGit(repo, args);
+  return result.exitCode === 1 ? undefined : outputOf(result);
+}
+
+/** The commit that a ref stands for, if it exists. */
+export async function resolveRef(repo: Repository, ref: string): Promise<string | undefined> {
+  await watchRefs(repo, [ref]);
+  return findCommit(repo, ["rev-parse", "--quiet", "--verify", ref]);
 }
 
 /** What all worktrees compare themselves with, from one process. */

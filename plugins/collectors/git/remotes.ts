@@ -51,14 +51,18 @@ export function upstreamOf(config: Config, branch: string | null): Upstream | un
   if (branch === null) return undefined;
   const remote = config.get(`branch.${branch}.remote`);
   const [merge] = config.all(`branch.${branch}.merge`);
-  if (remote === undefined || !merge?.startsWith("refs/heads/")) return undefined;
+  if (remote === undefined || !merge?.startsWith("refs/")) return undefined;
   if (remote === ".") return { name: shortName(merge), ref: merge };
   if (config.get(`remote.${remote}.url`) === undefined) return undefined;
   const ref = config
     .all(`remote.${remote}.fetch`)
     .map((refspec) => applyRefspec(refspec, merge))
     .find(Boolean);
-  return { name: ref === undefined ? `${remote}/${shortName(merge)}` : shortName(ref), ref };
+  if (ref !== undefined) return { name: shortName(ref), ref };
+  // A ref such as `refs/pull/1/head` is an upstream only where a refspec keeps a copy of it.
+  return merge.startsWith("refs/heads/")
+    ? { name: `${remote}/${shortName(merge)}`, ref }
+    : undefined;
 }
 
 export function shortName(ref: string): string {
@@ -88,6 +92,6 @@ function rewrite(config: Config, url: string, rule: string): string | undefined 
 
 /** Over HTTP a token may stand as the user or in the query; over SSH the user is no secret. */
 function withoutCredentials(url: string): string {
-  if (/^https?:/i.test(url)) return url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/s, "");
+  if (/^[^/]*https?:\/\//i.test(url)) return url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/s, "");
   return url.replace(/(\/\/[^/:@]*):[^/]*@/, "$1@");
 }

@@ -1,5 +1,6 @@
 import test from "ava";
-import { cloned } from "../../../support/git.js";
+import { writeFileSync } from "node:fs";
+import { cloned, countGit } from "../../../support/git.js";
 
 /** A worktree `feat`, cut from `origin/main`, with two commits. */
 function withFeature(t) {
@@ -95,6 +96,7 @@ test("the remote is shown after insteadOf and without credentials", async (t) =>
   box.git("app", "config", "url.https://token@example.com/.insteadOf", "short:");
   t.is(await shown("short:o/r"), "https://example.com/o/r");
   t.is(await shown("https://me:p@ss@example.com/o/r?token=x"), "https://example.com/o/r");
+  t.is(await shown("hg::https://token@example.com/o/r"), "hg::https://example.com/o/r");
   t.is(await shown("ssh://git:secret@example.com/o/r"), "ssh://git@example.com/o/r");
   t.is(await shown("git@example.com:o/r"), "git@example.com:o/r");
 });
@@ -161,4 +163,61 @@ test("abandoned and empty commits are not integrated", async (t) => {
   await box.expect("feat", { integrated: false });
   box.commit("feat", {}, "Empty");
   await box.expect("feat", { integrated: false });
+});
+
+for (const backend of ["--merge", "--apply"]) {
+  test(`work that a stopped rebase (${backend}) has yet to replay still counts`, async (t) => {
+    const box = withFeature(t);
+    box.commit("app", { "a.txt": "theirs\n" });
+    box.publishMain();
+    box.stopped("feat", "rebase", backend, "origin/main");
+    await box.expect("feat", { integrated: false, unpushed: 2, base_ahead: 2, base_behind: 1 });
+  });
+}
+
+test("text that is not UTF-8 is integrated only byte for byte", async (t) => {
+  const box = withFeature(t);
+  const commit = (folder, text) => box.commit(folder, { "b.txt": Buffer.from(text, "latin1") });
+  commit("feat", "café\n");
+  box.git("app", "merge", "--squash", "feat");
+  commit("app", "cafè\n");
+  box.publishMain();
+  await box.expect("feat", { integrated: false });
+  commit("app", "café\n");
+  box.publishMain();
+  await box.expect("feat", { integrated: true });
+});
+
+const onLinux = process.platform === "linux" ? test : test.skip;
+
+onLinux("a file whose name is not UTF-8 is not overlooked after a squash", async (t) => {
+  const box = withFeature(t);
+  box.squash();
+  box.publishMain();
+  writeFileSync(Buffer.from(box.path("feat/café"), "latin1"), "more\n");
+  box.commit("feat", {});
+  await box.expect("feat", { integrated: false });
+});
+
+test("a pull request's ref is an upstream where a refspec keeps a copy of it", async (t) => {
+  const box = cloned(t);
+  box.git("origin.git", "update-ref", "refs/pull/1/head", "main");
+  box.git("app", "config", "branch.main.merge", "refs/pull/1/head");
+  await box.expect("app", { upstream: null, ahead: null });
+  box.git(
+    "app",
+    "config",
+    "--add",
+    "remote.origin.fetch",
+    "refs/pull/*/head:refs/remotes/origin/pr/*",
+  );
+  box.git("app", "fetch");
+  await box.expect("app", { upstream: "origin/pr/1", upstream_gone: false, ahead: 0 });
+});
+
+test("a lookup that fails is an error, not an upstream that is gone or work that is unmerged", async (t) => {
+  const box = withFeature(t);
+  countGit(box, `case "$*" in *--verify*|*merge-base*) echo broken >&2; exit 128;; esac`);
+  const failed = { error: "exit 128: broken" };
+  await box.expect("feat", { upstream_gone: failed, integrated: failed });
 });
