@@ -28,6 +28,10 @@ test("untyped output is JSON only where that loses nothing", (t) => {
   for (const text of ["1.10", "007", "1e3", "12345678901234567890", "005-meta", "[1.0]", "{"]) {
     t.is(guessValue(text), text);
   }
+  for (const text of ["-0", "1e999", '{"a":1,"a":2}', '[{"a":1, "\\u0061":1}]', '{"b":1,"2":1}']) {
+    t.is(guessValue(text), text);
+  }
+  t.deepEqual(['"quoted"', '{ "t": "a \\u003c b" }'].map(guessValue), ["quoted", { t: "a < b" }]);
   t.deepEqual(["819", "true", "null", ""].map(guessValue), [819, true, null, null]);
   fc.assert(
     fc.property(fc.json(), fc.constantFrom(0, 2), (json, indent) => {
