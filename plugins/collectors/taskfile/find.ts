@@ -13,19 +13,27 @@ const NAMES = [".yml", ".yaml", ".dist.yml", ".dist.yaml"].flatMap((ending) => [
   `taskfile${ending}`,
 ]);
 
+/** Whoever is trusted outright may run anything, and so may also name a file outside the workspace. */
+export async function readSource(
+  workspace: Workspace,
+  path: string,
+): Promise<SourceFile | undefined> {
+  const text = await workspace.readFile(path, { anywhere: workspace.trusted });
+  return text === undefined ? undefined : { path, text };
+}
+
 /** The Taskfile in a folder. Unlike Task, this never climbs to a parent folder. */
 export async function findTaskfile(
   workspace: Workspace,
   folder: string,
 ): Promise<SourceFile | undefined> {
   // All are asked for at once, since each costs a round trip on another machine.
-  const probes = NAMES.map((name) => posix.join(folder, name)).map((path) => ({
-    path,
-    reading: workspace.readFile(path),
-  }));
-  for (const { path, reading } of probes) {
-    const text = await reading;
-    if (text !== undefined) return { path, text };
+  const probes = await Promise.allSettled(
+    NAMES.map((name) => readSource(workspace, posix.join(folder, name))),
+  );
+  for (const probe of probes) {
+    if (probe.status === "rejected") throw probe.reason;
+    if (probe.value) return probe.value;
   }
   return undefined;
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import type { Workspace } from "fleetmeta/plugin";
-import { findTaskfile, type SourceFile } from "./find.js";
+import { outputOf, type Workspace } from "fleetmeta/plugin";
+import { findTaskfile, readSource, type SourceFile } from "./find.js";
 
 const REMOTE = /:\/\/|^git@/;
 /** Task expands templates, variables and the home folder in a path. */
@@ -22,38 +22,45 @@ export class Inputs {
 
   /** Undefined when the file is absent, or is one of the `gaps`. */
   file(path: string): Promise<SourceFile | undefined> {
-    return this.gather(path, () => this.read(path));
+    return this.gather(path, (at) => readSource(this.workspace, at));
   }
 
   /** Like {@link file}, but the path may also be a folder that holds a Taskfile. */
   taskfile(path: string): Promise<SourceFile | undefined> {
     return this.gather(
       path,
-      async () => (await this.read(path)) ?? findTaskfile(this.workspace, path),
+      async (at) => (await readSource(this.workspace, at)) ?? findTaskfile(this.workspace, at),
     );
-  }
-
-  private async read(path: string): Promise<SourceFile | undefined> {
-    const text = await this.workspace.readFile(path);
-    return text === undefined ? undefined : { path, text };
   }
 
   private async gather(
     path: string,
-    read: () => Promise<SourceFile | undefined>,
+    read: (path: string) => Promise<SourceFile | undefined>,
   ): Promise<SourceFile | undefined> {
+    const expanded = await this.expandHome(path);
     if (REMOTE.test(path)) this.gaps.set(path, `it uses the remote file ${path}`);
-    else if (COMPUTED.test(path)) this.gaps.set(path, `it uses the computed path ${path}`);
+    else if (COMPUTED.test(expanded)) this.gaps.set(path, `it uses the computed path ${path}`);
     if (this.gaps.has(path)) return undefined;
     try {
-      const file = await read();
+      const file = await read(expanded);
       if (file) this.contents.set(file.path, file.text);
       return file;
     } catch (error) {
       const { name, message } = error as Error;
-      if (name === "UnreachableError") throw error;
+      // Only a refusal to approve tells of a gap, so under outright trust one would go unnoticed.
+      if (name === "UnreachableError" || this.workspace.trusted) throw error;
       this.gaps.set(path, `a file that it uses cannot be read (${message})`);
       return undefined;
     }
+  }
+
+  /** The home folder is that of the workspace's machine, and in reach only under outright trust. */
+  private async expandHome(path: string): Promise<string> {
+    const { workspace } = this;
+    if (!workspace.trusted || !/^~(\/|$)/.test(path)) return path;
+    const home = await workspace.share("home", () => workspace.exec("printenv", ["HOME"]), {
+      across: "machine",
+    });
+    return outputOf(home) + path.slice(1);
   }
 }

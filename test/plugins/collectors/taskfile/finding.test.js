@@ -1,6 +1,6 @@
 import test from "ava";
 import { testWith } from "../../../support/programs.js";
-import { sandbox } from "../../../support/sandbox.js";
+import { sandbox, valuesOf } from "../../../support/sandbox.js";
 import { field, metadata, taskfile, values } from "./support.js";
 
 const withTask = testWith("task");
@@ -48,6 +48,31 @@ withTask("included tasks are named as Task names them", async (t) => {
     "flat.yml": taskfile({ kept: field("echo yes"), left_out: field("echo no") }),
   };
   t.deepEqual(await values(files), { "docs:pages": 12, "docs:api:routes": 3, kept: "yes" });
+});
+
+withTask("under outright trust, includes outside the workspace give fields", async (t) => {
+  const box = sandbox(t);
+  const says = (word, rest) => taskfile({ f: field(`echo ${word}`) }, rest);
+  const includes = { up: "../team", home: "~/own.yml", full: box.path("team/more.yml") };
+  box.write(".", {
+    "app/Taskfile.yml": taskfile({}, { includes }),
+    "team/Taskfile.yml": says("up", { includes: { more: "more.yml" } }),
+    "team/more.yml": says("more"),
+    "home/own.yml": says("home"),
+  });
+  const { fleet } = await box.host({ paths: ["app"], trust: true });
+  const expected = { "up:f": "up", "up:more:f": "more", "home:f": "home", "full:f": "more" };
+  t.deepEqual(valuesOf(await fleet.metadata("app")), expected);
+
+  box.write("home", { "own.yml": taskfile({ g: field("echo new") }) });
+  t.is(valuesOf(await fleet.metadata("app"))["home:g"], "new");
+  t.deepEqual(await values({}, { sandbox: box, folder: "app", trust: false }), {});
+});
+
+test("an include past the limit of size is reported, not passed over", async (t) => {
+  const root = taskfile({}, { includes: { a: "a.yml" } });
+  const files = { "Taskfile.yml": root, "a.yml": "#".repeat(1024 * 1024 + 1) };
+  t.regex(await problem(files), /a.yml: is larger than 1 MiB/);
 });
 
 withTask("a file with a byte-order mark, CRLF and other letter case reads the same", async (t) => {
