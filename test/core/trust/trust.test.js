@@ -104,6 +104,16 @@ test("a running host sees an approval, an edit and the edit undone at once", asy
   t.is((await read("word")).value, "hello");
 });
 
+test("a running host sees an edit of the file that an approved link leads to", async (t) => {
+  const text = (word) => saying(word)[".fleetmeta.yaml"];
+  const { box, approve, read } = await setUp(t, { "etc/real.yaml": text("hello") });
+  symlinkSync("etc/real.yaml", box.path("app/.fleetmeta.yaml"));
+  await approve();
+  t.is((await read("word")).value, "hello");
+  box.write("app", { "etc/real.yaml": text("changed") });
+  t.regex((await read("word")).error, /not trusted/);
+});
+
 test("what is approved is what was shown, not an edit made meanwhile", async (t) => {
   const { box, review, read } = await setUp(t, saying("hello"));
   const shown = await review();
