@@ -5,7 +5,7 @@ import type {
   TemplateError,
   TemplateOptions,
 } from "fleetmeta/plugin";
-import type { FieldSpec, VariableSpec } from "./schema.js";
+import { FIELDS, type FieldSpec, type VariableSpec } from "./schema.js";
 import { toScript } from "./script.js";
 
 /** A variable's or a field's entry, with its `cmd` parsed. */
@@ -25,6 +25,10 @@ const TEMPLATE_OPTIONS: TemplateOptions = {
   filters: { shell_escape: (value) => value ?? null },
   comments: false,
 };
+
+/** What docker, gh and kubectl take as a format, such as `{{.Names}}`. */
+const GO_TEMPLATE = /\{\{-?\s*(\w+\s+)?\./;
+const RAW_ADVICE = "; put braces that are meant for the command in {% raw %}…{% endraw %}";
 
 /** Parses a section's commands, and throws for the first that is refused. */
 export async function parseSection<Spec extends { cmd: string }>(
@@ -51,7 +55,13 @@ export async function parseSection<Spec extends { cmd: string }>(
 }
 
 async function parseCommand(cmd: string, host: PluginHost, allowed?: string[]): Promise<Template> {
-  const template = await host.parseTemplate(cmd, TEMPLATE_OPTIONS);
+  const template = await host.parseTemplate(cmd, TEMPLATE_OPTIONS).catch((error: unknown) => {
+    if (GO_TEMPLATE.test(cmd) && !cmd.includes("endraw")) (error as Error).message += RAW_ADVICE;
+    throw error;
+  });
+  if (template.names.includes(FIELDS)) {
+    throw new Error(`${FIELDS} cannot be used whole; name one, as in ${FIELDS}.git_branch`);
+  }
   // Refuses a misplaced value now, not when the field is first read.
   toScript(template.outline());
 

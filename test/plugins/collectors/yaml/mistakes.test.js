@@ -30,6 +30,14 @@ const MISTAKES = {
     data("cmd: |", "  echo", "  echo {{ range(3) }}"),
     /:3: data.a.cmd: on its line 2, a template cannot call/,
   ],
+  "braces meant for the command": [
+    data("cmd: docker ps --format {{.Names}}"),
+    /:3: data.a.cmd: .*in \{% raw %\}/,
+  ],
+  "a search among all fields": [
+    data(`cmd: echo {{ "b" in fields }}`),
+    /:3: data.a.cmd: fields cannot be used whole/,
+  ],
   "a value in arithmetic": [data("cmd: echo $(({{ a }}))"), /:3: data.a.cmd: .*use expr/],
   "another version": ["version: 2\nnovel: true", /:1: version: is not supported/],
   "too many fields": [
