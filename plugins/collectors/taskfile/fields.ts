@@ -2,6 +2,7 @@ import {
   parseOutput,
   type Field,
   type Fields,
+  type Located,
   type PluginHost,
   type TrustRequest,
   type Workspace,
@@ -30,6 +31,7 @@ export async function collectFields(
   for (const file of tree.files) {
     if (!file.value.version) throw file.at("version").error(`is missing; add version: "3"`);
   }
+  refuseNamesakes(tree.tasks);
 
   const reachOf = followCalls(tree.tasks);
   const running = reachOf(marked.filter(({ meta }) => meta.value !== false)).tasks;
@@ -41,6 +43,18 @@ export async function collectFields(
     task.meta.value !== false && (await toField(task, invocation, () => reachOf([task]))),
   ]);
   return Object.fromEntries(await Promise.all(fields));
+}
+
+/** Task refuses the whole Taskfile for these, but does not say where they stand. */
+function refuseNamesakes(tasks: readonly Task[]): void {
+  const seen = new Map<string, Located>();
+  for (const { name, located } of tasks) {
+    const first = seen.get(name);
+    if (first) {
+      throw located.error(`${first.file} also gives a task "${name}"; rename or exclude one`);
+    }
+    seen.set(name, located);
+  }
 }
 
 async function trustRequest(

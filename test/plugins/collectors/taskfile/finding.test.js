@@ -105,6 +105,15 @@ test("a missing, broken or circular include is reported with its line", async (t
   );
 });
 
+test("two tasks of one name are reported with a line", async (t) => {
+  const tasks = { a: field("echo 1") };
+  const includes = { flat: { taskfile: "flat.yml", flatten: true } };
+  t.regex(
+    await problem({ "Taskfile.yml": taskfile(tasks, { includes }), "flat.yml": taskfile(tasks) }),
+    /^flat.yml:3: tasks.a: Taskfile.yml also gives a task "a"/,
+  );
+});
+
 test("includes that multiply are refused at the limit", async (t) => {
   const twice = (level) => taskfile({}, { includes: { a: `${level}.yml`, b: `${level}.yml` } });
   const files = { "Taskfile.yml": twice(0), "30.yml": taskfile({}) };
