@@ -7,13 +7,17 @@ export interface Script {
   stdin?: string;
 }
 
-/**
- * An `echo` that is the same in every shell: dash's own expands backslashes, which breaks JSON.
- * `-n` and `-e` are options only when more than `least` arguments are given.
- */
-const echo = (least: number) =>
-  `echo() ( IFS=' '; [ $# -gt ${least} ] && o=$1 || o=; case $o in ` +
-  `-n) shift; printf %s "$*";; -e) shift; printf '%b\\n' "$*";; *) printf '%s\\n' "$*";; esac );`;
+/** An `echo` that is the same in every shell: dash's own expands backslashes, which breaks JSON. */
+function echoFor(outline: string, values: readonly string[]): string {
+  const plain = `printf '%s\\n' "$*"`;
+  const posesAsOption = values.some((value) => value === "-n" || value === "-e");
+  if (posesAsOption && !/\becho\s+-[ne]\b/.test(outline)) return `echo() ( IFS=' '; ${plain} );`;
+  // Where the author's options and such a value meet, a lone argument is taken for the value.
+  return (
+    `echo() ( IFS=' '; [ $# -gt ${posesAsOption ? 1 : 0} ] && o=$1 || o=; case $o in ` +
+    `-n) shift; printf %s "$*";; -e) shift; printf '%b\\n' "$*";; *) ${plain};; esac );`
+  );
+}
 
 /**
  * Turns a template's output into a script that holds no value, only references to shell variables.
@@ -25,7 +29,8 @@ export function toScript(segments: readonly Segment[]): Script {
   }
   const values = segments.filter(({ kind }) => kind === "value").map(({ text }) => text);
   const outline = segments.map(({ kind, text }) => (kind === "value" ? HOLE : text)).join("");
-  if (values.length === 0) return { text: `${echo(0)} ${outline}` };
+  const echo = echoFor(outline, values);
+  if (values.length === 0) return { text: `${echo} ${outline}` };
 
   const quoted = singleQuotedHoles(outline);
   let next = 0;
@@ -34,9 +39,8 @@ export function toScript(segments: readonly Segment[]): Script {
     const reference = `\${${variable(next)}+"$${variable(next)}"}`;
     return quoted[next++] ? `'${reference}'` : reference;
   });
-  const looksLikeOption = values.some((value) => value === "-n" || value === "-e");
   return {
-    text: `${echo(looksLikeOption ? 1 : 0)} eval "$(cat)"; ${body}`,
+    text: `${echo} eval "$(cat)"; ${body}`,
     stdin: values.map((value, index) => `${variable(index)}=${shellQuote(value)}\n`).join(""),
   };
 }

@@ -70,6 +70,7 @@ test("echo leaves backslashes alone, and takes only the author's options", (t) =
   t.is(run(["sh"], "/", "IFS=:; echo @ b", String.raw`a\n`), "a\\n b\n");
   t.is(run(["sh"], "/", String.raw`echo -n; echo -n a; echo -e 'b\tc'`), "ab\tc\n");
   t.is(run(["sh"], "/", "echo @; echo -n @", "-n"), "-n\n-n");
+  t.is(run(["sh"], "/", "echo @ b", "-e"), "-e b\n");
 });
 
 test("a value is refused where it could not stay data", (t) => {
