@@ -31,30 +31,34 @@ await build({
 await chmod("dist/bin/fleetmeta.js", 0o755);
 await writeFile("dist/bin/package.json", '{ "type": "commonjs" }\n');
 
-// A module behind `await import()` is in the bundle, and is still evaluated only when it is needed.
-const { outputFiles, metafile } = await build({
-  ...program,
-  entryPoints: ["dist/server/cli/main.js"],
-  bundle: true,
-  external: ["./import-url.js"],
-  supported: { "dynamic-import": false },
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 500,
-  legalComments: "none",
-  metafile: true,
-  write: false,
-});
-const code = outputFiles[0].text.replace(
-  /[^\0-\x7f]/g,
-  (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-);
-const digest = createHash("sha256").update(code).digest("hex");
-await writeFile(
-  "dist/bin/program.js",
-  `// ${digest}\n(function (require, __filename, __dirname) {\n${code}\n})\n`,
-);
-await writeFile("dist/bin/LICENSES.txt", await licencesOf(Object.keys(metafile.inputs)));
+await bundle("command", ["koa", "@koa/router", "@modelcontextprotocol/sdk", "pino"]);
+await writeFile("dist/bin/LICENSES.txt", await licencesOf(await bundle("server", [])));
+
+/**
+ * Writes the whole program as one function for the launcher, and gives the files that went into it.
+ * A module behind `await import()` is still evaluated only when it is needed.
+ */
+async function bundle(name, librariesLeftOut) {
+  const { outputFiles, metafile } = await build({
+    ...program,
+    entryPoints: ["dist/server/cli/main.js"],
+    bundle: true,
+    external: ["./import-url.js", ...librariesLeftOut],
+    supported: { "dynamic-import": false },
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 500,
+    legalComments: "none",
+    metafile: true,
+    write: false,
+  });
+  const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const code = outputFiles[0].text.replace(/[\x80-\uffff]/g, escape);
+  const digest = createHash("sha256").update(code).digest("hex");
+  const wrapped = `// ${digest}\n(function (require, __filename, __dirname) {\n${code}\n})\n`;
+  await writeFile(`dist/bin/${name}.js`, wrapped);
+  return Object.keys(metafile.inputs);
+}
 
 /** The licence of every package in the bundle. */
 async function licencesOf(files) {

@@ -4,6 +4,7 @@ import { Cells } from "../engine/cells.js";
 import type { Job } from "../engine/job.js";
 import type { Subject } from "../engine/trackers.js";
 import { toError, UnreachableError } from "../errors.js";
+import { LocalMachine } from "../exec/local-machine.js";
 import { LIMITS } from "../limits.js";
 
 /** A workspace as the host knows it: what its source says, and all that is kept about it. */
@@ -68,6 +69,11 @@ export class Site implements Subject {
   /** Whether the job is answered by repeating the machine's earlier answers. */
   isReplayed(job: Job): boolean {
     return job.question.background && this.spec.revision !== undefined;
+  }
+
+  /** Whether its files can be read straight from this machine's disk. */
+  get atHand(): boolean {
+    return this.machine instanceof LocalMachine && this.spec.unavailable === undefined;
   }
 
   /** Asks the workspace's machine. `request` tells this call from others. */

@@ -5,6 +5,7 @@ import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Trackers } from "../engine/trackers.js";
 import { messageOf, UnreachableError } from "../errors.js";
+import { readInside } from "../exec/files.js";
 import { Reports } from "../status/reports.js";
 import { Approvals } from "../trust/approvals.js";
 import type { Catalog } from "./catalog.js";
@@ -58,12 +59,12 @@ export class Workspaces {
     });
   }
 
-  private async readAgent(job: Job, site: Site): Promise<AgentState> {
+  private readAgent(job: Job, site: Site): AgentState {
     if (site.spec.agent) {
       job.freshness.expireAt(job.question.askedAt);
       return site.spec.agent;
     }
-    await this.trackers.watch(job, site, [this.reports.folderOf(site.id)]);
+    void this.trackers.watch(job, site, [this.reports.folderOf(site.id)]);
     if (job.freshness.unwatched) job.freshness.dependOn(this.reports.stampOf(site.id));
     const { state, expiresAt = Infinity } = this.reports.stateOf(site.id);
     job.freshness.expireAt(performance.now() + expiresAt - Date.now());
@@ -115,11 +116,12 @@ export class Workspaces {
   ): Promise<string | undefined> {
     if (path.includes("\0")) throw new Error("a path cannot hold a NUL character");
     if (job.work.keep || job.work.kind === "collect") {
-      await this.trackers.watch(job, site, [{ path, depth: "entry" }]);
+      void this.trackers.watch(job, site, [{ path, depth: "entry" }]);
     }
-    const seen = await site.enter(job, [root, path], (machine, caller) =>
-      machine.readFile(root, path, caller),
-    );
+    // A fleet asks about thousands of local files, and the way through a machine costs more than they do.
+    const seen = site.atHand
+      ? readInside(root, path)
+      : await site.enter(job, [root, path], (machine) => machine.readFile(root, path, job));
     if (seen !== undefined) job.inputs.push({ kind: "file", name: path, seen });
     return seen;
   }

@@ -46,10 +46,13 @@ export type Result<T> = Ending<T> & {
   finishedAt: number;
 };
 
-interface Wait {
-  promise: Promise<Result<unknown>>;
-  resolve(result: Result<unknown>): void;
-  reject(reason: Error): void;
+class Wait {
+  resolve!: (result: Result<unknown>) => void;
+  reject!: (reason: Error) => void;
+  readonly promise = new Promise<Result<unknown>>((resolve, reject) => {
+    this.resolve = resolve;
+    this.reject = reject;
+  });
 }
 
 /** One run of a piece of work: what it has read, what it waits for, and who waits for it. */
@@ -133,13 +136,10 @@ export class Job<T = unknown> implements Caller {
   follow<R>(part: Job<R>): Promise<Result<R>> {
     let wait = this.parts.get(part);
     if (!wait) {
-      const cycle = part.pathTo(this, new Set());
+      const cycle =
+        part.parts.size > 0 || Object.is(part, this) ? part.pathTo(this, new Set()) : undefined;
       if (cycle) return Promise.reject(cycleError(cycle));
-      const settle = {} as Omit<Wait, "promise">;
-      const promise = new Promise<Result<unknown>>((resolve, reject) => {
-        Object.assign(settle, { resolve, reject });
-      });
-      this.parts.set(part, (wait = { promise, ...settle }));
+      this.parts.set(part, (wait = new Wait()));
       part.waiters.add(this);
     }
     return wait.promise as Promise<Result<R>>;

@@ -54,21 +54,29 @@ export class Runner {
    * A result that is no older than the job's question: the kept one, the one in the making, or a new
    * one. Whoever finds the one in the making too old shares the next, so a crowd costs two runs.
    */
-  async need<T>(job: Job, cell: Cell<T>, work: Work<T>): Promise<Result<T>> {
-    for (;;) {
-      const kept = this.reuse(job, cell);
-      if (kept) return kept;
-      if (job.stopped) throw job.stopped;
-      const result = await (cell.job ? job.follow(cell.job) : this.start(job, cell, work));
-      if (answers(result, job.question)) return adopt(job, result);
-    }
+  need<T>(job: Job, cell: Cell<T>, work: Work<T>): Promise<Result<T>> {
+    return this.obtain(job, cell, work, (result) => result);
   }
 
   /** Like {@link need}, but gives the value and throws the error. */
-  async value<T>(job: Job, cell: Cell<T>, work: Work<T>): Promise<T> {
-    const result = await this.need(job, cell, work);
-    if (result.error) throw result.error;
-    return result.value;
+  value<T>(job: Job, cell: Cell<T>, work: Work<T>): Promise<T> {
+    return this.obtain(job, cell, work, unwrap);
+  }
+
+  /** Like {@link need}, but gives what `use` makes of the result. A fleet calls it thousands of times. */
+  async obtain<T, U>(
+    job: Job,
+    cell: Cell<T>,
+    work: Work<T>,
+    use: (result: Result<T>) => U,
+  ): Promise<U> {
+    for (;;) {
+      const kept = this.reuse(job, cell);
+      if (kept) return use(kept);
+      if (job.stopped) throw job.stopped;
+      const result = await (cell.job ? job.follow(cell.job) : this.start(job, cell, work));
+      if (answers(result, job.question)) return use(adopt(job, result));
+    }
   }
 
   /** Runs work that nobody else shares. */
@@ -90,17 +98,19 @@ export class Runner {
     this.running.set(job, cell);
     this.ticker ??= this.startTicker();
     const waiting = parent.follow(job);
-    void this.execute(job);
+    this.execute(job);
     return waiting;
   }
 
-  private async execute(job: Job): Promise<void> {
+  private execute(job: Job): void {
     const { work } = job;
+    const fail = (thrown: unknown) => this.finish(job, { error: toError(thrown) });
     try {
       const run = () => work.run(job);
-      this.finish(job, { value: await (work.plugin ? this.current.run(job, run) : run()) });
+      const outcome = work.plugin ? this.current.run(job, run) : run();
+      Promise.resolve(outcome).then((value) => this.finish(job, { value }), fail);
     } catch (thrown) {
-      this.finish(job, { error: toError(thrown) });
+      fail(thrown);
     }
   }
 
@@ -110,7 +120,17 @@ export class Runner {
     const finishedAt = performance.now();
     const { question, freshness, inputs, startedAt } = job;
     const kept = job.work.keep && !ending.error && !job.stopped;
-    cell.result = { ...ending, question, freshness, inputs, kept, startedAt, finishedAt };
+    const { value, error } = ending;
+    cell.result = {
+      value,
+      error,
+      question,
+      freshness,
+      inputs,
+      kept,
+      startedAt,
+      finishedAt,
+    } as Result<unknown>;
     this.remove(job);
     if (job.busy) job.stop(FINISHED);
     job.deliver(cell.result);
@@ -153,6 +173,11 @@ export class Runner {
       else this.interrupt(job, new TimeoutError(late));
     }
   }
+}
+
+export function unwrap<T>(result: Result<T>): T {
+  if (result.error) throw result.error;
+  return result.value;
 }
 
 function adopt<T>(job: Job, result: Result<T>): Result<T> {

@@ -1,11 +1,17 @@
-import { resolve } from "node:path";
-import { toMilliseconds, type Machine, type Tracker, type WatchTarget } from "../api/index.js";
+import {
+  toMilliseconds,
+  type Awaitable,
+  type Machine,
+  type ShareOptions,
+  type Tracker,
+  type WatchTarget,
+} from "../api/index.js";
 import { inject, service } from "../di.js";
 import { LocalMachine } from "../exec/local-machine.js";
 import { Watcher } from "../watch/watcher.js";
 import { Cells } from "./cells.js";
 import type { Job } from "./job.js";
-import { Runner } from "./runner.js";
+import { Runner, unwrap } from "./runner.js";
 
 /** A place that plugin code looks at: a workspace, or the folders of a source. */
 export interface Subject {
@@ -16,10 +22,13 @@ export interface Subject {
 }
 
 const MACHINE_WIDE_CELLS = 8192;
+const WATCHED = Promise.resolve();
+
+const ignore = () => undefined;
 
 /** Keeps a promise that a plugin never awaits from ending the process when it rejects. */
 export function handled<T>(promise: Promise<T>): Promise<T> {
-  promise.catch(() => undefined);
+  promise.catch(ignore);
   return promise;
 }
 
@@ -54,60 +63,78 @@ export class Trackers {
         return runner.currentJob().question.forceRefresh;
       },
       watching: this.whyUnwatched(subject) === undefined,
-      watch: (...targets) => this.withJob((job) => this.watch(job, subject, targets)),
+      watch: (...targets) => {
+        const walking = this.watch(runner.currentJob(), subject, targets);
+        return walking ? handled(walking) : WATCHED;
+      },
       expireAt: (time) => {
         runner.currentJob().freshness.expireAt(performance.now() + time - Date.now());
       },
-      share: (key, work, { watch = false, across, timeout } = {}) =>
-        this.withJob(async (job) => {
-          const { plugin } = job.work;
-          const limit = timeout === undefined ? undefined : toMilliseconds(timeout);
-          const cells = across === "machine" ? this.machineWide : subject.cells;
-          const result = await runner.need(
-            job,
-            cells.at<Awaited<ReturnType<typeof work>>>(`${plugin}\0${subject.machine.id}\0${key}`),
-            {
-              kind: "share",
-              label: key,
-              plugin,
-              subject,
-              limit,
-              keep: watch,
-              run: async () => work(),
-            },
-          );
-          job.inputs.push(...result.inputs);
-          if (result.error) throw result.error;
-          return result.value;
-        }),
+      share: (key, work, options) =>
+        this.withJob((job) => this.share(job, subject, key, work, options)),
     };
     return Object.defineProperties(tracker, Object.getOwnPropertyDescriptors(members)) as T &
       Tracker;
   }
 
-  /** Makes the job's result depend on the targets, or expire at once where they cannot be watched. */
-  async watch(job: Job, subject: Subject, targets: readonly WatchTarget[]): Promise<void> {
+  /**
+   * Makes the job's result depend on the targets, or expire at once where they cannot be watched.
+   * Only a tree takes time to watch, so only then is there a promise to await.
+   */
+  watch(job: Job, subject: Subject, targets: readonly WatchTarget[]): Promise<void> | undefined {
     const reason = this.whyUnwatched(subject);
     if (reason !== undefined) {
       job.freshness.cannotWatch(reason);
-      return;
+      return undefined;
     }
+    const walks: Promise<void>[] = [];
     for (const target of targets) {
       const {
         path,
         depth = "children",
         exclude,
       } = typeof target === "string" ? { path: target } : target;
-      const full = resolve(subject.path, path);
-      if (depth === "tree") await this.watcher.watchTree(job, subject, full, exclude);
+      const full = path.startsWith("/") ? path : `${subject.path}/${path}`;
+      if (depth === "tree") walks.push(this.watcher.watchTree(job, subject, full, exclude));
       else this.watcher.watchPath(job, subject, full, depth);
     }
+    return walks.length > 0 ? Promise.all(walks).then(() => undefined) : undefined;
   }
 
   /** Lets go of all that was kept for subjects that are gone. */
   release(subjects: readonly Subject[]): void {
     for (const subject of subjects) this.watcher.release(subject);
     if (subjects.length > 0) this.machineWide.clear();
+  }
+
+  private share<T>(
+    job: Job,
+    subject: Subject,
+    key: string,
+    run: () => Awaitable<T>,
+    options: ShareOptions = {},
+  ): Promise<T> {
+    const { watch: keep = false, across, timeout } = options;
+    const { plugin } = job.work;
+    const cell =
+      across === "machine"
+        ? this.machineWide.at<T>(`${plugin}\0${subject.machine.id}\0${key}`)
+        : subject.cells.at<T>(`${plugin}\0${key}`);
+    const limit = timeout === undefined ? undefined : toMilliseconds(timeout);
+    // The job is not the plugin's to see.
+    const work = {
+      kind: "share",
+      label: key,
+      plugin,
+      subject,
+      limit,
+      keep,
+      run: () => run(),
+    } as const;
+    return this.runner.obtain(job, cell, work, (result) => {
+      job.inputs.push(...result.inputs);
+      return unwrap(result);
+    });
   }
 
   private whyUnwatched({ machine }: Subject): string | undefined {

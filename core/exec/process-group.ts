@@ -24,7 +24,11 @@ export class ProcessGroup {
     const deadline = performance.now() + GRACE_MS;
     let alive = this.signal("SIGTERM");
     while (alive && performance.now() < deadline) {
-      await new Promise((resolve) => setTimeout(resolve, 5));
+      // Usually the leader is the last to go, and the wait ends with it.
+      await new Promise((resolve) => {
+        this.child.once("exit", resolve);
+        setTimeout(resolve, 25);
+      });
       alive = this.signal(0);
     }
     if (alive) this.signal("SIGKILL");

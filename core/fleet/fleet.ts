@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Json } from "../api/index.js";
 import type { Catalog } from "../collection/catalog.js";
 import { Collections, type Collection } from "../collection/collections.js";
@@ -8,6 +9,7 @@ import { Cells } from "../engine/cells.js";
 import type { Job } from "../engine/job.js";
 import { Questions, type QuestionOptions } from "../engine/questions.js";
 import { Runner } from "../engine/runner.js";
+import { handled } from "../engine/trackers.js";
 import { Environment } from "../environment.js";
 import { messageOf, NotFoundError, UsageError } from "../errors.js";
 import type { Agent, AgentDetail, AgentList, Metadata } from "../shapes.js";
@@ -46,6 +48,7 @@ interface Row {
 
 /** How many different lists are kept. */
 const LISTS = 32;
+const ROWS_PER_TURN = 2;
 
 const everyField = (catalog: Catalog) => catalog.fields.keys();
 const isReserved = (name: string) => RESERVED_NAMES.some((reserved) => reserved === name);
@@ -147,18 +150,7 @@ export class Fleet {
     terms: Term[],
   ): Promise<AgentList> {
     const sites = await this.directory.list(job);
-    let done = 0;
-    const rows = await Promise.all(
-      sites.map(async (site) => {
-        const cell = site.cells.at<Row>(key);
-        const row =
-          this.runner.reuse(job, cell)?.value ??
-          (await this.runner.value(job, cell, this.rowWork(site, query, terms)));
-        query.onProgress?.(++done, sites.length);
-        return row;
-      }),
-    );
-
+    const rows = await this.collectRows(job, sites, key, query, terms);
     const named = [...(query.fields ?? []), ...terms.map(({ field }) => field)];
     refuseUnknown(
       named,
@@ -171,6 +163,36 @@ export class Fleet {
       total_count: agents.length,
       ...(terms.length > 0 && { undetermined_count: undetermined }),
     };
+  }
+
+  private async collectRows(
+    job: Job,
+    sites: readonly Site[],
+    key: string,
+    query: ListQuery,
+    terms: Term[],
+  ): Promise<Row[]> {
+    const rows: Promise<Row>[] = [];
+    let [started, done] = [0, 0];
+    const finish = (row: Row) => {
+      query.onProgress?.(++done, sites.length);
+      return row;
+    };
+    const startAll = async () => {
+      for (const site of sites) {
+        const cell = site.cells.at<Row>(key);
+        const kept = this.runner.reuse(job, cell)?.value;
+        const row = kept
+          ? Promise.resolve(kept)
+          : this.runner.value(job, cell, this.rowWork(site, query, terms));
+        rows.push(handled(row.then(finish)));
+        // The first workspaces' commands then run on other cores while the next are prepared.
+        if (!kept && ++started % ROWS_PER_TURN === 0) await nextTurn();
+      }
+    };
+    // As a `collect`, it tells batches that more workspaces may join.
+    await this.runner.once(job, { kind: "collect", keep: true, run: startAll });
+    return Promise.all(rows);
   }
 
   private rowWork(site: Site, { fields, extraFields = [] }: ListQuery, terms: Term[]) {

@@ -6,7 +6,9 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { Script } from "node:vm";
 
-const bundle = join(import.meta.dirname, "program.js");
+// The two bundles differ only in that the larger holds the servers' libraries too.
+const serves = process.argv.includes("serve") || process.argv.includes("mcp");
+const bundle = join(import.meta.dirname, serves ? "server.js" : "command.js");
 // The bundle is ASCII, and its first line is a digest of the rest.
 const source = readFileSync(bundle, "latin1");
 // V8 checks its own version, but of the source only the length.

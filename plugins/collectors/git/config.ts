@@ -11,9 +11,12 @@ export interface ConfigEntry {
   file: string | undefined;
 }
 
+type NamedEntry = ConfigEntry & { name: string };
+
 /** Git's configuration, lowest precedence first. */
 export class Config {
   private readonly values = new Map<string, string[]>();
+  private readonly matches = new Map<string, NamedEntry[]>();
 
   constructor(readonly entries: readonly ConfigEntry[]) {
     for (const { key, value } of entries) this.values.set(key, [...this.all(key), value]);
@@ -28,11 +31,17 @@ export class Config {
   }
 
   /** The entries whose key matches, each with what the pattern's first group caught. */
-  matching(pattern: RegExp): (ConfigEntry & { name: string })[] {
-    return this.entries.flatMap((entry) => {
-      const match = pattern.exec(entry.key);
-      return match ? [{ ...entry, name: match[1] ?? "" }] : [];
-    });
+  matching(pattern: RegExp): readonly NamedEntry[] {
+    // Hundreds of worktrees share one configuration, which has entries for each of their branches.
+    let found = this.matches.get(pattern.source);
+    if (!found) {
+      found = this.entries.flatMap((entry) => {
+        const match = pattern.exec(entry.key);
+        return match ? [{ ...entry, name: match[1] ?? "" }] : [];
+      });
+      this.matches.set(pattern.source, found);
+    }
+    return found;
   }
 }
 
