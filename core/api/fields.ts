@@ -45,7 +45,10 @@ export interface Field {
    */
   watch?: boolean | readonly WatchTarget[];
   origin?: Origin;
-  /** Gives the value: null or undefined when there is none. Throws when it cannot be known. */
+  /**
+   * Gives the value: null or undefined when there is none. Throws when it cannot be known. An error
+   * named `ConfigError`, as those of `Located` are, blames a file and also appears in `meta.errors`.
+   */
   read(): Awaitable<Json | Stale | undefined>;
 }
 

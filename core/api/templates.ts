@@ -20,6 +20,8 @@ export interface TemplateOptions {
 export interface Template {
   /** Every dotted name that it reads, such as `pr_info.number`, without loop variables. */
   readonly names: readonly string[];
+  /** The same names key by key, which tells `a["b.c"]` from `a.b.c`. */
+  readonly paths: readonly (readonly string[])[];
   /** The output, for the given top-level variables. */
   evaluate(lookup: (name: string) => Json | undefined): Segment[];
   /** Every piece of text and every placeholder (with empty text) in source order, all branches included. */

@@ -65,21 +65,22 @@ export class Collections {
     const selected = [...new Set(select(catalog))].flatMap(
       (name) => catalog.fields.get(name) ?? [],
     );
-    const readings = await Promise.all(
-      selected.map(async (definition): Promise<[string, Reading]> => {
-        const { value, error, staleSince } = await this.workspaces.read(job, site, definition);
-        return [
-          definition.name,
-          { definition, value, staleSince, error: error && this.show(error) },
-        ];
-      }),
+    const outcomes = await Promise.all(
+      selected.map(async (definition) => ({
+        definition,
+        ...(await this.workspaces.read(job, site, definition)),
+      })),
     );
+    const readings = outcomes.map(({ definition, value, error, staleSince }): [string, Reading] => [
+      definition.name,
+      { definition, value, staleSince, error: error && this.show(error) },
+    ]);
     return {
       site,
       agent,
       catalog,
       readings: new Map(readings),
-      problems: this.problems(site, catalog),
+      problems: this.problems(site, catalog, outcomes),
     };
   }
 
@@ -93,7 +94,11 @@ export class Collections {
   }
 
   /** A cause that stops every collector is given once. */
-  private problems(site: Site, { offers }: Catalog): Collection["problems"] {
+  private problems(
+    site: Site,
+    { offers }: Catalog,
+    outcomes: readonly { definition: Definition; error?: Error }[],
+  ): Collection["problems"] {
     const sources = new Map<string, string>();
     const note = (source: string, problem: Error | string | undefined) => {
       const message = problem && this.show(problem);
@@ -105,6 +110,10 @@ export class Collections {
       note(offer.failure?.name === "UnreachableError" ? site.source : plugin, offer.failure);
       for (const problem of offer.problems) note(plugin, problem);
       if (offer.fields.size > 0) note(plugin, awaitedTrust(offer, site));
+    }
+    // Some mistakes in a file come to light only when one of its fields is read.
+    for (const { definition, error } of outcomes) {
+      if (error?.name === "ConfigError") note(definition.offer.collector.plugin, error);
     }
     return [...sources].map(([message, source]) => ({ source, message }));
   }

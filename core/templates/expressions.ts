@@ -17,8 +17,8 @@ export interface Scope {
 /** Where in a template a node stands, while it is compiled. */
 export interface Place {
   filters: ReadonlyMap<string, TemplateFilter>;
-  /** Gathers the dotted names that the template reads. */
-  names: Set<string>;
+  /** Gathers the names that the template reads, key by key. */
+  paths: string[][];
   /** The variables of the loops around it. */
   locals: readonly string[];
   depth: number;
@@ -121,7 +121,7 @@ function compileLookup(node: Node, keys: Key[], place: Place): Expression {
     const target = compileExpression(node, place);
     return (scope) => keys.reduce(member, target(scope));
   }
-  if (!place.locals.includes(node.value)) place.names.add([node.value, ...keys].join("."));
+  if (!place.locals.includes(node.value)) place.paths.push([node.value, ...keys.map(String)]);
   return (scope) => keys.reduce(member, scope.lookup(node.value));
 }
 

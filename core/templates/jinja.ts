@@ -8,6 +8,7 @@ import { parseSyntax } from "./syntax.js";
 /** A template that has passed the allowlist. */
 interface Compiled {
   names: string[];
+  paths: string[][];
   outline: Segment[];
   run: Statement;
 }
@@ -18,19 +19,20 @@ export function compileJinja(
   options: TemplateOptions,
   inclusions?: Inclusion[],
 ): Compiled {
-  const names = new Set<string>();
+  const paths: string[][] = [];
   const outline: Segment[] = [];
   const filters = new Map(Object.entries({ ...STANDARD_FILTERS, ...options.filters }));
-  const block = { filters, names, outline, inclusions, locals: [], depth: 0 };
+  const block = { filters, paths, outline, inclusions, locals: [], depth: 0 };
   const run = compileStatement(parseSyntax(source, options), block);
-  return { names: [...names], outline, run };
+  return { names: [...new Set(paths.map((path) => path.join(".")))], paths, outline, run };
 }
 
 /** What `host.parseTemplate` gives a plugin. */
 export function parseTemplate(source: string, options: TemplateOptions = {}): Template {
-  const { names, outline, run } = compileJinja(source, options);
+  const { names, paths, outline, run } = compileJinja(source, options);
   return {
     names,
+    paths,
     outline: () => [...outline],
     evaluate(lookup) {
       const output: Segment[] = [];
