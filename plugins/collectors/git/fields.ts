@@ -20,20 +20,25 @@ export type GitField = Omit<Field, "read"> & {
   read(repo: Repository): Awaitable<Json | undefined>;
 };
 
-const inDoubt = () =>
-  new Error(
-    "unknown without a filter that only this repository defines; set trust: true on its source, or pass --trust",
-  );
-
-function isDirty({ staged, modified, untracked, conflicted, doubtful }: Status): boolean {
-  if (staged + untracked + conflicted + modified > doubtful) return true;
-  if (doubtful > 0) throw inDoubt();
-  return false;
+/** Gives the status back, unless git could not look at all of the working tree. */
+function complete(status: Status): Status {
+  if (status.unreadable === undefined) return status;
+  throw new Error(`git may not read ${status.unreadable}; mend its permissions, or ignore it`);
 }
 
-function countModified({ modified, doubtful }: Status): number {
-  if (doubtful > 0) throw inDoubt();
-  return modified;
+/** Gives the status back, unless it may list a file as modified that is not. */
+function certain(status: Status): Status {
+  if (status.doubtful === 0) return status;
+  throw new Error(
+    "unknown without a filter that only this repository defines; set trust: true on its source, or pass --trust",
+  );
+}
+
+function isDirty(status: Status): boolean {
+  const { staged, modified, untracked, conflicted, doubtful } = status;
+  return (
+    staged + untracked + conflicted + modified > doubtful || certain(complete(status)).modified > 0
+  );
 }
 
 const REPOSITORY_FIELDS: Record<string, GitField> = {
@@ -110,12 +115,12 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   git_modified: {
     type: "number",
     description: "Entries with unstaged changes",
-    read: async (repo) => countModified(await readStatus(repo)),
+    read: async (repo) => certain(complete(await readStatus(repo))).modified,
   },
   git_untracked: {
     type: "number",
     description: "Untracked entries; a new folder is one",
-    read: async (repo) => (await readStatus(repo)).untracked,
+    read: async (repo) => complete(await readStatus(repo)).untracked,
   },
   git_conflicted: {
     type: "number",

@@ -52,6 +52,11 @@ export async function repositoryAt(place: Place, top: string): Promise<Repositor
   else if (dotGitHead !== undefined) gitDir = posix.join(top, ".git");
   else if (ownHead === undefined) return undefined;
 
+  // Git would pass over such a folder, and answer for a repository that encloses it.
+  if (dotGitHead !== undefined && !/^(ref: |[0-9a-f]{40})/.test(dotGitHead)) {
+    throw new Error(".git/HEAD is damaged");
+  }
+
   const common = await read(gitDir, "commondir");
   const configs = common === undefined ? ["config", "config.worktree"] : [];
   const texts = await Promise.all(configs.map((name) => read(gitDir, name)));

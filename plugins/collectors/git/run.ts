@@ -47,7 +47,10 @@ export async function git(
   args: string[],
   options?: ExecOptions,
 ): Promise<string> {
-  const result = await tryGit(repo, args, options);
+  return stdoutOf(await tryGit(repo, args, options));
+}
+
+export function stdoutOf(result: ExecResult): string {
   return result.exitCode === 0 ? result.stdout : outputOf(result);
 }
 

@@ -1,7 +1,7 @@
 import { readConfig } from "./config.js";
 import { guardFilters, UNGUARDED, type FilterGuard } from "./filters.js";
 import { readGitFile, type Repository } from "./repository.js";
-import { git } from "./run.js";
+import { git, stdoutOf, tryGit } from "./run.js";
 import { allSubmodules } from "./submodules.js";
 import { watchWorktree } from "./watch-worktree.js";
 
@@ -17,6 +17,8 @@ export interface Status {
   conflicted: number;
   /** How many of the modified files might be unchanged, had a filter that needs trust been run. */
   doubtful: number;
+  /** A folder or file that git was not allowed to look at, if there is one. */
+  unreadable: string | undefined;
 }
 
 export interface Distance {
@@ -26,6 +28,8 @@ export interface Distance {
 
 /** Each of these has a setting that would otherwise change the answer. */
 const OPTIONS = ["--branch", "--ahead-behind", "--untracked-files=normal", "--renames"];
+const UNREADABLE =
+  /^warning: could not open directory '(.*)'|^(?!warning: )(.*): Permission denied$/m;
 
 export async function readStatus(repo: Repository): Promise<Status> {
   const { workspace, host, gitDir } = repo;
@@ -47,7 +51,7 @@ async function runStatus(repo: Repository): Promise<Status> {
   const [settings, submodules] = hasSubmodules
     ? [["-c", "status.showUntrackedFiles=normal"], "none"]
     : [[], "dirty"];
-  const output = await git(
+  const result = await tryGit(
     repo,
     [
       ...guard.args,
@@ -60,8 +64,14 @@ async function runStatus(repo: Repository): Promise<Status> {
     ],
     { env: guard.env },
   );
-  const { status, edited } = parseStatus(output);
-  return { ...status, doubtful: await countDoubtful(repo, edited, guard) };
+  const { status, edited } = parseStatus(stdoutOf(result));
+  // Git only warns of these, and then reports the rest as if it were all.
+  const [, folder, file] = UNREADABLE.exec(result.stderr) ?? [];
+  return {
+    ...status,
+    unreadable: folder ?? file,
+    doubtful: await countDoubtful(repo, edited, guard),
+  };
 }
 
 async function guardAll(repo: Repository, withSubmodules: boolean): Promise<FilterGuard> {
@@ -70,7 +80,10 @@ async function guardAll(repo: Repository, withSubmodules: boolean): Promise<Filt
 }
 
 /** `edited` has the entries whose content differs from the index's, as git printed them. */
-function parseStatus(output: string): { status: Omit<Status, "doubtful">; edited: string[] } {
+function parseStatus(output: string): {
+  status: Omit<Status, "doubtful" | "unreadable">;
+  edited: string[];
+} {
   const headers = new Map<string, string>();
   const counts = { staged: 0, modified: 0, untracked: 0, conflicted: 0 };
   const edited: string[] = [];
@@ -92,6 +105,8 @@ function parseStatus(output: string): { status: Omit<Status, "doubtful">; edited
   }
 
   const [branch = null, commit = null] = [headers.get("branch.head"), headers.get("branch.oid")];
+  if (branch === "(unknown)" && commit === "(initial)")
+    throw new Error("the branch's ref is damaged");
   const [, ahead, behind] = /^\+(\d+) -(\d+)$/.exec(headers.get("branch.ab") ?? "") ?? [];
   const status = {
     branch: branch === "(detached)" ? null : branch,

@@ -1,5 +1,5 @@
 import test from "ava";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { runCollector } from "fleetmeta/testing";
 import { cloned } from "../../../support/git.js";
 
@@ -202,4 +202,29 @@ test("neither the user's settings nor inherited variables change an answer", asy
   };
   t.deepEqual(await runCollector("git", { ...scenario, env }), plain);
   t.like(plain, { git_staged: 1, git_untracked: 1, git_ahead: 1, git_subject: "Café" });
+});
+
+test("a damaged repository is an error, not its parent's answer or an empty one", async (t) => {
+  const box = cloned(t);
+  box.repository("app/inner");
+  box.write("app/inner/.git", { HEAD: "" });
+  await t.throwsAsync(runCollector("git", { sandbox: box, folder: "app/inner" }), {
+    message: /HEAD is damaged/,
+  });
+  box.write("seed/.git", { "refs/heads/main": "" });
+  for (const { error } of Object.values(await box.read("seed", ["branch", "sha", "dirty"])))
+    t.truthy(error);
+});
+
+test("a folder that git may not read never counts as clean", async (t) => {
+  const box = cloned(t);
+  // Root reads everything, unless it gives that right up.
+  if (process.getuid() === 0) {
+    const drop = "setpriv --bounding-set=-dac_override,-dac_read_search";
+    box.program("git", `PATH='${box.env.PATH}' exec ${drop} git "$@"`);
+  }
+  chmodSync(box.write("app/locked", { "new.txt": "" }), 0o000);
+  t.teardown(() => chmodSync(box.path("app/locked"), 0o700));
+  const error = "git may not read locked/; mend its permissions, or ignore it";
+  await box.expect("app", { branch: "main", dirty: { error }, untracked: { error } });
 });

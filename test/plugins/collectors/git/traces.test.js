@@ -120,7 +120,8 @@ test("fields cost only the processes that they need", async (t) => {
   const box = cloned(t);
   for (const name of ["one", "two", "three"]) box.git("app", "worktree", "add", `../${name}`);
   const calls = countGit(box);
-  const { fleet } = await box.host({ paths: ["app"], watch: false });
+  const config = { plugins: { "github-pr": false } };
+  const { fleet } = await box.host({ paths: ["app"], watch: false, config });
   const cost = async (...names) => {
     await fleet.list({ fields: names.map((name) => `git_${name}`) });
     return calls().sort();
