@@ -1,5 +1,9 @@
 import { posix } from "node:path";
 import type { Listing } from "fleetmeta/plugin";
+import { unlessDenied } from "./denied.js";
+
+const MISSING = "the worktree's folder is missing; git worktree prune forgets it";
+const UNLINKED = "the worktree's repository has moved; run git worktree repair there";
 
 /** What a folder is to git. */
 export interface Checkout {
@@ -11,7 +15,8 @@ export interface Checkout {
 
 export interface Worktree {
   path: string;
-  missing: boolean;
+  /** Why it cannot be read, if so. */
+  unavailable?: string;
 }
 
 async function read(listing: Listing, folder: string, path: string): Promise<string | undefined> {
@@ -55,11 +60,21 @@ export async function linkedWorktrees(listing: Listing, commonDir: string): Prom
     const pointer = (await read(listing, record, "gitdir"))?.replace(/\r?\n$/, "");
     if (!pointer) return [];
     const path = posix.dirname(posix.resolve(record, pointer));
-    const [real, link] = await Promise.all([
-      listing.machine.resolveFolder(path, listing),
-      read(listing, path, ".git"),
+    return unlessDenied(worktreeAt(listing, path, commonDir), (unavailable) => [
+      { path, unavailable },
     ]);
-    return [{ path: real ?? path, missing: link === undefined }];
   });
   return (await Promise.all(worktrees)).flat();
+}
+
+/** None where another repository has taken the folder, which must not inherit this one's trust. */
+async function worktreeAt(listing: Listing, path: string, commonDir: string): Promise<Worktree[]> {
+  const realFolder = (folder: string) => listing.machine.resolveFolder(folder, listing);
+  const [real = path, checkout] = await Promise.all([realFolder(path), identify(listing, path)]);
+  if (!checkout) return [{ path: real, unavailable: MISSING }];
+  if (checkout.commonDir === commonDir) return [{ path: real }];
+
+  const [theirs, ours] = await Promise.all([checkout.commonDir, commonDir].map(realFolder));
+  if (theirs === undefined) return [{ path: real, unavailable: UNLINKED }];
+  return theirs === ours ? [{ path: real }] : [];
 }

@@ -1,9 +1,8 @@
 import { posix } from "node:path";
 import type { Listing, WorkspaceSpec } from "fleetmeta/plugin";
 import { identify, linkedWorktrees, type Checkout } from "./checkouts.js";
+import { unlessDenied } from "./denied.js";
 import { expandGlob, findFolder, isGlob } from "./glob.js";
-
-const MISSING_WORKTREE = "the worktree's folder is missing; git worktree prune forgets it";
 
 interface Search {
   path: string;
@@ -26,7 +25,12 @@ export async function discover(
     return [{ ...describe(listing, literal), unavailable: "the workspace's folder is missing" }];
   }
   const matches = await expandGlob(listing, base, pattern);
-  return (await Promise.all(matches.map((match) => workspacesAt(listing, match)))).flat();
+  const found = matches.map((match) =>
+    unlessDenied(workspacesAt(listing, match), (unavailable) => [
+      { ...describe(listing, match), unavailable },
+    ]),
+  );
+  return (await Promise.all(found)).flat();
 }
 
 /** Splits a path into the absolute folder that it starts at, and the rest. */
@@ -63,10 +67,12 @@ async function withWorktrees(
   main: string,
   checkout: Checkout,
 ): Promise<WorkspaceSpec[]> {
-  const linked = (await linkedWorktrees(listing, checkout.commonDir)).map(({ path, missing }) => ({
-    ...describe(listing, path, checkout),
-    ...(missing && { unavailable: MISSING_WORKTREE }),
-  }));
+  const linked = (await linkedWorktrees(listing, checkout.commonDir)).map(
+    ({ path, unavailable }) => ({
+      ...describe(listing, path, checkout),
+      ...(unavailable !== undefined && { unavailable }),
+    }),
+  );
   return [describe(listing, main, checkout), ...linked];
 }
 

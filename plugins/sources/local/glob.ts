@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Listing } from "fleetmeta/plugin";
+import { unlessDenied } from "./denied.js";
 
 /** How far `**` descends. */
 const MAX_DEPTH = 8;
@@ -33,13 +34,35 @@ export async function expandGlob(
     const matches = picomatch(segment);
     const branches = names
       .filter((name) => matches(name))
-      .map((name) => {
-        if (segment !== "**") return expand(posix.join(path, name), rest, depth);
-        const descends = depth < MAX_DEPTH && name !== "node_modules";
-        return descends ? expand(posix.join(path, name), segments, depth + 1) : Promise.resolve([]);
-      });
+      .map((name) =>
+        segment === "**"
+          ? descend(path, name, segments, depth + 1)
+          : expand(posix.join(path, name), rest, depth),
+      )
+      .map((branch) => unlessDenied(branch, () => []));
     if (segment === "**") branches.push(expand(path, rest, depth));
     return (await Promise.all(branches)).flat();
   };
-  return [...new Set(await expand(base, pattern.split("/").filter(Boolean), 0))];
+
+  /** As in a shell, `**` stops at a link, which could lead in a circle or across the whole disk. */
+  const descend = async (parent: string, name: string, segments: string[], depth: number) => {
+    if (depth > MAX_DEPTH || name === "node_modules") return [];
+    const path = posix.join(parent, name);
+    const [above = parent, real] = await Promise.all(
+      [parent, path].map((folder) => listing.machine.resolveFolder(folder, listing)),
+    );
+    return expand(path, real === posix.join(above, name) ? segments : segments.slice(1), depth);
+  };
+
+  const found = spellOut(pattern).map((each) => expand(base, each.split("/").filter(Boolean), 0));
+  return [...new Set((await Promise.all(found)).flat())];
+}
+
+/** One pattern for each choice in braces that hold a slash, since names are matched level by level. */
+function spellOut(pattern: string): string[] {
+  const [, before, choices, after] =
+    /^(.*)\{(?=[^{}]*,)([^{}]*\/[^{}]*)\}(.*)$/s.exec(pattern) ?? [];
+  return (
+    choices?.split(",").flatMap((choice) => spellOut(`${before}${choice}${after}`)) ?? [pattern]
+  );
 }

@@ -1,6 +1,7 @@
 import test from "ava";
-import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { sandbox } from "../../../support/sandbox.js";
+import { spawnSync } from "node:child_process";
+import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { PROGRAM, sandbox } from "../../../support/sandbox.js";
 
 async function open(box, options) {
   const { fleet } = await box.host(options);
@@ -82,7 +83,55 @@ test("globs match folders, and links to them once", async (t) => {
   t.deepEqual(await matches("home/*/{a,b}"), ["a", "b"]);
   t.deepEqual(await matches("home/**/deep"), ["deep"]);
   t.deepEqual(await matches("~/agents/[c]"), ["[c]"]);
+  t.deepEqual(await matches("~/agents/{a,b/deep}"), ["a", "deep"]);
   t.deepEqual(await matches("nowhere/*"), []);
+});
+
+test("** looks into a link, and no further", async (t) => {
+  const box = sandbox(t);
+  box.write(".", { "code/a/app/x": "", "outside/near/app/x": "", "outside/far/down/app/x": "" });
+  for (const name of ["near", "far"]) symlinkSync(`../outside/${name}`, box.path("code", name));
+  for (const name of "bcdefg") symlinkSync(".", box.path("code", name));
+  t.deepEqual(await (await open(box, { paths: ["code/**/app"] })).names(), ["a/app", "near/app"]);
+});
+
+test("a folder that may not be read spoils no other row", (t) => {
+  const box = withWorktrees(t);
+  box.write("agents", { "free/sub/x": "", "locked/sub/x": "" });
+  // Root reads any folder until it gives up that right.
+  const limited = process.getuid() === 0 ? ["setpriv", "--bounding-set=-all"] : [];
+  const [program, ...args] = [...limited, process.execPath, PROGRAM, "list", "--json"];
+  const locked = ["agents/locked", "one"].map((folder) => box.path(folder));
+  for (const folder of locked) chmodSync(folder, 0);
+  const { stdout } = spawnSync(program, [...args, "app", "agents/*", "agents/*/sub"], {
+    cwd: box.dir,
+    env: box.env,
+  });
+  for (const folder of locked) chmodSync(folder, 0o755);
+  t.deepEqual(
+    JSON.parse(stdout).agents.map(({ name, errors }) => [name, /denied/.test(errors?.local)]),
+    Object.entries({ app: false, free: false, locked: true, one: true, sub: false, two: false }),
+  );
+});
+
+test("a folder that another repository has taken is no longer a worktree of the first", async (t) => {
+  const box = withWorktrees(t);
+  const { names } = await open(box, { paths: ["app"] });
+  t.deepEqual(await names(), ["app", "one", "two"]);
+  for (const name of ["one", "two"]) rmSync(box.path(name), { recursive: true });
+  t.deepEqual(await names(), ["app", "one", "two"]);
+  box.repository("one");
+  box.git("one", "worktree", "add", "../two");
+  t.deepEqual(await names(), ["app"]);
+});
+
+test("the worktrees of a repository that was moved say how to mend them", async (t) => {
+  const box = withWorktrees(t);
+  renameSync(box.path("app"), box.path("moved"));
+  const { agents } = await open(box, { paths: ["moved"] });
+  t.regex((await agents())[1].errors.local, /git worktree repair/);
+  box.git("moved", "worktree", "repair");
+  t.falsy((await agents())[1].errors);
 });
 
 for (const watch of [true, false]) {
