@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Stamp } from "../engine/freshness.js";
 import type { Folder, Folders, Listener } from "./folders.js";
@@ -49,6 +49,15 @@ export class Subscription implements Listener {
     }
     this.listenToAll(folder);
     return folder;
+  }
+
+  /** Watches a folder's entries and where its links lead, since one that dangles may come to life. */
+  followChildren(path: string): void {
+    const folder = this.follow(path, true);
+    if (!folder) return;
+    for (const entry of readdirSync(folder.path, { withFileTypes: true })) {
+      if (entry.isSymbolicLink()) this.follow(join(folder.path, entry.name), false);
+    }
   }
 
   notice(folder: Folder, name: string, _structural: boolean): void {

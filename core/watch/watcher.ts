@@ -79,9 +79,10 @@ export class Watcher {
 
   watchPath(job: Job, owner: object, path: string, depth: "entry" | "children"): void {
     try {
-      const subscription = this.subscribe(`${depth}\0${path}`, owner, Subscription, (fresh) =>
-        fresh.follow(path, depth === "children"),
-      );
+      const subscription = this.subscribe(`${depth}\0${path}`, owner, Subscription, (fresh) => {
+        if (depth === "children") fresh.followChildren(path);
+        else fresh.follow(path, false);
+      });
       job.freshness.dependOn(subscription.stamp);
       job.freshness.expireAt(performance.now() + SWEEP_MS);
     } catch (error) {

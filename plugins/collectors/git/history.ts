@@ -1,6 +1,6 @@
 import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
-import { readRefs, resolveRef } from "./refs.js";
+import { perHistory, readRefs, resolveRef } from "./refs.js";
 import { remotesOf, upstreamOf } from "./remotes.js";
 import { perRepository, readGitFile, type Repository } from "./repository.js";
 import { git, gitLines } from "./run.js";
@@ -17,7 +17,7 @@ export async function readLastCommit(
 ): Promise<{ subject: string; at: string } | undefined> {
   const { commit } = await readHead(repo);
   if (commit === null) return undefined;
-  return perRepository(repo, `commit ${commit}`, async () => {
+  return perHistory(repo, `commit ${commit}`, async () => {
     const args = ["rev-list", "-1", "--encoding=UTF-8", "--format=%ct%n%s", commit, "--"];
     const [, seconds, subject = ""] = (await git(repo, args)).split("\n");
     return { subject, at: new Date(Number(seconds) * 1000).toISOString() };
@@ -81,7 +81,7 @@ export async function countUnpushed(repo: Repository): Promise<number | null> {
 }
 
 function countBeyondRemotes(repo: Repository, tip: string): Promise<number> {
-  return perRepository(repo, `unpushed ${tip}`, async () => {
+  return perHistory(repo, `unpushed ${tip}`, async () => {
     await readRefs(repo);
     return (await walk(repo, [tip, "--not", "--remotes"])).length;
   });
@@ -89,7 +89,7 @@ function countBeyondRemotes(repo: Repository, tip: string): Promise<number> {
 
 function compare(repo: Repository, own: string, theirs: string): Promise<Distance> {
   if (own === theirs) return Promise.resolve({ ahead: 0, behind: 0 });
-  return perRepository(repo, `distance ${own}...${theirs}`, async () => {
+  return perHistory(repo, `distance ${own}...${theirs}`, async () => {
     const commits = await walk(repo, ["--left-right", `${own}...${theirs}`]);
     const ahead = commits.filter((commit) => commit.startsWith("<")).length;
     return { ahead, behind: commits.length - ahead };

@@ -1,8 +1,8 @@
 import { readHead } from "./head.js";
 import { distanceToBase } from "./history.js";
 import { baseHasChanges } from "./patches.js";
-import { readRefs } from "./refs.js";
-import { perRepository, readGitFile, type Repository } from "./repository.js";
+import { perHistory, readRefs } from "./refs.js";
+import { readGitFile, type Repository } from "./repository.js";
 import { gitLines, tryGit } from "./run.js";
 
 const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b/;
@@ -19,7 +19,7 @@ export async function isIntegrated(repo: Repository): Promise<boolean | null> {
   const distance = await distanceToBase(repo);
   if (distance?.ahead) {
     const key = `changes of ${commit} in ${base.commit}`;
-    return perRepository(repo, key, () => baseHasChanges(repo, commit, base.commit));
+    return perHistory(repo, key, () => baseHasChanges(repo, commit, base.commit));
   }
   const own = branch === null ? undefined : await hasOwnCommits(repo, branch, commit);
   return own ?? (commit !== base.commit && (await cameInByMerge(repo, commit, base.commit)));

@@ -37,6 +37,17 @@ export async function watchRefs(repo: Repository, refs: readonly string[]): Prom
   }
 }
 
+/** Runs `work` once for what it reads from commits, which only a replacement or a graft can alter. */
+export function perHistory<T>(repo: Repository, key: string, work: () => Promise<T>): Promise<T> {
+  return perRepository(repo, key, async () => {
+    const inGit = (name: string) => posix.join(repo.commonDir, name);
+    await watchRefs(repo, []);
+    await watchFiles(repo, [inGit("info/grafts")]);
+    await repo.workspace.watch(inGit("refs/replace"));
+    return work();
+  });
+}
+
 /** The commit that a command finds. Exit 1 says that there is none; any other failure is thrown. */
 export async function findCommit(repo: Repository, args: string[]): Promise<string | undefined> {
   const result = await tryGit(repo, args);

@@ -121,6 +121,22 @@ test("an edit or commit inside a submodule is seen", async (t) => {
   t.true(await box.read("git_dirty"));
 });
 
+test("a replaced commit changes what is read from history", async (t) => {
+  const box = await warm(t);
+  const history = async () => [await box.read("git_subject"), await box.read("git_base_behind")];
+  t.deepEqual(await history(), ["Change files", 0]);
+  box.git("feat", "replace", "HEAD", box.git("feat", "commit-tree", "-m", "Root", "HEAD^{tree}"));
+  t.deepEqual(await history(), ["Root", 1]);
+});
+
+test("a link among a glob's folders is listed whenever it leads to one", async (t) => {
+  const prepare = (box) => fs.symlinkSync("../later", `${box.write("links", {})}/link`);
+  const box = await warm(t, { prepare, paths: ["app", "links/*"] });
+  t.is((await box.list()).total_count, 2);
+  box.write("later", {});
+  t.is((await box.list()).total_count, 3);
+});
+
 test("a workspace that is swapped for another folder is read anew", async (t) => {
   const box = await warm(t);
   fs.renameSync(box.path("feat"), box.path("old"));
