@@ -84,7 +84,12 @@ async function readFile(layer: string, path: string): Promise<OperatorFile> {
   } catch (error) {
     throw new ConfigError(messageOf(error));
   }
-  if (text === undefined) throw new ConfigError(`${path}: no such file; fleetmeta init writes one`);
+  if (text === undefined) {
+    const cause = existsSync(path)
+      ? "is not a regular file"
+      : "no such file; fleetmeta init writes one";
+    throw new ConfigError(`${path}: ${cause}`);
+  }
   const { parseYaml } = await import("./yaml.js");
   return validate(layer, parseYaml(text, path), dirname(path));
 }

@@ -8,6 +8,7 @@ import {
   LineCounter,
   parseDocument,
   Parser,
+  visit,
   type Document,
 } from "yaml";
 import type { Located } from "../api/index.js";
@@ -51,6 +52,12 @@ export function parseYaml(source: string, file: string): Located {
     const place = `${file}:${lineAt(repeated.offset)}`;
     throw new ConfigError(`${place}: ${repeated.key}: duplicate key; remove one of the two`);
   }
+  const loose = findLooseAlias(document);
+  if (loose !== undefined) {
+    throw new ConfigError(
+      `${file}:${lineAt(loose)}: names no anchor; put text that starts with * in quotes`,
+    );
+  }
 
   const value = expand(document, file);
   return new LocatedValue(value, { file, lineOf: (path) => lineAt(offsetOf(document, path)) });
@@ -82,6 +89,19 @@ function findRepeatedKey(node: unknown): { key: string; offset: number } | undef
     if (repeated) return repeated;
   }
   return undefined;
+}
+
+/** Where the first alias without an anchor is. YAML takes a glob that starts with a star for one. */
+function findLooseAlias(document: Document): number | undefined {
+  const anchors = new Set<string | undefined>();
+  let offset: number | undefined;
+  visit(document, {
+    Value: (_, { anchor }) => void anchors.add(anchor),
+    Alias(_, { source, range }) {
+      if (!anchors.has(source)) offset ??= range?.[0];
+    },
+  });
+  return offset;
 }
 
 function expand(document: Document, file: string): unknown {

@@ -3,7 +3,10 @@ import * as z from "zod";
 import { discover } from "./discover.js";
 
 const entry = z.strictObject({
-  path: z.string().min(1).describe("A folder or a glob; a main checkout brings all its worktrees"),
+  path: z
+    .string()
+    .min(1, "is empty; give a folder or a glob")
+    .describe("A folder or a glob; a main checkout brings all its worktrees"),
   trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
   around: z
     .boolean()

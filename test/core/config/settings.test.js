@@ -109,3 +109,13 @@ test("wrong configuration stops the program with exit 2", async (t) => {
   t.is(exitCode, 2);
   t.regex(stderr, /config\.yaml:1: version/);
 });
+
+test("a glob without its quotes, an empty path and a folder for a file are each explained", async (t) => {
+  const box = sandbox(t);
+  const refused = (configFile, message) =>
+    t.throwsAsync(box.host({ configFile }), { name: "ConfigError", message });
+  box.write(".", { "glob.yaml": "workspaces:\n  - */app\n", "empty.yaml": 'workspaces: [""]' });
+  await refused("glob.yaml", /glob\.yaml:2: .* in quotes/);
+  await refused("empty.yaml", /empty\.yaml:1: workspaces\[0\]\.path: is empty/);
+  await refused("home", /home: is not a regular file/);
+});
