@@ -29,7 +29,7 @@ export function guardFilters(configs: readonly Config[]): FilterGuard {
 function resetsFor(config: Config): Map<string, [name: string, value: string]> {
   let resets = guards.get(config);
   if (resets) return resets;
-  guards.set(config, (resets = new Map()));
+  guards.set(config, (resets = new Map<string, [string, string]>()));
   const settings = config.matching(/^filter\.(.*)\.(?:clean|process|required)$/s);
   for (const { key, name, value, fromRepository } of settings) {
     const usersOwn = settings.findLast((other) => other.key === key && !other.fromRepository);
