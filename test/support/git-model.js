@@ -115,6 +115,10 @@ function askGit(git) {
   const branch = head?.startsWith("refs/heads/") ? head.slice(11) : null;
   const upstream = (branch && git("for-each-ref", "--format=%(upstream)", head)) || null;
   const compared = upstream && git("rev-parse", "--quiet", "--verify", upstream);
+  // A stopped rebase has not moved the branch yet, and HEAD holds only part of its work.
+  const work = rebasing
+    ? fs.readFileSync(inGitDir("rebase-merge/orig-head"), "utf8").trim()
+    : "HEAD";
 
   const codes = git("status", "--porcelain=v1")
     .split("\n")
@@ -134,9 +138,11 @@ function askGit(git) {
     git_upstream: upstream?.replace(/^refs\/\w+\//, "") ?? null,
     git_ahead: compared ? count(`${upstream}..${head}`) : null,
     git_behind: compared ? count(`${head}..${upstream}`) : null,
-    git_unpushed: count("HEAD", "--not", "--remotes"),
-    git_base_ahead: count("origin/main..HEAD"),
-    git_base_behind: count("HEAD..origin/main"),
+    git_unpushed: Math.max(
+      ...[...new Set([work, "HEAD"])].map((tip) => count(tip, "--not", "--remotes")),
+    ),
+    git_base_ahead: count(`origin/main..${work}`),
+    git_base_behind: count(`${work}..origin/main`),
   };
 }
 
