@@ -37,7 +37,7 @@ export async function collectFields(
   const running = reachOf(marked.filter(({ meta }) => meta.value !== false)).tasks;
   await workspace.requireTrust(await trustRequest(source.path, tree, running, inputs));
 
-  const invocation = { workspace, program, taskfile: source.path };
+  const invocation = { workspace, program, taskfile: source.path, files: tree.files };
   const fields = marked.map(async (task): Promise<[string, Field | false]> => [
     task.name,
     task.meta.value !== false && (await toField(task, invocation, () => reachOf([task]))),

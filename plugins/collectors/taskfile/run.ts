@@ -1,4 +1,5 @@
-import { outputOf, type Workspace } from "fleetmeta/plugin";
+import { outputOf, type Located, type Workspace } from "fleetmeta/plugin";
+import { faultIn } from "./faults.js";
 import type { Reach } from "./steps.js";
 
 /** Each one overrules a Taskfile, a `.taskrc.yml` or a variable that would change the output. */
@@ -24,6 +25,7 @@ const ENV = {
 
 /** How Task begins the line that it adds to a failed task's own error output. */
 const TASK_FAILED = "task: Failed to run task";
+const REPEATED_EXIT = new RegExp(`(${TASK_FAILED} ".*?": )+(exit status \\d+$)?`, "gm");
 
 export const notInstalled = (program: string): string =>
   `Taskfile fields need Task, and "${program}" is not it or was not found; install it from https://taskfile.dev/installation, or with brew install go-task`;
@@ -33,6 +35,8 @@ export interface Invocation {
   workspace: Workspace;
   program: string;
   taskfile: string;
+  /** The Taskfile and all that it includes. */
+  files: readonly Located[];
 }
 
 /**
@@ -49,19 +53,16 @@ export async function runTask(invocation: Invocation, name: string, reach: Reach
   return callTask(invocation, ["--force-all", name]);
 }
 
-async function callTask({ workspace, program, taskfile }: Invocation, args: string[]) {
+async function callTask({ workspace, program, taskfile, files }: Invocation, args: string[]) {
   const result = await workspace.exec(program, ["--taskfile", taskfile, ...FLAGS, ...args], {
     // Task expands the ~ on the workspace's own machine, and makes the folder only if it must write.
     env: { ...ENV, TASK_TEMP_DIR: `~/.cache/fleetmeta/task/${workspace.id}` },
   });
   const { exitCode, stderr } = result;
-  if (exitCode === 127 && !stderr.includes(TASK_FAILED)) throw new Error(notInstalled(program));
-  return outputOf({ ...result, stderr: causeIn(stderr) });
-}
-
-/** Leaves out what only repeats the exit code, and the excerpt that follows a complaint about the file. */
-function causeIn(stderr: string): string {
-  const [complaint] = /^err: [^]*?^file: .*/m.exec(stderr) ?? [];
-  const wrapper = new RegExp(`(${TASK_FAILED} ".*?": )+(exit status \\d+$)?`, "gm");
-  return complaint ?? stderr.replace(wrapper, "");
+  if (exitCode !== 0 && !stderr.includes(TASK_FAILED)) {
+    if (exitCode === 127) throw new Error(notInstalled(program));
+    const fault = faultIn(stderr, files, workspace.path);
+    if (fault) throw fault;
+  }
+  return outputOf({ ...result, stderr: stderr.replace(REPEATED_EXIT, "") });
 }

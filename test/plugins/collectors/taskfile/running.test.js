@@ -151,9 +151,30 @@ withTask("output styles, colours and CI variables change no value", async (t) =>
   }
 });
 
-withTask("what only Task finds wrong is given with its line", async (t) => {
-  const { data } = await metadata(only({ a: field("echo 1", { silent: ["x"] }) }));
-  t.regex(data.a.error, /cannot unmarshal.*Taskfile.yml:\d+:\d+$/);
+withTask("what only Task finds wrong is in meta.errors, once and with its line", async (t) => {
+  const tasks = { a: field("echo 1"), b: field("echo 2") };
+  const including = (text) => ({ ...only(tasks, { includes: { i: "i.yml" } }), "i.yml": text });
+  const faults = [
+    [including("version: 3\ntasks:\n  c:\n    - echo a: b"), /^i.yml:4: invalid keys in command$/],
+    [
+      only({ ...tasks, c: { silent: [], run: [] } }),
+      /^Taskfile.yml:12: cannot unmarshal !!seq into bool; cannot unmarshal !!seq into string$/,
+    ],
+    [only(tasks, { version: "2" }), /^Taskfile.yml:1: version: .*no longer supported/],
+    [including("version: 3\ndotenv: [x]"), /^Taskfile.yml:2: includes: .*can't have dotenv/],
+  ];
+  for (const [files, message] of faults) {
+    const { data, meta } = await metadata(files);
+    t.regex(data.a.error, message);
+    t.deepEqual(meta.errors, [{ source: "taskfile", message: data.b.error }]);
+  }
+});
+
+withTask("a fault in a Taskfile that a task itself calls is that field's alone", async (t) => {
+  const files = { ...only({ a: field("task -t old.yml") }), "old.yml": "version: abc" };
+  const { data, meta } = await metadata(files);
+  t.regex(data.a.error, /^exit \d+: /);
+  t.is(meta.errors, undefined);
 });
 
 withTask("a task runs on every request, unless it has a ttl", async (t) => {
