@@ -85,5 +85,5 @@ export function commandsOf<Spec>(section: Section<Spec>): Command<Spec>[] {
 
 /** The names that a command's template starts its lookups at. */
 export function namesUsedBy({ template }: Command): string[] {
-  return [...new Set(template.names.map((name) => name.replace(/\..*/s, "")))];
+  return [...new Set(template.paths.flatMap((path) => path.slice(0, 1)))];
 }

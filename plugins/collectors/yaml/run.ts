@@ -61,7 +61,7 @@ async function valueOf(name: string, user: Command, place: Place): Promise<Json>
 
 async function readVariable(variable: Command<VariableSpec>, user: Command, place: Place) {
   const { name, spec } = variable;
-  const partUsed = user.template.names.some((path) => path.startsWith(`${name}.`));
+  const partUsed = user.template.paths.some((path) => path[0] === name && path.length > 1);
   try {
     // An edit may give the name another command while the earlier one still runs.
     const output = await place.workspace.share(`${name} (${spec.cmd})`, () => run(variable, place));

@@ -72,10 +72,7 @@ export class Scope {
 
 /** The fields that a command reads as `fields.NAME`. */
 export function optionalFieldsOf({ template }: Command): string[] {
-  return template.names.flatMap((path) => {
-    const [first, name] = path.split(".");
-    return first === FIELDS ? (name ?? []) : [];
-  });
+  return template.paths.flatMap(([first, name]) => (first === FIELDS ? (name ?? []) : []));
 }
 
 function stack<Spec>(below: ChainMap<Command<Spec>>, section: Section<Spec>) {

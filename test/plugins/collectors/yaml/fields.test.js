@@ -144,6 +144,15 @@ test("fields.NAME is empty where a field is not offered, and a bare name is an e
   t.is((await metadata(config, { plugins: [rare], files, trust: true })).data.optional.value, "9");
 });
 
+test("a field with a dot in its name is told from a part of another field", async (t) => {
+  const data = {
+    "a.b": { cmd: "echo whole" },
+    a: { cmd: `echo '{"b": "part", "c": "{{ fields["a.b"] }}"}'`, type: "json" },
+    both: { cmd: `echo {{ fields["a.b"] }} {{ fields.a.b }} {{ a.c }}` },
+  };
+  t.is((await values({ data })).both, "whole part whole");
+});
+
 test("the user file, the --config file and the workspace replace one another by name", async (t) => {
   const box = sandbox(t);
   const says = (word, ...names) =>
