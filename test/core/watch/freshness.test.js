@@ -27,6 +27,8 @@ async function warm(t, { prepare, limits, before, ...options } = {}) {
   const fleet = runtime.get(Fleet);
   const read = async (field) => valuesOf(await fleet.metadata("feat", { fields: [field] }))[field];
   const list = (query) => fleet.list({ fields: FIELDS, ...query });
+  // The first answer may be outdated by the set-up's own events, queued for an earlier test's watch.
+  await list();
   await list();
   calls();
   return { ...box, fleet, read, list, calls, watcher: runtime.get(Watcher) };
