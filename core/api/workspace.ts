@@ -35,6 +35,8 @@ export type WatchTarget =
 export interface ShareOptions {
   /** Keeps the result until something that it watched or read changes. */
   watch?: boolean;
+  /** Keeps it even when the caller bypasses caches: for work that only sets up watches. */
+  survivesRefresh?: boolean;
   /** `machine` shares it with the other workspaces of the same machine. */
   across?: "workspace" | "machine";
   /** Gives it a time limit of its own. Otherwise it runs on the clock of whoever waits for it. */

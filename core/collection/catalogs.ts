@@ -86,11 +86,11 @@ export class Catalogs {
       run: async (job) => {
         const naming: Pick<Offer, "collector" | "trust"> = { collector };
         this.naming.set(job, naming);
-        const checked = checkFields(await collector.collector.collect(workspace));
+        const { fields, problems } = checkFields(await collector.collector.collect(workspace));
         const earlier = cell.result;
         const same = earlier?.value && sameInputs(earlier.inputs, job.inputs);
         const edition = same ? earlier.value.edition : ++this.editions;
-        return { ...naming, ...checked, edition, basis: job.freshness };
+        return { collector, trust: naming.trust, fields, problems, edition, basis: job.freshness };
       },
     };
   }

@@ -68,13 +68,15 @@ export class Collections {
     const outcomes = await Promise.all(
       selected.map(async (definition) => ({
         definition,
-        ...(await this.workspaces.read(job, site, definition)),
+        outcome: await this.workspaces.read(job, site, definition),
       })),
     );
-    const readings = outcomes.map(({ definition, value, error, staleSince }): [string, Reading] => [
-      definition.name,
-      { definition, value, staleSince, error: error && this.show(error) },
-    ]);
+    const readings = outcomes.map(
+      ({ definition, outcome: { value, error, staleSince } }): [string, Reading] => [
+        definition.name,
+        { definition, value, staleSince, error: error && this.show(error) },
+      ],
+    );
     return {
       site,
       agent,
@@ -97,7 +99,7 @@ export class Collections {
   private problems(
     site: Site,
     { offers }: Catalog,
-    outcomes: readonly { definition: Definition; error?: Error }[],
+    outcomes: readonly { definition: Definition; outcome: Outcome }[],
   ): Collection["problems"] {
     const sources = new Map<string, string>();
     const note = (source: string, problem: Error | string | undefined) => {
@@ -112,7 +114,10 @@ export class Collections {
       if (offer.fields.size > 0) note(plugin, awaitedTrust(offer, site));
     }
     // Some mistakes in a file come to light only when one of its fields is read.
-    for (const { definition, error } of outcomes) {
+    for (const {
+      definition,
+      outcome: { error },
+    } of outcomes) {
       if (error?.name === "ConfigError") note(definition.offer.collector.plugin, error);
     }
     return [...sources].map(([message, source]) => ({ source, message }));

@@ -10,7 +10,8 @@ export class Cell<T> {
 /** Whether a result is no older than the question. */
 export function answers(result: Result<unknown>, question: Question): boolean {
   if (result.question === question) return true;
-  const { askedAt, asOf, forceRefresh, background } = question;
+  const { askedAt, asOf, background } = question;
+  const forceRefresh = question.forceRefresh && !result.survivesRefresh;
   if (asOf > result.finishedAt && (forceRefresh || !result.kept)) return false;
   if (result.freshness.replayed && !background) return false;
   return (result.question.forceRefresh || !forceRefresh) && result.freshness.holdsAt(askedAt, asOf);

@@ -32,6 +32,8 @@ export interface Work<T> {
   limit?: number;
   /** Whether its result may outlive it, for as long as all that it depends on holds. */
   keep: boolean;
+  /** Whether a kept result also answers a question that bypasses caches. */
+  survivesRefresh?: boolean;
   run(job: Job): Awaitable<T>;
 }
 
@@ -42,6 +44,7 @@ export type Result<T> = Ending<T> & {
   freshness: Freshness;
   inputs: readonly Input[];
   kept: boolean;
+  survivesRefresh: boolean;
   startedAt: number;
   finishedAt: number;
 };

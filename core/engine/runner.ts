@@ -120,6 +120,7 @@ export class Runner {
     const finishedAt = performance.now();
     const { question, freshness, inputs, startedAt } = job;
     const kept = job.work.keep && !ending.error && !job.stopped;
+    const { survivesRefresh = false } = job.work;
     const { value, error } = ending;
     cell.result = {
       value,
@@ -128,6 +129,7 @@ export class Runner {
       freshness,
       inputs,
       kept,
+      survivesRefresh,
       startedAt,
       finishedAt,
     } as Result<unknown>;

@@ -114,7 +114,7 @@ export class Trackers {
     run: () => Awaitable<T>,
     options: ShareOptions = {},
   ): Promise<T> {
-    const { watch: keep = false, across, timeout } = options;
+    const { watch: keep = false, across, timeout, survivesRefresh } = options;
     const { plugin } = job.work;
     const cell =
       across === "machine"
@@ -129,6 +129,7 @@ export class Trackers {
       subject,
       limit,
       keep,
+      survivesRefresh,
       run: () => run(),
     } as const;
     return this.runner.obtain(job, cell, work, (result) => {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import { shellQuote, type Command, type ExecResult } from "../api/index.js";
+import type { Variables } from "../environment.js";
 import { Output } from "./output.js";
 import type { ProcessGroup } from "./process-group.js";
 import type { Processes } from "./processes.js";
@@ -15,6 +16,15 @@ interface Run {
   ended: { stdout?: string; stderr?: string };
   resolve(result: ExecResult): void;
   reject(error: Error): void;
+}
+
+const keys = new WeakMap<Variables, string>();
+
+/** The same for equal environments. It is remembered for a frozen one, which cannot change. */
+function keyOf(env: Variables): string {
+  const key = keys.get(env) ?? JSON.stringify(Object.entries(env));
+  if (Object.isFrozen(env)) keys.set(env, key);
+  return key;
 }
 
 /** A long-lived `sh` that runs one command at a time, and marks the end of each on both streams. */
@@ -119,7 +129,7 @@ export class ShellPool {
 
   /** A shell is started with its commands' environment, so only like commands share one. */
   private take({ env }: Command): Shell {
-    const key = JSON.stringify(Object.entries(env ?? {}));
+    const key = env ? keyOf(env) : "";
     this.idle = this.idle.filter((shell) => shell.alive);
     const index = this.idle.findLastIndex((shell) => shell.key === key);
     const [shell] = index < 0 ? [] : this.idle.splice(index, 1);

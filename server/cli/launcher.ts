@@ -8,6 +8,10 @@ import { Script } from "node:vm";
 
 // The two bundles differ only in that the larger holds the servers' libraries too.
 const serves = process.argv.includes("serve") || process.argv.includes("mcp");
+// Left alone, V8 lets garbage grow to several times a server's live data on a machine with memory to spare.
+if (serves) {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--heap-growing-percent=20");
+}
 const bundle = join(import.meta.dirname, serves ? "server.js" : "command.js");
 // The bundle is ASCII, and its first line is a digest of the rest.
 const source = readFileSync(bundle, "latin1");

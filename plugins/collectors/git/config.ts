@@ -49,12 +49,11 @@ const INCLUDE = /^include(?:if\..*)?\.path$/s;
 
 /** The configuration, read once for all worktrees unless it can differ between them. */
 export async function readConfig(repo: Repository): Promise<Config> {
-  // Another worktree may have run the shared read, and its failure says nothing about this one.
   const shared = await perRepository(repo, "config", async () => {
     const config = await load(repo);
     const varies = config.matching(/^(includeif\.|extensions\.worktreeconfig$)/).length > 0;
     return varies ? undefined : config;
-  }).catch(() => undefined);
+  });
   return (
     shared ??
     perCheckout(repo, "config", async () => {

@@ -11,6 +11,8 @@ import { findRepository } from "./repository.js";
 /** The first version with `--config-env`, which turns a repository's own filters off. */
 const OLDEST = { major: 2, minor: 31 };
 
+const checkoutFields = Object.entries(CHECKOUT_FIELDS);
+const bareFields = Object.entries(BARE_FIELDS);
 const names = Object.entries({ ...CHECKOUT_FIELDS, ...BARE_FIELDS })
   .filter(([, field]) => !field.internal)
   .map(([name]) => name);
@@ -19,8 +21,20 @@ async function collect(workspace: Workspace, host: PluginHost): Promise<Fields |
   const repo = await findRepository({ workspace, host });
   if (!repo) return undefined;
   const fields: Fields = {};
-  for (const [name, field] of Object.entries(repo.bare ? BARE_FIELDS : CHECKOUT_FIELDS)) {
-    fields[name] = { ...field, watch: true, read: () => field.read(repo) };
+  for (const [name, field] of repo.bare ? bareFields : checkoutFields) {
+    // Copying by name is several times quicker than a spread of objects with different keys.
+    const { type, values, description, includeInList, internal, anchor } = field;
+    const read = () => field.read(repo);
+    fields[name] = {
+      type,
+      values,
+      description,
+      includeInList,
+      internal,
+      anchor,
+      watch: true,
+      read,
+    };
   }
   return fields;
 }

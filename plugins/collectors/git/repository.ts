@@ -79,8 +79,10 @@ export function perRepository<T>(
   key: string,
   work: () => Promise<T>,
 ): Promise<T> {
-  return repo.workspace.share(`${key} of ${repo.commonDir}`, work, {
-    watch: true,
-    across: "machine",
-  });
+  return (
+    repo.workspace
+      .share(`${key} of ${repo.commonDir}`, work, { watch: true, across: "machine" })
+      // Another worktree may have run it, and that one's failure says nothing about this one.
+      .catch(() => perCheckout(repo, `own ${key}`, work))
+  );
 }

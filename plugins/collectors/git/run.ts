@@ -9,13 +9,13 @@ const UNSET = `GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DI
   GIT_ICASE_PATHSPECS GIT_TRACE GIT_TRACE2 GIT_TRACE_PERFORMANCE GIT_TRACE_SETUP`.split(/\s+/);
 
 /** Under these, git takes no lock, fetches no missing object and speaks English. */
-export const GIT_ENV: Readonly<Record<string, string | undefined>> = {
+export const GIT_ENV: Readonly<Record<string, string | undefined>> = Object.freeze({
   ...Object.fromEntries(UNSET.map((name) => [name, undefined])),
   GIT_OPTIONAL_LOCKS: "0",
   GIT_NO_LAZY_FETCH: "1",
   GIT_ALLOW_PROTOCOL: "",
   LC_ALL: "C",
-};
+});
 
 const NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
 

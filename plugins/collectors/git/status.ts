@@ -48,9 +48,10 @@ async function runStatus(repo: Repository): Promise<Status> {
   const hasSubmodules = (await readGitFile(repo, repo.top, ".gitmodules")) !== undefined;
   const guard = repo.workspace.trusted ? UNGUARDED : await guardAll(repo, hasSubmodules);
   // Git runs a submodule's filters too, so it looks only into submodules whose filters are known.
-  const [settings, submodules] = hasSubmodules
-    ? [["-c", "status.showUntrackedFiles=normal"], "none"]
-    : [[], "dirty"];
+  const [settings, submodules] =
+    hasSubmodules || repo.workspace.trusted
+      ? [["-c", "status.showUntrackedFiles=normal"], "none"]
+      : [[], "dirty"];
   const result = await tryGit(
     repo,
     [

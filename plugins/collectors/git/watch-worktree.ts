@@ -9,24 +9,30 @@ import { readSubmodules } from "./submodules.js";
 
 /** Watches everything that the answer of `git status` depends on. */
 export async function watchWorktree(repo: Repository): Promise<void> {
-  const { workspace, top, gitDir, commonDir } = repo;
-  await watchRefs(repo, ["HEAD"]);
-  if (!workspace.watching) return;
+  const { workspace, top, gitDir } = repo;
+  const options = { watch: true, survivesRefresh: true };
+  if (workspace.watching) {
+    await workspace.share(`watches in ${gitDir}`, () => watchGitFiles(repo), options);
+  }
+  await workspace.watch({
+    path: top,
+    depth: "tree",
+    exclude: { folders: () => irrelevantFolders(repo), decidedBy: [".gitignore", ".git"] },
+  });
+}
 
+async function watchGitFiles(repo: Repository): Promise<void> {
+  const { workspace, gitDir, commonDir } = repo;
   const config = await readConfig(repo);
   const head = await readGitFile(repo, gitDir, "HEAD");
   const upstream = upstreamOf(config, /^ref: refs\/heads\/(.+)/.exec(head ?? "")?.[1] ?? null);
-  await watchRefs(repo, upstream?.ref === undefined ? [] : [upstream.ref]);
+  await watchRefs(repo, upstream?.ref === undefined ? ["HEAD"] : ["HEAD", upstream.ref]);
   await watchFiles(repo, [
     ...ignoreInputs(repo, config),
     ...["info/attributes", "info/grafts", "shallow"].map((name) => posix.join(commonDir, name)),
     configuredFile(repo, config, "core.attributesfile", "attributes"),
   ]);
-  await workspace.watch(posix.join(commonDir, "refs/replace"), {
-    path: top,
-    depth: "tree",
-    exclude: { folders: () => irrelevantFolders(repo), decidedBy: [".gitignore", ".git"] },
-  });
+  await workspace.watch(posix.join(commonDir, "refs/replace"));
 }
 
 /** The files outside the tree that decide what is ignored. A tracked file never is. */

@@ -228,3 +228,13 @@ test("a folder that git may not read never counts as clean", async (t) => {
   const error = "git may not read locked/; mend its permissions, or ignore it";
   await box.expect("app", { branch: "main", dirty: { error }, untracked: { error } });
 });
+
+test("a worktree that git refuses does not fail its siblings' shared reads", async (t) => {
+  const box = cloned(t);
+  box.git("app", "worktree", "add", "../a-broken");
+  box.write("app/.git/worktrees/a-broken", { HEAD: "" });
+  const { fleet } = await box.host({ paths: ["app"], config: { plugins: { "github-pr": false } } });
+  const [broken, sound] = (await fleet.list({ fields: ["git_base"] })).agents;
+  t.truthy(broken.errors.git_base);
+  t.like(sound, { metadata: { git_base: "origin/main" }, errors: undefined });
+});
