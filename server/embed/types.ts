@@ -1,7 +1,12 @@
 import type { Plugin } from "../../core/api/index.js";
-import type { ContentList, RenderedContent } from "../../core/content/shapes.js";
-import type { AgentDetail, AgentList, Metadata } from "../../core/shapes.js";
-import type { TaskPage } from "../../core/status/shapes.js";
+import type {
+  AgentDetail,
+  AgentList,
+  ContentList,
+  Metadata,
+  RenderedContent,
+  TaskPage,
+} from "./answers.js";
 
 /** How to set up a {@link Host}. Everything is optional. */
 export interface HostOptions {
