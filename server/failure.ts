@@ -3,6 +3,9 @@ import { messageOf, NotFoundError, UsageError } from "../core/errors.js";
 import { Log } from "../core/log.js";
 import type { Runtime } from "../core/runtime.js";
 
+/** For a request that outlives its host, whose services can no longer be asked. */
+export const SHUT_DOWN = { status: 503, message: "fleetmeta has shut down" };
+
 /** What a caller may be told of a failure. One that is not the caller's own doing is logged too. */
 export function explainFailure(
   runtime: Runtime,

@@ -4,7 +4,7 @@ import { Settings } from "../../core/config/settings.js";
 import { Log } from "../../core/log.js";
 import type { Runtime } from "../../core/runtime.js";
 import { dashboardRoutes } from "../dashboard/index.js";
-import { explainFailure } from "../failure.js";
+import { explainFailure, SHUT_DOWN } from "../failure.js";
 import type { SessionLimits } from "../mcp/sessions.js";
 import { Access } from "./access.js";
 import { eventRoutes } from "./events.js";
@@ -15,8 +15,6 @@ import { mcpRoute } from "./mcp.js";
 import { openApiRoute } from "./openapi.js";
 import { sendError, sendJson } from "./respond.js";
 import { parseInput, PATH_PARAMETER, type Route } from "./route.js";
-
-const SHUT_DOWN = { status: 503, message: "fleetmeta has shut down" };
 
 interface Options extends SessionLimits {
   prefix?: string;

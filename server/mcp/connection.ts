@@ -3,7 +3,8 @@ import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/proto
 import type { ServerNotification, ServerRequest } from "@modelcontextprotocol/sdk/types.js";
 import type { Awaitable } from "../../core/api/index.js";
 import type { Runtime } from "../../core/runtime.js";
-import { explainFailure } from "../failure.js";
+import { explainFailure, SHUT_DOWN } from "../failure.js";
+import { Lifetime } from "../http/lifetime.js";
 import { Roots } from "./roots.js";
 
 export interface ConnectionOptions {
@@ -33,6 +34,7 @@ export type Offer = (connection: Connection) => void;
 export class Connection {
   readonly mayManage: boolean;
   private readonly roots: Roots;
+  private readonly ended: AbortSignal;
 
   constructor(
     readonly runtime: Runtime,
@@ -41,6 +43,7 @@ export class Connection {
   ) {
     this.mayManage = mayManage;
     this.roots = new Roots(runtime, server, sole);
+    this.ended = runtime.get(Lifetime).signal;
   }
 
   /** Runs a request handler of the SDK's once the fleet is known, and keeps secrets out of its errors. */
@@ -48,11 +51,12 @@ export class Connection {
     extra: RequestHandlerExtra<ServerRequest, ServerNotification>,
     run: (call: Call) => Awaitable<T>,
   ): Promise<T> {
-    const { runtime, roots } = this;
+    const { runtime, roots, ended } = this;
     const { requestId, signal, sendNotification } = extra;
     const progressToken = extra._meta?.progressToken;
     const client = this.server.server.getClientVersion();
     try {
+      ended.throwIfAborted();
       await roots.settleFleet(requestId);
       return await run({
         runtime,
@@ -68,7 +72,8 @@ export class Connection {
       });
     } catch (cause) {
       if (signal.aborted) throw cause;
-      throw new Error(explainFailure(runtime, cause).message, { cause });
+      const { message } = ended.aborted ? SHUT_DOWN : explainFailure(runtime, cause);
+      throw new Error(message, { cause });
     }
   }
 }

@@ -31,3 +31,10 @@ test("a client's roots leave an embedded host's fleet as it is", async (t) => {
   await call("get_metadata");
   t.like(await call("list_agents"), { agents: [{ name: "a" }], total_count: 1 });
 });
+
+test("a server that outlives its host says so", async (t) => {
+  const host = await embeddedHost(t, sandbox(t));
+  const { call } = await clientOf(t, host);
+  await host.dispose();
+  await t.throwsAsync(call("list_agents"), { message: "fleetmeta has shut down" });
+});
