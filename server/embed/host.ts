@@ -1,15 +1,12 @@
-import * as z from "zod";
 import { Content } from "../../core/content/content.js";
 import { UsageError } from "../../core/errors.js";
 import { Fleet } from "../../core/fleet/fleet.js";
 import type { Runtime } from "../../core/runtime.js";
-import { REPORTED_STATUSES } from "../../core/status/report-files.js";
-import { pagingShape } from "../../core/status/shapes.js";
 import { Statuses } from "../../core/status/statuses.js";
 import { Waiting } from "../../core/status/waiting.js";
 import { startRuntime } from "../start.js";
-import { checked } from "./checked.js";
-import type { ContentOptions, Host, HostOptions } from "./types.js";
+import { checked } from "./arguments.js";
+import type { Host, HostOptions } from "./types.js";
 
 /** Kept beside the hosts, so that none of the inside can be reached through one. */
 const runtimes = new WeakMap<Host, Runtime>();
@@ -19,17 +16,7 @@ const runtimes = new WeakMap<Host, Runtime>();
  * error whose `name` is `ConfigError`.
  */
 export async function createHost(options: HostOptions = {}): Promise<Host> {
-  const { paths, configFile, config, plugins, trust, watch, env, cwd } = options;
-  const runtime = await startRuntime({
-    paths,
-    configFile,
-    config,
-    plugins,
-    trust,
-    watch,
-    env,
-    cwd,
-  });
+  const runtime = await startRuntime(checked("host", options));
   const fleet = runtime.get(Fleet);
   const statuses = runtime.get(Statuses);
 
@@ -40,31 +27,32 @@ export async function createHost(options: HostOptions = {}): Promise<Host> {
   }
 
   const host: Host = {
-    listAgents: ({ fields, where, forceRefresh } = {}) =>
-      copyOf(() => fleet.list({ fields, where, forceRefresh })),
-    showAgent: (workspace, { forceRefresh } = {}) =>
-      copyOf(() => fleet.agent(nameOf(workspace), { forceRefresh })),
-    getMetadata: (workspace, { fields, forceRefresh } = {}) =>
-      copyOf(() => fleet.metadata(nameOf(workspace), { fields, forceRefresh })),
+    listAgents: (query = {}) => copyOf(() => fleet.list(checked("list", query))),
+    showAgent: (workspace, query = {}) =>
+      copyOf(() => fleet.agent(checked("workspace", workspace), checked("refresh", query))),
+    getMetadata: (workspace, query = {}) =>
+      copyOf(() => fleet.metadata(checked("workspace", workspace), checked("metadata", query))),
     reportStatus: (workspace, status, message) =>
       copyOf(async () => {
-        await statuses.report(
-          nameOf(workspace),
-          checked(z.enum(REPORTED_STATUSES), status),
-          message,
-        );
+        const name = checked("workspace", workspace);
+        await statuses.report(name, checked("status", status), checked("message", message));
       }),
-    showTaskHistory: (workspace, { page, pageSize } = {}) =>
+    showTaskHistory: (workspace, query = {}) =>
+      copyOf(() => {
+        const { page, pageSize } = checked("history", query);
+        return statuses.history(checked("workspace", workspace), { page, page_size: pageSize });
+      }),
+    waitForAgents: (condition, query = {}) =>
+      copyOf(() => {
+        const where = checked("condition", condition);
+        const { fields, timeoutMs, signal = new AbortController().signal } = checked("wait", query);
+        return runtime.get(Waiting).until({ where, fields }, { timeout: timeoutMs, signal });
+      }),
+    getContent: (expression, query = {}) =>
       copyOf(() =>
-        statuses.history(nameOf(workspace), checked(pagingShape, { page, page_size: pageSize })),
+        runtime.get(Content).get(checked("expression", expression), checked("render", query)),
       ),
-    waitForAgents: (
-      where,
-      { fields, timeoutMs: timeout, signal = new AbortController().signal } = {},
-    ) => copyOf(() => runtime.get(Waiting).until({ where, fields }, { timeout, signal })),
-    getContent: (expression, { pattern, ...rest } = {}) =>
-      copyOf(() => runtime.get(Content).get(expression, { ...contentQuery(rest), pattern })),
-    listContent: (rest = {}) => copyOf(() => runtime.get(Content).list(contentQuery(rest))),
+    listContent: (query = {}) => copyOf(() => runtime.get(Content).list(checked("content", query))),
     dispose() {
       runtimes.delete(host);
       return runtime.dispose();
@@ -78,17 +66,4 @@ export function runtimeOf(host: Host): Runtime {
   const runtime = runtimes.get(host);
   if (!runtime) throw new UsageError("The host was disposed of, or is not one from createHost");
   return runtime;
-}
-
-function contentQuery({ workspace, client, forceRefresh }: ContentOptions) {
-  return {
-    workspace: workspace === undefined ? undefined : nameOf(workspace),
-    client,
-    forceRefresh,
-  };
-}
-
-/** The core would take an object for a path, which a caller's parsed request must never become. */
-function nameOf(workspace: unknown): string {
-  return checked(z.string("A workspace is given by name or id"), workspace);
 }

@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import * as z from "zod";
 import { createMiddleware } from "../http/middleware.js";
-import { checked } from "./checked.js";
+import { checked } from "./arguments.js";
 import { runtimeOf } from "./host.js";
 import type { Host } from "./types.js";
 
@@ -23,21 +22,10 @@ export type KoaMiddleware = (
   next: () => Promise<unknown>,
 ) => Promise<unknown>;
 
-const optionsShape = z.strictObject({
-  prefix: z
-    .string()
-    .regex(/^(\/[\w.~-]+)*\/?$/, "must be a plain path, such as /fleet")
-    .transform((prefix) => prefix.replace(/\/$/, ""))
-    .optional(),
-  dashboard: z.boolean().optional(),
-  maxSessions: z.int32().positive().optional(),
-  sessionIdleMs: z.int32().positive().optional(),
-});
-
 /**
  * Serves a host's HTTP API and `/mcp` in a Koa application, behind the same token, Host and Origin
  * checks as `fleetmeta serve`. Every other request is passed on unchecked.
  */
 export function koaMiddleware(host: Host, options: KoaOptions = {}): KoaMiddleware {
-  return createMiddleware(runtimeOf(host), checked(optionsShape, options)) as KoaMiddleware;
+  return createMiddleware(runtimeOf(host), checked("koa", options)) as KoaMiddleware;
 }

@@ -1,5 +1,6 @@
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { offerAll } from "../mcp/offers.js";
+import { checked } from "./arguments.js";
 import { runtimeOf } from "./host.js";
 import type { Host } from "./types.js";
 
@@ -17,5 +18,6 @@ export interface ToolOptions {
  * connects. It takes over the server's handler for changes of the client's roots.
  */
 export function registerTools(server: McpServer, host: Host, options: ToolOptions = {}): void {
-  offerAll(runtimeOf(host), server, { mayManage: options.manage === true });
+  const { manage = false } = checked("tools", options);
+  offerAll(runtimeOf(host), server, { mayManage: manage });
 }

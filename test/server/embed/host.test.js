@@ -82,3 +82,28 @@ test("two hosts share no plugin, cache or environment, and outlive each other", 
   await red.dispose();
   t.deepEqual(valuesOf(await blue.getMetadata("a", { forceRefresh: true })), { colour: "blue" });
 });
+
+test("a wrong or misspelt argument is refused by name, and never ignored", async (t) => {
+  const box = sandbox(t);
+  const host = await embeddedHost(t, box, { paths: [box.write("a", {})] });
+  const cases = [
+    [() => embeddedHost(t, box, { paths: "a" }), /array.*paths/s],
+    [() => embeddedHost(t, box, { trust: "false" }), /boolean.*trust/s],
+    [() => host.listAgents({ filter: "status=busy" }), /filter/],
+    [() => host.listAgents({ fields: "git_branch" }), /array.*fields/s],
+    [() => host.waitForAgents(""), /needs a condition/],
+    [() => host.waitForAgents("status=busy", { timeout: 1 }), /timeout/],
+    [() => host.reportStatus("a", "busy", 5), /message/],
+    [() => host.getContent(), /expression/],
+    [() => host.listContent({ workspace: { path: box.dir } }), /name or id/],
+  ];
+  for (const [call, message] of cases) await t.throwsAsync(call, { name: "UsageError", message });
+});
+
+test("an environment need not be a plain object, as process.env is not", async (t) => {
+  const box = sandbox(t);
+  const env = Object.assign(new (class Variables {})(), box.env);
+  const host = await fleetmeta.createHost({ env, cwd: box.dir, paths: [box.write("a", {})] });
+  t.teardown(() => host.dispose());
+  t.like(await host.listAgents(), { total_count: 1 });
+});
