@@ -1,4 +1,4 @@
-import type * as z from "zod";
+import * as z from "zod";
 import type { Awaitable } from "../../core/api/index.js";
 import type { Call, Offer } from "./connection.js";
 
@@ -28,17 +28,25 @@ export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject
   const { name, title, description, effect, output } = tool;
   // A misspelt filter must not pass for no filter.
   const inputSchema: z.ZodObject = tool.input.strict();
-  const outputSchema: z.ZodObject = output;
+  const outputSchema = openSchema(output);
   const config = { title, description, inputSchema, outputSchema, annotations: HINTS[effect] };
 
   return (connection) => {
     connection.server.registerTool(name, config, (input, extra) =>
       connection.answer(extra, async (call) => {
-        // Parsing drops any key beyond the schema, which would make a client refuse the result.
+        // Parsing checks the result, and drops any key that was not meant to be public.
         const result = output.parse(await tool.run(input as z.output<Input>, call));
         const text = tool.text?.(result) ?? JSON.stringify(result);
         return { structuredContent: result, content: [{ type: "text" as const, text }] };
       }),
     );
   };
+}
+
+/**
+ * The SDK would describe every object as closed, and a client that kept that description would refuse
+ * the keys that later versions add. Described as input they are open, and metadata is sent as it is.
+ */
+function openSchema(output: z.ZodObject): z.ZodObject {
+  return z.looseObject({}).meta({ ...z.toJSONSchema(output, { io: "input", target: "draft-7" }) });
 }

@@ -1,4 +1,6 @@
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import test from "ava";
+import { stale } from "fleetmeta/plugin";
 import { fieldsPlugin, namedSource, served } from "../../support/doors.js";
 import { overHttp, overStdio } from "../../support/mcp.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
@@ -121,4 +123,30 @@ test("a list reports its progress to a client that asks", async (t) => {
   const seen = [];
   await call("list_agents", {}, { onprogress: (step) => seen.push(step) });
   t.like(seen[0], { progress: 1, total: 2 });
+});
+
+test("output schemas take failed and stale values and later keys, but no wrong type", async (t) => {
+  const box = sandbox(t);
+  const plugins = [
+    fieldsPlugin({
+      nested: () => ({ list: [1, null] }),
+      failed: () => Promise.reject(new Error("no luck")),
+      old: () => stale(1, new Date(0), "offline"),
+    }),
+  ];
+  const { call, tools } = await connected(t, box, { paths: [box.repository("app")], plugins });
+  await call("report_status", { agent_name: "app", status: "waiting", message: "Which one?" });
+  const { agent } = await call("show_agent", { agent_name: "app" });
+  const { old, failed, attention } = agent.metadata.data;
+  t.truthy(agent.status_since && old.stale_since && failed.error && attention.schema.values);
+
+  const { outputSchema } = tools.find(({ name }) => name === "show_agent");
+  const check = new AjvJsonSchemaValidator().getValidator(outputSchema);
+  t.true(check({ agent: { ...agent, added_later: 1 }, added_later: 1 }).valid);
+  t.false(check({ agent: { ...agent, name: 1 } }).valid);
+  t.false(check({}).valid);
+  t.notRegex(
+    JSON.stringify(tools.map((tool) => tool.outputSchema)),
+    /"additionalProperties":false/,
+  );
 });
