@@ -12,6 +12,8 @@ export function mcpRoute(limits: SessionLimits): Route {
     id: "mcp",
     summary: "The Model Context Protocol, over Streamable HTTP",
     type: "text/event-stream",
+    body: "A JSON-RPC message",
+    otherAnswers: "202 for a message that needs no answer, or a refusal as a JSON-RPC error",
     async handle({ runtime, ctx }) {
       sessions ??= import("../mcp/sessions.js").then(({ Sessions }) => {
         const options = { ...limits, mayManage: runtime.get(Access).hasToken };

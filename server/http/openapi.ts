@@ -48,6 +48,7 @@ function describe(all: readonly Route[], secured: boolean): object {
 
 function operations(route: Route): object {
   const { id = "", methods = ["GET"], summary, open, input, output, type = JSON_TYPE } = route;
+  const { body, otherAnswers } = route;
   const parameters = input ? parametersOf(route.path, input) : [];
   const applies: Record<string, boolean> = {
     400: parameters.length > 0,
@@ -56,17 +57,26 @@ function operations(route: Route): object {
   };
   const failures = Object.entries(FAILURES)
     .filter(([status]) => applies[status] ?? true)
-    .map(([status, description]) => [status, response(description, JSON_TYPE, "error")] as const);
+    .map(([status, description]) => [status, payload(description, JSON_TYPE, "error")] as const);
   const operation = {
     summary,
     parameters,
     ...(open && { security: [] }),
-    responses: { 200: response(summary, type, output && id), ...Object.fromEntries(failures) },
+    responses: {
+      200: payload(summary, type, output && id),
+      ...Object.fromEntries(failures),
+      ...(otherAnswers && { default: { description: otherAnswers } }),
+    },
   };
+  const requestBody = body && { required: true, ...payload(body, JSON_TYPE) };
   return Object.fromEntries(
     methods.map((method) => [
       method.toLowerCase(),
-      { operationId: methods.length > 1 ? `${id}${method}` : id, ...operation },
+      {
+        operationId: methods.length > 1 ? `${id}${method}` : id,
+        ...operation,
+        ...(method === "POST" && { requestBody }),
+      },
     ]),
   );
 }
@@ -84,7 +94,7 @@ function parametersOf(path: string, input: z.ZodObject) {
   });
 }
 
-function response(description: string, type: string, schemaId?: string): object {
+function payload(description: string, type: string, schemaId?: string): object {
   return { description, content: { [type]: { schema: schemaId && { $ref: SCHEMAS + schemaId } } } };
 }
 

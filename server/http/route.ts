@@ -28,6 +28,10 @@ export interface Route<Input extends z.ZodObject = z.ZodObject> {
   type?: string;
   /** The shape of a JSON body, or of each event's data. */
   output?: z.ZodType;
+  /** What the JSON body of a POST holds. */
+  body?: string;
+  /** Describes the answers that a route with a protocol of its own gives besides the usual ones. */
+  otherAnswers?: string;
   /** Gives an object to send as JSON, which must never change afterwards; or answers on `ctx`. */
   handle(request: RouteRequest<z.output<Input>>): Awaitable<object | undefined> | Awaitable<void>;
 }

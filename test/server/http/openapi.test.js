@@ -59,3 +59,11 @@ test("with a token, the description says where it is needed", async (t) => {
   t.deepEqual(security, [{ token: [] }]);
   t.deepEqual(paths["/health"].get.security, []);
 });
+
+test("the description of /mcp has its body, and answers beyond the usual ones", async (t) => {
+  const { paths } = (await send(await served(t, sandbox(t)), "/openapi.json")).body;
+  const { get, post } = paths["/mcp"];
+  t.like(post.requestBody, { required: true, content: { "application/json": {} } });
+  t.false("requestBody" in get);
+  t.regex(post.responses.default.description, /202/);
+});
