@@ -39,5 +39,3 @@ export const hostSettings = z.strictObject({
   log_level: z.enum(LOG_LEVELS).describe("The least severe level that is logged").optional(),
   content: z.unknown().describe("Guidance documents").optional(),
 });
-
-export type HostSettings = z.infer<typeof hostSettings>;

@@ -56,7 +56,7 @@ export class Directory {
     if (this.configured) return;
     const roots = paths.length > 0 ? paths : [this.environment.cwd];
     const entries = await Promise.all(
-      roots.map((path) => this.sources.forPath(path, { around: true })),
+      roots.map((path) => this.sources.forPath(path, { around: true, worktrees: true })),
     );
     this.trackers.release(this.opened);
     this.opened = entries;
@@ -96,18 +96,15 @@ export class Directory {
   async around(job: Job, path: string, exact = false): Promise<Site> {
     const folder = realFolder(this.environment.resolvePath(path));
     if (folder === undefined) throw new NotFoundError(`Folder '${path}' not found`);
-    const listed = await this.holding(job, folder);
+    // Only a configured entry can know more about a folder than the folder itself tells.
+    const listed = this.configured ? await this.holding(job, folder) : undefined;
     if (listed?.path === folder) return listed;
 
-    const entry = await this.sources.forPath(folder, { around: !exact });
+    const entry = await this.sources.forPath(folder, { around: !exact, worktrees: false });
     await this.sources.refresh(job, entry);
     this.trackers.release([entry]);
-    const own = innermost(
-      entry.specs.map(
-        (spec) => new Site(idOf(spec), spec.names[0] ?? "", entry.plugin, false, spec),
-      ),
-      folder,
-    );
+    const spec = entry.listed?.value?.[0];
+    const own = spec && new Site(idOf(spec), spec.names[0] ?? "", entry.plugin, false, spec);
     // A repository nested in a listed workspace is a workspace of its own; a plain subfolder is not.
     const nested =
       own?.spec.repository !== undefined && own.path.length > (listed?.path.length ?? 0);

@@ -69,8 +69,8 @@ export class Entries {
   }
 
   /** An entry for a folder of this machine, or for the repository around it. */
-  forPath(path: string, { around }: { around: boolean }): Promise<Entry> {
-    return this.openPath({ [PATH_KEY]: path, around }, this.environment.cwd, this.local);
+  forPath(path: string, options: { around: boolean; worktrees: boolean }): Promise<Entry> {
+    return this.openPath({ [PATH_KEY]: path, ...options }, this.environment.cwd, this.local);
   }
 
   /** Brings `entry.specs` up to date. An entry that cannot be listed gives rows that say why. */

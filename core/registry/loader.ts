@@ -1,6 +1,5 @@
 import { ChainMap, type Located, type Plugin } from "../api/index.js";
 import { childOf, foldKey, LocatedValue } from "../config/located.js";
-import { hostSettings } from "../config/schema.js";
 import { Settings, type Setting } from "../config/settings.js";
 import { withDeadline } from "../deadline.js";
 import { inject, service } from "../di.js";
@@ -115,9 +114,9 @@ export class Loader {
 
   /** A masked plugin's keys stay known, so that turning it off needs no other edit. */
   private async refuseUnknownKeys(plugins: readonly Plugin[]): Promise<void> {
-    const known = [hostSettings.shape, ...plugins.map(({ settings }) => settings ?? {})].flatMap(
-      Object.keys,
-    );
+    if (this.settings.files.length === 0) return;
+    const { HOST_KEYS } = await import("../config/operator-file.js");
+    const known = [...HOST_KEYS, ...plugins.flatMap(({ settings = {} }) => Object.keys(settings))];
     for (const { located } of this.settings.files) {
       const unknown = Object.keys(located.value).find(
         (key) => !known.some((candidate) => foldKey(candidate) === foldKey(key)),

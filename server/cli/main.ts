@@ -1,4 +1,5 @@
 import { Console } from "node:console";
+import { config } from "zod";
 import { hasCode } from "../../core/errors.js";
 import { run } from "./program.js";
 
@@ -6,6 +7,9 @@ const { stdout, stderr } = process;
 
 // Stdout holds results alone, whatever a plugin logs.
 globalThis.console = new Console(stderr);
+
+// Compiling a schema pays only after many parses, and start-up parses each one once.
+config({ jitless: true });
 
 let failure: Error | undefined;
 stderr.on("error", () => undefined);

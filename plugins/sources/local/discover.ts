@@ -8,25 +8,27 @@ interface Search {
   path: string;
   /** Where a relative path starts. */
   dir: string;
+  worktrees: boolean;
   around: boolean;
 }
 
 /** The workspaces that one `path` entry stands for. */
 export async function discover(
   listing: Listing,
-  { path, dir, around }: Search,
+  { path, dir, worktrees, around }: Search,
 ): Promise<WorkspaceSpec[]> {
   const [base, pattern] = await anchor(listing, path, dir);
   const literal = posix.resolve(base, pattern);
   // A folder whose name looks like a glob is taken as it is.
   const folder = await findFolder(listing, literal);
-  if (folder !== undefined) return (around ? repositoryAround : workspacesAt)(listing, folder);
+  if (folder !== undefined)
+    return (around ? repositoryAround : workspacesAt)(listing, folder, worktrees);
   if (!isGlob(pattern)) {
     return [{ ...describe(listing, literal), unavailable: "the workspace's folder is missing" }];
   }
   const matches = await expandGlob(listing, base, pattern);
   const found = matches.map((match) =>
-    unlessDenied(workspacesAt(listing, match), (unavailable) => [
+    unlessDenied(workspacesAt(listing, match, worktrees), (unavailable) => [
       { ...describe(listing, match), unavailable },
     ]),
   );
@@ -40,16 +42,25 @@ async function anchor(listing: Listing, path: string, dir: string): Promise<[str
   return [(await listing.machine.resolveFolder(start, listing)) ?? start, rest];
 }
 
-async function workspacesAt(listing: Listing, folder: string): Promise<WorkspaceSpec[]> {
+async function workspacesAt(
+  listing: Listing,
+  folder: string,
+  worktrees: boolean,
+): Promise<WorkspaceSpec[]> {
   const checkout = await identify(listing, folder);
-  if (checkout?.kind === "main") return withWorktrees(listing, folder, checkout);
+  if (worktrees && checkout?.kind === "main") return withWorktrees(listing, folder, checkout);
   return [describe(listing, folder, checkout)];
 }
 
 /** Every worktree of the repository that holds the folder, or else the folder alone. */
-async function repositoryAround(listing: Listing, folder: string): Promise<WorkspaceSpec[]> {
+async function repositoryAround(
+  listing: Listing,
+  folder: string,
+  worktrees: boolean,
+): Promise<WorkspaceSpec[]> {
   for (let top = folder; ; top = posix.dirname(top)) {
     const checkout = await identify(listing, top);
+    if (checkout && !worktrees) return [describe(listing, top, checkout)];
     if (checkout?.kind === "main") return withWorktrees(listing, top, checkout);
     if (checkout) {
       const all = await withWorktrees(listing, mainFolderOf(checkout), checkout);

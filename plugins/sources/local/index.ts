@@ -8,6 +8,7 @@ const entry = z.strictObject({
     .min(1, "is empty; give a folder or a glob")
     .describe("A folder or a glob; a main checkout brings all its worktrees"),
   trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
+  worktrees: z.boolean().optional().describe("False takes a checkout without its other worktrees"),
   around: z
     .boolean()
     .optional()
@@ -16,11 +17,11 @@ const entry = z.strictObject({
 
 const source: Source<z.infer<typeof entry>> = {
   config: entry,
-  open: ({ path, trust, around = false }, { dir }) => ({
+  open: ({ path, trust, worktrees = true, around = false }, { dir }) => ({
     label: path,
     watch: true,
     async list(listing) {
-      const found = await discover(listing, { path, dir, around });
+      const found = await discover(listing, { path, dir, worktrees, around });
       return found.map((spec) => ({ ...spec, trusted: trust }));
     },
   }),

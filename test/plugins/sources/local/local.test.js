@@ -25,6 +25,8 @@ test("a main checkout brings its worktrees, and a worktree only itself", async (
     { name: "two", project: "app" },
   ]);
   t.deepEqual(await (await open(box, { paths: ["one"] })).names(), ["one"]);
+  const config = { workspaces: [{ path: "app", worktrees: false }] };
+  t.deepEqual(await (await open(box, { config })).names(), ["app"]);
 });
 
 test("with nothing configured, the fleet is the repository or folder around the current one", async (t) => {

@@ -1,0 +1,47 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Located } from "../api/index.js";
+import { ConfigError, messageOf } from "../errors.js";
+import { readText } from "../exec/files.js";
+import { foldKey, isRecord } from "./located.js";
+import { hostSettings } from "./schema.js";
+import type { OperatorFile } from "./settings.js";
+
+export const HOST_KEYS = Object.keys(hostSettings.shape);
+
+/** Lets other keys through, but not another spelling of the host's own, which `parse` then mends. */
+const withPluginKeys = hostSettings.loose().superRefine((settings, context) => {
+  for (const key of Object.keys(settings)) {
+    const meant = HOST_KEYS.find((known) => known !== key && foldKey(known) === foldKey(key));
+    if (meant) context.addIssue({ code: "custom", path: [key], message: `repeats ${meant}` });
+  }
+});
+
+export async function readFile(layer: string, path: string): Promise<OperatorFile> {
+  let text: string | undefined;
+  try {
+    text = readText(path, path);
+  } catch (error) {
+    throw new ConfigError(messageOf(error));
+  }
+  if (text === undefined) {
+    const cause = existsSync(path)
+      ? "is not a regular file"
+      : "no such file; fleetmeta init writes one";
+    throw new ConfigError(`${path}: ${cause}`);
+  }
+  const { parseYaml } = await import("./yaml.js");
+  return validate(layer, parseYaml(text, path), dirname(path));
+}
+
+/** Checks the host's own keys, and leaves the rest for plugins to claim. */
+export async function validate(
+  layer: string,
+  located: Located,
+  dir: string,
+): Promise<OperatorFile> {
+  if (!isRecord(located.value)) throw located.error("must be a map of keys, such as workspaces");
+  // A file of another version may differ in any way, so that is the first thing to say about it.
+  await located.at("version").parse(hostSettings.shape.version);
+  return { layer, located: await located.parse(withPluginKeys), dir };
+}
