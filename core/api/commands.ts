@@ -32,6 +32,10 @@ export function parseOutput(output: string, type: FieldType): Json {
     case "number":
       if (text === "null") return null;
       if (!DECIMAL.test(text)) throw mismatch("a number");
+      // An id that is silently rounded is another id.
+      if (/^[+-]?\d+$/.test(text) && !Number.isSafeInteger(Number(text))) {
+        throw new Error(`${excerpt(text, 60)} is too large for a number; use the type string`);
+      }
       return Number(text);
     case "boolean":
       if (text === "null") return null;
