@@ -1,6 +1,7 @@
 import type { PluginHost } from "fleetmeta/plugin";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { toError } from "./errors.js";
 import type { GitHubHost } from "./hosts.js";
 
 export interface Token {
@@ -35,21 +36,29 @@ function fromVariables({ tokenVariables }: GitHubHost, { env }: PluginHost): Tok
 }
 
 async function fromLogin(name: string, host: PluginHost): Promise<Token | undefined> {
-  // A missing or broken file is left to gh, and its text is kept out of every message.
-  const saved = await fromHostsFile(name, host).catch(() => undefined);
-  if (saved) return saved;
+  const saved = await fromHostsFile(name, host).catch(toError);
+  if (saved && !(saved instanceof Error)) return saved;
   const { stdout, exitCode } = await host
     .exec("gh", ["auth", "token", "--hostname", name])
     .catch((cause: unknown) => {
       throw new Error(`no token for ${name}: \`gh auth token\` did not finish`, { cause });
     });
-  return exitCode === 0 ? toToken(stdout, "`gh auth token`") : undefined;
+  if (exitCode === 0) return toToken(stdout, "`gh auth token`");
+  // A broken file matters only when gh has no token either.
+  if (saved) throw saved;
+  return undefined;
 }
 
 async function fromHostsFile(name: string, host: PluginHost): Promise<Token | undefined> {
   const { GH_CONFIG_DIR, XDG_CONFIG_HOME, HOME = "/" } = host.env;
   const folder = GH_CONFIG_DIR || join(XDG_CONFIG_HOME || join(HOME, ".config"), "gh");
   const file = join(folder, "hosts.yml");
-  const hosts = await host.parseYaml(await readFile(file, "utf8"), file);
+  const text = await readFile(file, "utf8").catch(() => "");
+  if (!text) return undefined;
+  const hosts = await host.parseYaml(text, file).catch((thrown: unknown) => {
+    // The parser's own words may quote a token, so only the line is passed on.
+    const line = /^:\d+/.exec(toError(thrown).message.slice(file.length))?.[0] ?? "";
+    throw new Error(`no token for ${name}: ${file}${line} is not valid YAML`);
+  });
   return toToken(hosts.at(name, "oauth_token").value, file);
 }

@@ -118,6 +118,18 @@ test("tokens are looked for in gh's order, and without one the fields say so", a
   t.is(await sent({ GH_TOKEN: "first", OWN: "own" }, { hosts }), "bearer own");
 });
 
+test("a malformed hosts.yml is named with its line, unless gh has a token", async (t) => {
+  const { box, github, field } = await scene(t);
+  github.pullRequest({});
+  const gh = (script) => ({ env: { GH_TOKEN: "", ...withScript(box, "gh", script) } });
+  box.write("home/.config/gh", { "hosts.yml": "github.com:\n  user: me\n\toauth_token: saved\n" });
+  t.is(
+    (await field(NUMBER, gh("exit 1"))).error,
+    `no token for github.com: ${box.path("home/.config/gh/hosts.yml")}:3 is not valid YAML`,
+  );
+  t.deepEqual(await field(NUMBER, gh(`echo ${github.token}`)), { value: 1 });
+});
+
 test("a rejected token is named by its source, and looked for again", async (t) => {
   const { box, github, host } = await scene(t);
   github.pullRequest({});
