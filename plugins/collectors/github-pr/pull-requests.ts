@@ -9,6 +9,7 @@ import { History } from "./history.js";
 import type { GitHubHost, GitHubHosts } from "./hosts.js";
 import { matchPull } from "./match.js";
 import type { Options } from "./options.js";
+import { pushStateOf, unpushedIn } from "./push.js";
 import { Quota } from "./quota.js";
 import { present, readings, toReadings, type Readings } from "./readings.js";
 import { gitFact } from "./remotes.js";
@@ -18,6 +19,8 @@ import { targetOf, type Target } from "./target.js";
 const entry = z.object({
   /** The local commit that it was looked up for. */
   commit: z.string(),
+  /** How many commits were on no remote, if its open pull request was at another commit. */
+  unpushed: z.number().optional(),
   at: z.number(),
   /** How many look-ups in a row have left something to ask again. */
   attempts: z.number(),
@@ -70,16 +73,17 @@ export class PullRequests {
     const failure = this.failures.get(workspace);
     const failed = failure?.key === key && failure.entry.at >= (stored?.at ?? 0);
     let latest = failed ? failure.entry : stored;
-    if (!latest || workspace.forceRefresh || !this.holds(latest, commit)) {
+    if (!latest || workspace.forceRefresh || !(await this.holds(latest, commit, workspace))) {
       latest = await this.refresh(workspace, { key, target, commit, earlier: latest });
     }
     workspace.expireAt(this.expiryOf(latest));
     return latest.readings;
   }
 
-  private holds(cached: Entry, commit: string): boolean {
+  private async holds(cached: Entry, commit: string, workspace: Workspace): Promise<boolean> {
     const now = Date.now();
-    return cached.commit === commit && cached.at <= now && now < this.expiryOf(cached);
+    if (cached.commit !== commit || now < cached.at || now >= this.expiryOf(cached)) return false;
+    return cached.unpushed === undefined || cached.unpushed === (await unpushedIn(workspace));
   }
 
   /** What is unsettled is asked again at once, then after 5 s, 15 s and so on up to the TTL. */
@@ -103,14 +107,16 @@ export class PullRequests {
       (pull): Facts | Promise<Facts> => (pull ? describePull(ask, pull) : {}),
       (thrown: unknown) => fill(FIELD_NAMES, toError(thrown)),
     );
+    const { unpushed, lagging } = await pushStateOf(facts, commit, workspace, history);
     // A look-up that was called off says nothing about GitHub.
     signal.throwIfAborted();
 
     const at = Date.now();
     const made = {
       commit,
+      unpushed,
       at,
-      attempts: attemptsAfter(facts, same?.attempts ?? 0),
+      attempts: attemptsAfter(facts, lagging, same?.attempts ?? 0),
       readings: toReadings(facts, at, earlier?.readings),
     };
     if (isPassingFailure(facts.pull_request_number)) {
@@ -135,10 +141,10 @@ export class PullRequests {
 
 const isPassingFailure = (fact: unknown) => fact instanceof Error && !(fact instanceof Lasting);
 
-function attemptsAfter(facts: Facts, before: number): number {
+function attemptsAfter(facts: Facts, lagging: boolean, before: number): number {
   const all = Object.values(facts);
   // A pause costs no request to run into, and its end should show at once.
   if (all.some((fact) => fact instanceof Paused)) return 1;
   const unsettled = all.some(isPassingFailure) || facts.pull_request_merge_state === "unknown";
-  return unsettled ? before + 1 : 0;
+  return unsettled || lagging ? before + 1 : 0;
 }

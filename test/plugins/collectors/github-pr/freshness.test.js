@@ -4,6 +4,7 @@ import { CHECK_STATUS, NUMBER, scene } from "../../../support/github/scene.js";
 import { eventually } from "../../../support/sandbox.js";
 
 const CACHE = "home/.cache/fleetmeta/plugins/github-pr";
+const HEAD = "pull_request_head_commit";
 const cached = { options: { ttl: 600 } };
 
 test("a running host answers from memory until it is told to refresh", async (t) => {
@@ -32,9 +33,51 @@ test("a new commit and a branch switch show at once", async (t) => {
   const { field } = await host(cached);
   t.is((await field(NUMBER)).value, 1);
   pull.commit = box.commit("app", { "more.txt": "" });
-  t.is((await field("pull_request_head_commit")).value, pull.commit);
+  t.is((await field(HEAD)).value, pull.commit);
   git("switch", "--create", "other");
   t.is((await field(NUMBER)).value, 2);
+});
+
+test("a push shows at once, in a running host and in the next process", async (t) => {
+  const { box, github, git, commit, host, value } = await scene(t);
+  const pull = github.pullRequest({ commit, checks: [{ name: "test", conclusion: "FAILURE" }] });
+  const push = (pushed) => {
+    git("update-ref", "refs/remotes/origin/feat", pushed);
+    Object.assign(pull, { commit: pushed, checks: [{ name: "test", status: "QUEUED" }] });
+  };
+  const fix = box.commit("app", { "fix.txt": "" });
+  const { field, list } = await host(cached);
+  t.is((await field(CHECK_STATUS)).value, "failing");
+  t.is(await list(), await list());
+  t.is(github.requests.length, 2);
+  push(fix);
+  t.is((await field(CHECK_STATUS)).value, "pending");
+
+  const next = box.commit("app", { "next.txt": "" });
+  t.is(await value(HEAD, cached), fix);
+  push(next);
+  t.is(await value(HEAD, cached), next);
+});
+
+test("a push that GitHub has yet to notice is asked about again", async (t) => {
+  const { box, github, git, commit, value } = await scene(t);
+  const pull = github.pullRequest({ commit });
+  const fix = box.commit("app", { "fix.txt": "" });
+  git("update-ref", "refs/remotes/origin/feat", fix);
+  t.is(await value(HEAD, cached), commit);
+  pull.commit = fix;
+  t.is(await value(HEAD, cached), fix);
+});
+
+test("a branch that is behind its pull request costs no further request", async (t) => {
+  const { box, github, git, value } = await scene(t);
+  const theirs = box.commit("app", { "theirs.txt": "" });
+  github.pullRequest({ commit: theirs });
+  git("update-ref", "refs/remotes/origin/feat", theirs);
+  git("reset", "--hard", "HEAD~");
+  t.is(await value(HEAD, cached), theirs);
+  t.is(await value(HEAD, cached), theirs);
+  t.is(github.requests.length, 2);
 });
 
 test("a failure serves the last value as stale, and is not kept like a value", async (t) => {
