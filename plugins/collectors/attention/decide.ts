@@ -18,8 +18,8 @@ export interface Verdict {
   reason: string;
 }
 
-/** GitHub's merge states that allow a merge. `unstable` stays on after a failed check is rerun. */
-const MERGE_ALLOWED: readonly unknown[] = ["clean", "has_hooks", "unstable"];
+/** GitHub's merge states that allow a merge without reservation. */
+const MERGE_ALLOWED: readonly unknown[] = ["clean", "has_hooks"];
 const NAMED_CHECKS = 3;
 
 /** What the rules go by. */
@@ -104,15 +104,17 @@ async function readyToMerge(facts: Case) {
   if (mergeable === "unknown" || mergeState === "unknown") {
     doubts.push("GitHub has not yet worked out whether the pull request can be merged");
   }
-  if (mergeable !== "mergeable" || !MERGE_ALLOWED.includes(mergeState) || doubts.length > 0) return;
+  // `unstable` stays on after a failed check is rerun. With no check in sight, nothing explains it.
+  const allowed = MERGE_ALLOWED.includes(mergeState) || (mergeState === "unstable" && checks);
+  if (mergeable !== "mergeable" || !allowed || doubts.length > 0) return;
   const reviewed = review ? "approved" : "no review is required";
   return `${checks ? "Checks pass" : "No checks"}, and ${reviewed}`;
 }
 
 async function merged(facts: Case) {
   const { read, doubts, state, busy } = facts;
-  // Where there is a GitHub, its word is taken, since comparing with the base costs processes.
-  if (state !== "MERGED" && (state !== undefined || busy)) return;
+  // Comparing with the base costs processes, which a branch that is still under way is spared.
+  if (state === "OPEN" || (busy && state !== "MERGED")) return;
   if (!(await settled(facts))) return;
   // A merged branch is often deleted, which leaves its commits on no remote.
   if (state === "MERGED" && (await atHead(facts))) return "The pull request is merged";

@@ -97,6 +97,16 @@ const PULL_REQUESTS = {
     "The pull request conflicts with its base",
   ],
   "that GitHub blocks": [{ mergeState: "BLOCKED" }, null, null],
+  "that GitHub calls unstable after a green rerun": [
+    { mergeState: "UNSTABLE" },
+    "ready_to_merge",
+    "Checks pass, and approved",
+  ],
+  "that GitHub calls unstable while no check shows": [
+    { checks: [], mergeState: "UNSTABLE" },
+    null,
+    null,
+  ],
   "in draft": [{ draft: true }, null, null],
   "whose mergeability is not known yet": [
     { mergeable: "UNKNOWN", mergeState: "DIRTY" },
@@ -126,6 +136,30 @@ test("a merged pull request stays merged when its branch is deleted, but not ove
   t.deepEqual(await verdict(), ["merged", "The pull request is merged"]);
   box.commit("app", { b: "" });
   t.is((await verdict())[0], "unpushed");
+});
+
+for (const [title, pull] of Object.entries({
+  "without a pull request": { branch: "other" },
+  "whose pull request was closed": { state: "CLOSED" },
+})) {
+  test(`a branch ${title} is merged once the base has its commits`, async (t) => {
+    const { box, verdict } = await withPullRequest(t, pull);
+    t.deepEqual(await verdict(), [null, null]);
+    box.git("app", "update-ref", "refs/remotes/origin/main", "HEAD");
+    t.deepEqual(await verdict(), ["merged", "Its commits are in the base branch"]);
+  });
+}
+
+test("without a token, local causes still show, and anything else is unknown", async (t) => {
+  const { box, github } = await withPullRequest(t);
+  // The stand-in's token is in `github.env`.
+  const verdict = () => verdictIn(box, { config: github.config });
+  box.git("app", "update-ref", "refs/remotes/origin/main", "HEAD");
+  const [attention, reason] = await verdict();
+  t.is(attention, "unknown");
+  t.regex(reason, /no token for github\.com/);
+  box.write("app", { b: "" });
+  t.deepEqual(await verdict(), ["unpushed", "Uncommitted changes"]);
 });
 
 test("a pull request that was ready is unknown while GitHub is down", async (t) => {

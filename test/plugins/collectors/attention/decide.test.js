@@ -139,7 +139,17 @@ test("costly facts are read only where the verdict turns on them", async (t) => 
     (await judge(facts, status)).read.filter((name) => /unpushed|integrated/.test(name));
   t.deepEqual(await costly(READY), []);
   t.deepEqual(await costly({ ...READY, pull_request_state: "MERGED" }), []);
-  t.deepEqual(await costly({ ...READY, pull_request_state: null }), ["git_unpushed"]);
+  t.deepEqual(await costly({ ...READY, pull_request_state: null }), [
+    "git_unpushed",
+    "git_integrated",
+  ]);
+  t.deepEqual(await costly({ ...READY, pull_request_state: null }, "busy"), []);
+  t.false(
+    (await costly({ ...READY, pull_request_state: null, git_unpushed: 3 })).includes(
+      "git_integrated",
+    ),
+  );
+  t.false((await costly({ ...READY, pull_request_draft: true })).includes("git_integrated"));
   t.deepEqual(await costly({ ...firstOf(GIT), git_dirty: true }), []);
   t.deepEqual(await costly(firstOf(GIT), "busy"), []);
   t.deepEqual((await judge(READY, "waiting")).read, []);
