@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
+import { constants } from "node:os";
 import { toMilliseconds } from "../../../core/api/index.js";
 import { listQuery, printAgents, withListFlags, type ListFlags } from "../agents.js";
 import { withHost, withHostFlags, type HostFlags } from "../host.js";
@@ -23,7 +24,15 @@ export function wait(program: Command): void {
         const { Waiting } = await import("../../../core/status/waiting.js");
         const { where = NEEDS_SOMEONE, timeout } = flags;
         const query = listQuery({ ...flags, where });
-        const result = await runtime.get(Waiting).until(query, { names, timeout, signal });
+        const result = await runtime
+          .get(Waiting)
+          .until(query, { names, timeout, signal })
+          .catch((error: unknown) => {
+            // A script that tries again after a timeout must be able to tell an interruption from one.
+            if (!Object.hasOwn(constants.signals, String(signal.reason))) throw error;
+            process.exitCode = 128 + constants.signals[signal.reason as NodeJS.Signals];
+          });
+        if (!result) return;
         if (flags.json || !result.timed_out) await printAgents(result, flags);
         if (result.timed_out) throw new Error(timedOut(where, result.undetermined_count));
       }),

@@ -1,6 +1,7 @@
 import test from "ava";
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { sandbox } from "../../support/sandbox.js";
+import { eventually, sandbox } from "../../support/sandbox.js";
 
 function setUp(t) {
   const box = sandbox(t);
@@ -56,11 +57,11 @@ test("a wait that could never end is refused", async (t) => {
   }
 });
 
-test("an interrupted wait does not pass for a match", async (t) => {
-  const { child, ended } = setUp(t).start(["wait"], { cwd: "app" });
-  await sleep(1000);
+test("an interrupted wait passes for neither a match nor a timeout", async (t) => {
+  const box = setUp(t);
+  box.program("git", `touch '${box.path("looking")}'; exec sleep 60`);
+  const { child, ended } = box.start(["wait"], { cwd: "app" });
+  await eventually(() => existsSync(box.path("looking")));
   child.kill("SIGINT");
-  const { stdout, exitCode } = await ended;
-  t.is(stdout, "");
-  t.not(exitCode, 0);
+  t.deepEqual(await ended, { stdout: "", stderr: "", exitCode: 130 });
 });
