@@ -4,8 +4,8 @@ import { oneLine } from "../../core/status/reports.js";
 
 /** A hook's input is written as the program starts, so it is there by the time it is wanted. */
 const PATIENCE_MS = 100;
-/** Keeps a row of a list short, whatever was typed. */
-const MESSAGE_LENGTH = 80;
+/** What a 400-byte row of a list has room for, beside ordinary names and a pull request. */
+const MESSAGE_LENGTH = 60;
 
 const hookInput = z.object({
   prompt: z.string().optional(),

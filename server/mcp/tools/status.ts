@@ -23,7 +23,9 @@ const reportStatus = defineTool({
     status: z.enum(REPORTED_STATUSES).describe("waiting means waiting for a person"),
     message: text
       .optional()
-      .describe("One short line: the task, or what you need. Without it the current task is kept"),
+      .describe(
+        "One line, best under 60 characters: the task, or what you need. Without it the current task is kept",
+      ),
   }),
   output: z.object({ agent_name: z.string(), status: z.enum(REPORTED_STATUSES) }),
   run: async ({ agent_name: name, status, message }, { runtime }) => ({

@@ -77,7 +77,7 @@ test("the hook settings follow a session from its prompt to its end", async (t) 
   }
 
   const prompt = `Fix the\nlogin form${"!".repeat(100)}`;
-  const task = `Fix the login form${"!".repeat(61)}…`;
+  const task = `Fix the login form${"!".repeat(41)}…`;
   const question = { tool_input: { questions: [{ question: "Which provider?" }] } };
   t.is(await fire("UserPromptSubmit", undefined, { prompt }), `busy: ${task}`);
   t.is(

@@ -108,6 +108,8 @@ test("one list_agents call tells a manager what each agent needs, in under 400 b
   });
   for (const [name, [status, message]] of Object.entries(work))
     await call("report_status", { agent_name: name, status, message });
+  const stdin = JSON.stringify({ prompt: "Move the search index to the worker. ".repeat(9) });
+  await box.cli(["report", "busy", "--hook"], { cwd: "speed-up-search", stdin });
 
   const { content, structuredContent: list } = await client.callTool({
     name: "list_agents",
@@ -124,7 +126,14 @@ test("one list_agents call tells a manager what each agent needs, in under 400 b
     ]),
     [
       ["fix-login-redirect", "waiting", work["fix-login-redirect"][1], 1, "pending", "needs_input"],
-      ["speed-up-search", "busy", work["speed-up-search"][1], 2, "failing", "checks_failing"],
+      [
+        "speed-up-search",
+        "busy",
+        "Move the search index to the worker. Move the search index …",
+        2,
+        "failing",
+        "checks_failing",
+      ],
       [
         "update-pricing-page",
         "idle",
