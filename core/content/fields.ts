@@ -1,6 +1,11 @@
 import type { FieldReadings } from "../api/index.js";
+import type { Catalog } from "../collection/catalog.js";
 import type { Collection } from "../collection/collections.js";
 import { toAgent } from "../fleet/present.js";
+import { didYouMean } from "../suggest.js";
+
+/** Shorter names, such as `lint` and `list`, are near each other by chance. */
+const SHORTEST_TYPO = 5;
 
 /** The named fields of a collection, or all of them, each with its own error. */
 export function toReadings(collection: Collection, names?: readonly string[]): FieldReadings {
@@ -15,9 +20,20 @@ export function toReadings(collection: Collection, names?: readonly string[]): F
   const causes = uncertain ? problems.map(({ message }) => message).join("; ") : undefined;
   const errorOf = (name: string) => {
     const reading = readings.get(name);
-    return reading ? reading.error && errors[name] : causes;
+    return reading ? reading.error && errors[name] : (causes ?? describeTypo(name, catalog));
   };
   return { values, errors: byName(names, errorOf) };
+}
+
+/** One document serves workspaces with different fields, so only a near miss is a mistake. */
+function describeTypo(name: string, { fields, offers }: Catalog): string | undefined {
+  const known = [
+    ...fields.keys(),
+    ...offers.flatMap((offer) => offer.collector.collector.names ?? []),
+  ];
+  if (name.length < SHORTEST_TYPO || known.includes(name)) return undefined;
+  const hint = didYouMean(name, known);
+  return hint ? `there is no such field${hint}` : undefined;
 }
 
 export function withoutWorkspace(names: readonly string[] = ["*"]): FieldReadings {

@@ -7,6 +7,9 @@ import type { Inclusion } from "./language.js";
 /** As the library makes them. Only a section has a list of tokens in fifth place. */
 export type Token = [kind: string, value: string, start: number, end: number, inner: Token[]];
 
+/** Mustache cannot loop over a map, so `map.*` names the list of its keys and values. */
+export const ENTRIES = ".*";
+
 export function parseTokens(text: string): Token[] {
   try {
     // Not the library's shared writer, which never forgets a template.
@@ -41,10 +44,13 @@ export function survey(
 ): { names: string[]; inclusions: Inclusion[] } {
   const names = new Set<string>();
   const partials = new Map<string, number>();
-  const note = (read: string[]) => read.forEach((name) => names.add(name));
+  const note = (read: string[]) =>
+    read.filter((name) => !name.startsWith(ENTRIES)).forEach((name) => names.add(name));
 
   function visit(list: Token[], sections: string[]): void {
-    for (const [kind, name, start, , inner] of list) {
+    for (const [kind, tag, start, , inner] of list) {
+      const whole = kind !== ">" && tag.endsWith(ENTRIES);
+      const name = whole ? tag.slice(0, -ENTRIES.length) : tag;
       if (!/^(name|[&#^>])$/.test(kind)) continue;
       if (sections.length > LIMITS.nesting) throw new TemplateFault(TOO_DEEP, lineAt(text, start));
       if (kind === ">" && !partials.has(name)) partials.set(name, start);
@@ -53,9 +59,10 @@ export function survey(
       else if (name === ".") note(sections.slice(-1));
       else note(sections.map((section) => `${section}.${name}`));
       // `{{#metadata}}{{git_branch}}{{/metadata}}` needs one field, not all of them.
-      const readByKey = kind === "#" && inner.some(([each]) => /^(name|[&#^])$/.test(each));
+      const readByKey =
+        kind === "#" && !whole && inner.some(([each]) => /^(name|[&#^])$/.test(each));
       if (kind !== ">" && name !== "." && !readByKey) names.add(name);
-      if (kind === "#" || kind === "^") visit(inner, [...sections, name]);
+      if (kind === "#" || kind === "^") visit(inner, [...sections, whole ? ENTRIES : name]);
     }
   }
 

@@ -3,8 +3,8 @@ import type { Budget } from "./budget.js";
 import { faultAt, lineAt } from "./fault.js";
 import { HELPERS, inlineError, type Helper } from "./helpers.js";
 import { within, type Parsed, type Source } from "./language.js";
-import { parseTokens, survey, type Token } from "./mustache-syntax.js";
-import { member, textOf, type Value } from "./values.js";
+import { ENTRIES, parseTokens, survey, type Token } from "./mustache-syntax.js";
+import { isMap, member, textOf, type Value } from "./values.js";
 
 /** The library's own look-up reaches prototypes, and lets a dotted name change scope midway. */
 class Scope extends Mustache.Context {
@@ -23,6 +23,10 @@ class Scope extends Mustache.Context {
 
   override lookup(name: string): Value {
     if (name === ".") return this.value;
+    if (name.endsWith(ENTRIES)) {
+      const map = this.lookup(name.slice(0, -ENTRIES.length));
+      return isMap(map) ? Object.entries(map).map(([key, value]) => ({ key, value })) : undefined;
+    }
     const [first = "", ...keys] = name.split(".");
     return keys.reduce(member, this.find(first));
   }

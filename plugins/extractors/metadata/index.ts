@@ -1,7 +1,10 @@
 import { definePlugin, type Extractor } from "fleetmeta/plugin";
 
+/** A Mustache section puts its own name before those inside it, and these two are never fields. */
+const FIELD = /^metadata(?:_errors)?\.(?!metadata(?:_errors)?(?:\.|$))([^.]+)/;
+
 const extract: Extractor["extract"] = async ({ names, readFields }) => {
-  const named = names.flatMap((name) => /^metadata(?:_errors)?\.([^.]+)/.exec(name)?.[1] ?? []);
+  const named = names.flatMap((name) => FIELD.exec(name)?.[1] ?? []);
   const all = names.includes("metadata");
   if (!all && named.length === 0) return undefined;
   const { values, errors } = await readFields(all ? undefined : named);

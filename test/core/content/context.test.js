@@ -138,6 +138,28 @@ test("a failed field is listed in the context and in the result", async (t) => {
   t.like(await get(), { content: "[] git broke", metadata_errors: { dirty: "git broke" } });
 });
 
+test("Mustache lists the failed fields, and collects no others to do so", async (t) => {
+  const reads = [];
+  const list = "{{#metadata_errors.*}}{{key}}: {{value}};{{/metadata_errors.*}}";
+  const template = `{{metadata.dirty}}{{#metadata_errors}}Unknown: ${list}{{/metadata_errors}}`;
+  const { text } = await open(t, template, [facts(reads)]);
+  t.is(await text(), "Unknown: dirty: git broke;");
+  t.deepEqual(reads, []);
+});
+
+test("a misspelt field cannot pass for false, and one that does not apply is absent", async (t) => {
+  const fixed = {
+    apiVersion: 1,
+    name: "fixed",
+    setup: () => ({ collectors: [{ names: ["dirty_x"], collect: () => ({}) }] }),
+  };
+  const template = "{{metadata.drity}}{{metadata.dirty_x}}{{metadata.coverage}}";
+  const { get } = await open(t, template, [facts(), fixed]);
+  t.deepEqual((await get()).metadata_errors, {
+    drity: 'there is no such field; did you mean "dirty"?',
+  });
+});
+
 test("a field that a broken collector might have offered is unknown, not absent", async (t) => {
   const broken = collector("broken", () => Promise.reject(new Error("bad file")));
   const { get } = await open(t, "{{metadata.a}}{{metadata.lint}}", [facts(), broken]);
