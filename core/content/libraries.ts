@@ -36,6 +36,8 @@ export class Libraries {
       library.add("operator", definitions, new ContentRoot(localDisk, root));
     }
     try {
+      // Its source may know the folder only as `~`, and a root is confined by the real path.
+      if (site && !site.located) await this.reach(job, site, (own) => site.locate(own));
       if (site) await this.addOwn(library, this.diskOf(job, site), site.path);
       return { library };
     } catch (thrown) {
@@ -59,14 +61,11 @@ export class Libraries {
 
   private diskOf(job: Job, site: Site): Disk {
     if (site.machine === this.local) return localDisk;
-    return remoteDisk((ask) =>
-      this.runner.once(job, {
-        kind: "listing",
-        subject: site,
-        limit: this.settings.timeouts.collection,
-        keep: false,
-        run: (own) => site.enter(own, "content", ask),
-      }),
-    );
+    return remoteDisk((ask) => this.reach(job, site, (own) => site.enter(own, "content", ask)));
+  }
+
+  private reach<T>(job: Job, site: Site, run: (own: Job) => Promise<T>): Promise<T> {
+    const limit = this.settings.timeouts.collection;
+    return this.runner.once(job, { kind: "listing", subject: site, limit, keep: false, run });
   }
 }

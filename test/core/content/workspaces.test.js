@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import test from "ava";
 import { Content } from "../../../dist/core/content/content.js";
+import { startCoder } from "../../support/coder/index.js";
 import { library } from "../../support/content.js";
 import { testWith } from "../../support/programs.js";
 import { sandbox } from "../../support/sandbox.js";
@@ -71,3 +72,20 @@ testWith("sshd")("a remote workspace's content is read over one connection", asy
   symlinkSync("../../private.md", box.path("app/docs/notes/link.md"));
   await t.throwsAsync(get("notes"), { message: /notes\/link.md: leads outside the content root/ });
 });
+
+for (const transport of ["ssh", "mcp"]) {
+  test(`a Coder workspace's content is read over ${transport}`, async (t) => {
+    const box = sandbox(t);
+    const coder = await startCoder(t);
+    coder.model.addWorkspace({ name: "a", home: box.repository("far", OWN) });
+    const timeouts = { field: 60, collection: 120 };
+    const config = { workspaces: [{ ...coder.entry, transport }], timeouts };
+    const { runtime } = await box.host({ config, env: coder.env });
+
+    const size = OWN["docs/notes/deep/a.md.mustache"].length;
+    t.deepEqual(await runtime.get(Content).get("all", { workspace: "a" }), {
+      content: `main ${size} all`,
+      files: [{ name: "notes/deep/a.md", category: "notes" }],
+    });
+  });
+}
