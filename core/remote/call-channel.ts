@@ -18,7 +18,8 @@ const REQUEST_BYTES = 100_000;
 class Wave {
   readonly members = new Map<number, Pending>();
   readonly controller = new AbortController();
-  script = "";
+  /** What the far side runs for each member. */
+  readonly scripts = new Map<number, string>();
   bytes = 0;
 }
 
@@ -50,13 +51,14 @@ export class CallChannel implements Channel {
     const wave = this.waveFor(underSh(script).length);
     const pending = new Pending(id, request, caller, () => {
       wave.members.delete(id);
+      wave.scripts.delete(id);
       if (wave.members.size > 0) return;
       wave.controller.abort();
       if (this.gathering === wave) this.gathering = undefined;
     });
     pending.limit = limit;
     wave.members.set(id, pending);
-    wave.script += script;
+    wave.scripts.set(id, script);
     return pending.reply;
   }
 
@@ -86,9 +88,10 @@ export class CallChannel implements Channel {
     const runsCommands = timeout > SLACK_MS;
     const patience = Math.max(patienceOf(this.options), runsCommands ? timeout : 0);
     const mark = newMark();
+    const requests = [...wave.scripts.values()].join("");
     // Base64 keeps the replies whole through trimming, terminals and JSON.
     const script =
-      `echo ${disguise(mark)}\n(\n${prelude(mark)}${wave.script}${FLUSH}wait\n) ` +
+      `echo ${disguise(mark)}\n(\n${prelude(mark)}${requests}${FLUSH}wait\n) ` +
       `</dev/null ${REDIRECTIONS} | base64\necho ${disguise(mark)}`;
     const startedAt = performance.now();
     try {

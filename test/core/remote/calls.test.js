@@ -1,5 +1,5 @@
 import test from "ava";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { testWith } from "../../support/programs.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
 import { caller, hanging, isRunning, machineOver, overCalls, pidIn, shell } from "./support.js";
@@ -89,3 +89,17 @@ for (const login of ["fish", "tcsh"]) {
     t.is((await machine.exec(command, caller())).stdout, text);
   });
 }
+
+test("a command that is given up before its call leaves is never run", async (t) => {
+  const box = sandbox(t);
+  const machine = await machineOver(t, box, overCalls());
+  const hasty = caller();
+  const dropped = machine.exec(shell(box.dir, "touch ran"), hasty);
+  const kept = machine.exec(shell(box.dir, "echo hello"), caller());
+  // Its clock stands once for its slot, and again once it has joined a wave.
+  const { queue } = hasty;
+  hasty.queue = () => (queueMicrotask(() => hasty.abort(new Error("gave up"))), queue());
+  await t.throwsAsync(dropped, { message: "gave up" });
+  t.is((await kept).stdout, "hello\n");
+  t.false(existsSync(box.path("ran")));
+});
