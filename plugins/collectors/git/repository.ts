@@ -17,6 +17,7 @@ export interface Repository {
 
 type Place = Pick<Repository, "workspace" | "host">;
 
+const CONFIGS = ["config", "config.worktree"];
 const IS_BARE = /^\s*bare\s*=\s*true\s*$/im;
 
 /** One of git's own small files, without its line ending. */
@@ -57,9 +58,14 @@ export async function repositoryAt(place: Place, top: string): Promise<Repositor
     throw new Error(".git/HEAD is damaged");
   }
 
-  const common = await read(gitDir, "commondir");
-  const configs = common === undefined ? ["config", "config.worktree"] : [];
-  const texts = await Promise.all(configs.map((name) => read(gitDir, name)));
+  const readConfigs = () => Promise.all(CONFIGS.map((name) => read(gitDir, name)));
+  // Only a git folder that is pointed to is likely to be a linked worktree's, which needs no
+  // configuration. Any other is read in one go, since each wait is a round trip on a remote machine.
+  const [common, early] = await Promise.all([
+    read(gitDir, "commondir"),
+    pointer === undefined ? readConfigs() : undefined,
+  ]);
+  const texts = common === undefined ? (early ?? (await readConfigs())) : [];
   const bare = texts.some((text) => IS_BARE.test(text ?? ""));
   // A file named HEAD does not make a folder a repository.
   if (gitDir === top && !bare) return undefined;

@@ -43,7 +43,7 @@ export async function startCoder(t) {
     intercept: (_ctx, next) => next(),
     /** `terminal` imitates the programs that always allocate one. */
     ssh: { sessions: [], open: 0, terminal: false },
-    mcp: { calls: [], era: "new" },
+    mcp: { calls: [], commands: [], era: "new" },
   };
   const server = createApp(coder).listen(0, "127.0.0.1");
   await once(server, "listening");

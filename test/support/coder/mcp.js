@@ -21,6 +21,7 @@ export function mcpEndpoint(state, enter) {
     "tools/list": () => ({ tools: [{ name: TOOL, inputSchema: { type: "object" } }] }),
     "tools/call": async ({ arguments: { workspace, command, timeout_ms = 60_000 } }) => {
       state.calls.push(workspace);
+      state.commands.push(command);
       return said(JSON.stringify(await run(command, timeout_ms, enter(workspace))));
     },
   };
