@@ -22,9 +22,10 @@ interface Sized extends Column {
   width: number;
 }
 
-/** Columns under their titles, one line a row, within the terminal's width. */
+/** Columns under their titles, one line a row, within the terminal's width; then any that did not fit. */
 export function grid(columns: readonly Column[], terminal: Terminal): string[] {
-  const fitted = fit(columns, terminal.width);
+  const { fitted, leftOut } = fit(columns, terminal.width);
+  const note = `No room for ${leftOut.map(({ title }) => title).join(", ")}`;
   const line = (cellOf: (column: Sized) => Span | undefined) =>
     fitted
       .map((column) => pad(cellOf(column) ?? { text: "" }, column.width, terminal))
@@ -33,6 +34,9 @@ export function grid(columns: readonly Column[], terminal: Terminal): string[] {
   return [
     line(({ title }) => ({ text: title, style: "dim" })),
     ...(columns[0]?.cells ?? []).map((_, row) => line(({ cells }) => cells[row])),
+    ...(leftOut.length > 0 ? wrap(note, terminal.width) : []).map((text) =>
+      paint({ text, style: "dim" }, terminal),
+    ),
   ];
 }
 
@@ -60,7 +64,7 @@ function widest(spans: readonly Span[]): number {
 }
 
 /** Leaves columns out until the rest can be read, then narrows those that have most to spare. */
-function fit(columns: readonly Column[], room: number): Sized[] {
+function fit(columns: readonly Column[], room: number): Record<"fitted" | "leftOut", Sized[]> {
   const all = columns.map((column) => {
     const width = Math.min(room, widest([{ text: column.title }, ...column.cells]));
     return { ...column, width, readable: Math.min(width, column.readable ?? READABLE) };
@@ -81,5 +85,8 @@ function fit(columns: readonly Column[], room: number): Sized[] {
     if (!column) break;
     column.width--;
   }
-  return all.filter((column) => kept.includes(column));
+  return {
+    fitted: all.filter((column) => kept.includes(column)),
+    leftOut: all.filter((column) => !kept.includes(column)),
+  };
 }

@@ -44,10 +44,12 @@ test("a row shows status and age, changes, the pull request and why it needs som
   ]);
 });
 
-test("a narrow terminal keeps the most telling columns", (t) => {
+test("a narrow terminal keeps the most telling columns, and names the rest", (t) => {
   t.deepEqual(table([busy], screen(50)).map(stripVTControlCharacters), [
     "NAME       STATUS   TREE   PR    ATTENTION",
     "fix-login  busy 1h  dirty  #819  checks_failing",
+    "No room for BRANCH, COMMIT, SYNC, CHECKS, REASON,",
+    "TASK",
   ]);
 });
 
