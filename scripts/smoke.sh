@@ -107,9 +107,9 @@ main_job npx --no fleetmeta
 step "Scaffold, test, pack and use a plugin"
 cd "$work"
 quietly "$fleetmeta" init plugin todo
+next=$(sed -n 's/^Next: //p' "$work/output")
+expect '^. pass 2$' sh -c "$next"
 cd todo
-quietly npm install
-quietly npm test
 quietly npm pack
 quietly "$fleetmeta" init config
 quietly npm install --prefix "$XDG_CONFIG_HOME/fleetmeta" ./fleetmeta-plugin-todo-0.1.0.tgz

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
+import { shellQuote } from "../../core/api/index.js";
 import type { Environment } from "../../core/environment.js";
 import { hasCode, UsageError } from "../../core/errors.js";
 import { isInside } from "../../core/exec/files.js";
@@ -36,17 +37,22 @@ export function workspaceStarter(folder: string): Starter {
   return yamlStarter("workspace", join(folder, ".fleetmeta.yaml"));
 }
 
-/** A package in a new folder of `parent`. It develops against the fleetmeta that is running. */
-export function pluginStarter(typed: string, parent: string): { folder: string; files: Starter[] } {
+/**
+ * A package in a new folder of `parent`, and the command line that installs and tests it. It develops
+ * against a tarball of the fleetmeta that is running, so that it holds no path of this machine.
+ */
+export function pluginStarter(typed: string, parent: string): { files: Starter[]; next: string } {
   const [, scope = "", folder] = PLUGIN_NAME.exec(typed) ?? [];
   if (folder === undefined) {
     throw new UsageError(
-      `'${typed}' cannot name a package; use lower-case words joined by hyphens`,
+      `'${typed}' cannot name a package; start with a letter, and join lower-case words by hyphens`,
     );
   }
   const dir = join(parent, folder);
-  if (existsSync(dir) && readdirSync(dir).length > 0)
-    throw new Error(`${dir} exists and is not empty`);
+  const found = statSync(dir, { throwIfNoEntry: false });
+  if (found && (!found.isDirectory() || readdirSync(dir).length > 0)) {
+    throw new Error(`${dir} exists and is not an empty folder`);
+  }
 
   const name = folder.startsWith(PREFIX) ? folder.slice(PREFIX.length) : folder;
   if (BUILT_INS.some((builtIn) => builtIn.name === name)) {
@@ -57,13 +63,13 @@ export function pluginStarter(typed: string, parent: string): { folder: string; 
     NAME: name,
     FIELD: name.replaceAll("-", "_"),
     VERSION,
-    FLEETMETA: JSON.stringify(PACKAGE_ROOT).slice(1, -1),
   };
   const files = Object.entries(PLUGIN_FILES).map(([path, source]) => ({
     path: join(dir, path),
     text: fill(join("plugin", source), values),
   }));
-  return { folder, files };
+  const pack = `npm pack --silent ${shellQuote(PACKAGE_ROOT)}`;
+  return { files, next: `cd ${folder} && ${pack} && npm install && npm test` };
 }
 
 /** False when the file exists, which is then left as it is. */

@@ -36,9 +36,9 @@ export function init(program: Command): void {
     .description("a typed plugin package with a passing test, in a new folder")
     .argument("<name>", "such as docker, or @acme/fleetmeta-plugin-docker")
     .action(async (name: string) => {
-      const { folder, files } = (await starters()).pluginStarter(name, process.cwd());
+      const { files, next } = (await starters()).pluginStarter(name, process.cwd());
       await write(files);
-      print(["", `Next: cd ${folder} && npm install && npm test`]);
+      print(["", printable(`Next: ${next}`)]);
     });
 }
 

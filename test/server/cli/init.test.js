@@ -49,16 +49,34 @@ test("init plugin writes a package with the keyword and the peer dependency", as
   const box = sandbox(t);
   const { stdout } = await box.cli(["init", "plugin", "@acme/fleetmeta-plugin-open-items"]);
   const { stdout: version } = await box.cli(["--version"]);
-  t.regex(stdout, /cd fleetmeta-plugin-open-items && npm install && npm test/);
+  t.regex(stdout, /cd fleetmeta-plugin-open-items && npm pack .* && npm install && npm test/);
   t.like(JSON.parse(read(box, "fleetmeta-plugin-open-items/package.json")), {
     name: "@acme/fleetmeta-plugin-open-items",
     keywords: ["fleetmeta-plugin"],
     peerDependencies: { fleetmeta: `^${version.trim()}` },
+    devDependencies: { fleetmeta: `file:fleetmeta-${version.trim()}.tgz` },
   });
   t.regex(
     read(box, "fleetmeta-plugin-open-items/src/index.ts"),
     /name: "open-items".*open_items_open:/s,
   );
+});
+
+test("a scaffold commits the fleetmeta that it tests with, and no path of this machine", async (t) => {
+  const box = sandbox(t);
+  await box.cli(["init", "plugin", "todo"]);
+  const tarball = JSON.parse(read(box, "todo/package.json")).devDependencies.fleetmeta.slice(5);
+  box.repository("todo", { [tarball]: "", "fleetmeta-plugin-todo-0.1.0.tgz": "" });
+  t.is(box.git("todo", "ls-files", "*.tgz"), tarball);
+  for (const file of box.git("todo", "ls-files").split("\n")) {
+    t.false(read(box, `todo/${file}`).includes(process.cwd()), file);
+  }
+});
+
+test("a file in the place of a plugin's folder is named as the obstacle", async (t) => {
+  const box = sandbox(t);
+  box.write(".", { todo: "mine" });
+  t.regex((await box.cli(["init", "plugin", "todo"])).stderr, /todo exists and is not an empty/);
 });
 
 test("a name that is no package's, a built-in plugin's or an unknown starter is bad usage", async (t) => {
