@@ -45,6 +45,10 @@ const LOADABLE = {
     "./pkg",
     inFolder("pkg", { exports: "./a.mjs" }, { "a.mjs": ESM }),
   ],
+  "a package's folder whose manifest has a byte-order mark": [
+    "./pkg",
+    { "pkg/package.json": '\uFEFF{ "name": "pkg", "exports": "./a.mjs" }', "pkg/a.mjs": ESM },
+  ],
   "a package's folder with main": ["./pkg", inFolder("pkg", { main: "a.js" }, { "a.js": CJS })],
 };
 
@@ -113,6 +117,34 @@ for (const [title, [entry, message]] of Object.entries(REFUSED_ENTRIES)) {
     const box = sandbox(t);
     configure(box, `plugins:\n  ${entry}\n`, { "own.mjs": ESM });
     await t.throwsAsync(box.host(), { name: "ConfigError", message });
+  });
+}
+
+const LINK = `run: npm install --prefix '[^']*/fleetmeta' '${process.cwd()}'$`;
+const INCOMPLETE = {
+  "a file that imports fleetmeta": ["./a.mjs", { "a.mjs": "import 'fleetmeta/plugin';" }, LINK],
+  "a package that requires fleetmeta": [
+    "pkg",
+    installed({}, { "index.js": "require('fleetmeta/plugin');" }),
+    LINK,
+  ],
+  "a folder that imports a library": [
+    "./pkg",
+    inFolder("pkg", { main: "a.mjs" }, { "a.mjs": "import '@acme/absent/sub';" }),
+    "run: npm install --prefix '[^']*/pkg' @acme/absent$",
+  ],
+  "a package that is not built": [
+    "./pkg",
+    inFolder("pkg", { exports: "./dist/index.js" }, {}),
+    "pkg has no entry file; build the package",
+  ],
+};
+
+for (const [title, [specifier, files, message]] of Object.entries(INCOMPLETE)) {
+  test(`${title} is told how to get what it lacks`, async (t) => {
+    const box = sandbox(t);
+    configure(box, { plugins: { [specifier]: {} } }, files);
+    await t.throwsAsync(box.host(), { name: "ConfigError", message: new RegExp(message) });
   });
 }
 
