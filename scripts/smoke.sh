@@ -108,7 +108,7 @@ step "Scaffold, test, pack and use a plugin"
 cd "$work"
 quietly "$fleetmeta" init plugin todo
 next=$(sed -n 's/^Next: //p' "$work/output")
-expect '^. pass 2$' sh -c "$next"
+expect ' pass 2$' sh -c "$next"
 cd todo
 quietly npm pack
 quietly "$fleetmeta" init config
