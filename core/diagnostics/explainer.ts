@@ -1,7 +1,7 @@
 import { toMilliseconds, type Field, type Origin } from "../api/index.js";
 import { awaitedTrust } from "../collection/catalog.js";
 import { Collections, type Collection } from "../collection/collections.js";
-import type { Definition, Offer } from "../collection/definitions.js";
+import { RESERVED_NAMES, type Definition, type Offer } from "../collection/definitions.js";
 import { FieldReader } from "../collection/field-reader.js";
 import type { Site } from "../collection/site.js";
 import { inject, service } from "../di.js";
@@ -57,6 +57,11 @@ export class Explainer {
   ) {}
 
   async explain(name: string, target: Target, options: QuestionOptions = {}): Promise<Explanation> {
+    if (RESERVED_NAMES.some((reserved) => reserved === name)) {
+      throw new UsageError(
+        `'${name}' is no collector's field; see fleetmeta list --fields ${name}`,
+      );
+    }
     const collection = await this.questions.ask(options, async (job) => {
       const site = await this.fleet.resolve(job, target);
       return this.runner.once(
@@ -123,7 +128,8 @@ function reuseOf({ field }: Definition, result: Result<{ error?: Error }>): Reus
   }
   const ttl = toMilliseconds(field.ttl ?? 0);
   if (ttl > 0 && !field.watch) {
-    const unless = "unless the branch, the commit or its definition changes";
+    const causes = ["the branch", "the commit", ...(field.dependsOn ?? []), "a field that it read"];
+    const unless = `unless ${causes.join(", ")} or its definition changes`;
     return { mode: "ttl", reason: `kept for ${formatDuration(ttl)}, ${unless}` };
   }
   const { unwatched, until } = result.freshness;

@@ -37,6 +37,20 @@ test("an untrusted definition is shown as ignored, with the way to trust it", as
   t.regex(definitions[0].awaits, /fleetmeta trust/);
 });
 
+test("a time to live names the fields that cut it short", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  const size = { type: "number", ttl: 60, dependsOn: ["git_dirty"], read: () => 1 };
+  const { cache } = await explain(box, "size", { plugins: [offering("own", { size })] });
+  t.regex(cache.reason, /unless the branch, the commit, git_dirty, /);
+});
+
+test("an agent's status is not called missing", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  await t.throwsAsync(explain(box, "status"), { message: /see fleetmeta list --fields status$/ });
+});
+
 test("a masked field says what masks it, and is not read", async (t) => {
   const box = sandbox(t);
   box.repository("app");
