@@ -1,7 +1,6 @@
 // What the CLI, HTTP and MCP answer with. These schemas are the one description of those shapes.
 import * as z from "zod";
-
-export const STATUSES = ["busy", "waiting", "idle", "offline", "unknown"] as const;
+import { STATUSES } from "./status/values.js";
 
 const timestamp = z.string().describe("ISO 8601");
 

@@ -11,11 +11,11 @@ import { Questions, type QuestionOptions } from "../engine/questions.js";
 import { Runner } from "../engine/runner.js";
 import { handled } from "../engine/trackers.js";
 import { Environment } from "../environment.js";
-import { messageOf, NotFoundError, UsageError } from "../errors.js";
+import { messageOf, NotFoundError } from "../errors.js";
 import type { Agent, AgentDetail, AgentList, Metadata } from "../shapes.js";
-import { didYouMean } from "../suggest.js";
 import { Directory } from "./directory.js";
 import { toAgent, toAgentDetail, toMetadata } from "./present.js";
+import { refuseImpossibleValues, refuseUnknownFields } from "./typos.js";
 import { holds, parseWhere, type Term } from "./where.js";
 
 /**
@@ -51,7 +51,6 @@ const LISTS = 32;
 const ROWS_PER_TURN = 2;
 
 const everyField = (catalog: Catalog) => catalog.fields.keys();
-const isReserved = (name: string) => RESERVED_NAMES.some((reserved) => reserved === name);
 
 /**
  * Answers questions about the fleet, for every front door. An answer that nothing has outdated is
@@ -151,11 +150,9 @@ export class Fleet {
   ): Promise<AgentList> {
     const sites = await this.directory.list(job);
     const rows = await this.collectRows(job, sites, key, query, terms);
-    const named = [...(query.fields ?? []), ...terms.map(({ field }) => field)];
-    refuseUnknown(
-      named,
-      rows.map(({ catalog }) => catalog),
-    );
+    const catalogs = rows.map(({ catalog }) => catalog);
+    refuseUnknownFields([...(query.fields ?? []), ...terms.map(({ field }) => field)], catalogs);
+    for (const term of terms) refuseImpossibleValues(term, catalogs);
     const agents = rows.filter(({ matches }) => matches).map(({ agent }) => agent);
     const undetermined = rows.filter(({ matches }) => matches === undefined).length;
     return {
@@ -232,7 +229,7 @@ export class Fleet {
         ),
       ),
     );
-    refuseUnknown(names, [own, ...(await Promise.all(catalogs))]);
+    refuseUnknownFields(names, [own, ...(await Promise.all(catalogs))]);
   }
 }
 
@@ -247,16 +244,4 @@ function valueOf(
   const reading = readings.get(name);
   if (reading) return reading.error === undefined ? reading.value : undefined;
   return catalog.incomplete || site.spec.unavailable !== undefined ? undefined : null;
-}
-
-function refuseUnknown(names: readonly string[], catalogs: readonly Catalog[]): void {
-  const offered = (name: string) => catalogs.some(({ fields }) => fields.has(name));
-  const unknown = names.find((name) => !isReserved(name) && !offered(name));
-  if (unknown === undefined || catalogs.length === 0 || catalogs.some((each) => each.incomplete))
-    return;
-  const known = new Set([
-    ...RESERVED_NAMES,
-    ...catalogs.flatMap(({ fields }) => [...fields.keys()]),
-  ]);
-  throw new UsageError(`No workspace offers the field '${unknown}'${didYouMean(unknown, known)}`);
 }

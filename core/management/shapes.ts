@@ -1,6 +1,6 @@
 // What the management tools answer with.
 import * as z from "zod";
-import { STATUSES } from "../shapes.js";
+import { STATUSES } from "../status/values.js";
 
 const described = z.object({ name: z.string(), description: z.string() });
 

@@ -7,7 +7,7 @@ import { difference } from "../../core/status/difference.js";
 import { listChangeShape, pagingShape, taskPageShape } from "../../core/status/shapes.js";
 import { Statuses } from "../../core/status/statuses.js";
 import { fieldList, whereTerms, workspaceName } from "../parameters.js";
-import { Lifetime } from "./lifetime.js";
+import { Lifetime } from "../lifetime.js";
 import { defineRoute, type Route } from "./route.js";
 
 const EVENT_STREAM = "text/event-stream";

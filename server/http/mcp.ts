@@ -1,6 +1,6 @@
 import type { SessionLimits, Sessions } from "../mcp/sessions.js";
 import { Access } from "./access.js";
-import { Lifetime } from "./lifetime.js";
+import { Lifetime } from "../lifetime.js";
 import { defineRoute, type Route } from "./route.js";
 
 /** MCP over Streamable HTTP. The SDK is large, so it loads with the first request. */

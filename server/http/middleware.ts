@@ -10,7 +10,7 @@ import { Access } from "./access.js";
 import { eventRoutes } from "./events.js";
 import { fleetRoutes } from "./fleet.js";
 import { healthRoute } from "./health.js";
-import { Lifetime } from "./lifetime.js";
+import { Lifetime } from "../lifetime.js";
 import { mcpRoute } from "./mcp.js";
 import { openApiRoute } from "./openapi.js";
 import { sendError, sendJson } from "./respond.js";

@@ -4,7 +4,7 @@ import type { ServerNotification, ServerRequest } from "@modelcontextprotocol/sd
 import type { Awaitable } from "../../core/api/index.js";
 import type { Runtime } from "../../core/runtime.js";
 import { explainFailure, SHUT_DOWN } from "../failure.js";
-import { Lifetime } from "../http/lifetime.js";
+import { Lifetime } from "../lifetime.js";
 import { Roots } from "./roots.js";
 
 export interface ConnectionOptions {

@@ -5,6 +5,12 @@ import { perHistory, readRefs } from "./refs.js";
 import { readGitFile, type Repository } from "./repository.js";
 import { gitLines, tryGit } from "./run.js";
 
+/** One entry of a reflog. */
+interface Move {
+  to: string;
+  reason: string;
+}
+
 const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b/;
 const STARTED_AFRESH = /^(reset|branch):/;
 
@@ -17,43 +23,40 @@ export async function isIntegrated(repo: Repository): Promise<boolean | null> {
   if (!base) return null;
   if (commit === null || rebasing !== undefined || branch === base.branch) return false;
   const distance = await distanceToBase(repo);
-  if (distance?.ahead) {
-    const key = `changes of ${commit} in ${base.commit}`;
-    return perHistory(repo, key, () => baseHasChanges(repo, commit, base.commit));
-  }
-  const own = branch === null ? undefined : await hasOwnCommits(repo, branch, commit);
-  return own ?? (commit !== base.commit && (await cameInByMerge(repo, commit, base.commit)));
+  if (distance?.ahead) return wasCopied(repo, commit, base.commit);
+
+  // The graph cannot tell a new branch from one that the base was fast-forwarded to; the reflog can.
+  const moves = branch === null ? [] : await readReflog(repo, `refs/heads/${branch}`);
+  const own = latestOwnCommit(moves, commit);
+  if (own === commit) return true;
+  // The branch has moved on since, and a rebase may have thrown that commit away.
+  if (own !== undefined && (await reached(repo, own, base.commit))) return true;
+
+  const origin = moves.at(-1)?.reason ?? "";
+  const madeHere = origin.startsWith("branch: Created from ") && !origin.endsWith(`/${branch}`);
+  if ((own === undefined && madeHere) || commit === base.commit) return false;
+  return cameInByMerge(repo, commit, base.commit);
 }
 
-/**
- * The graph cannot tell a new branch from one that the base was fast-forwarded to; the reflog can.
- * Undefined where it has nothing to say, as for a branch that was made elsewhere and fetched.
- */
-async function hasOwnCommits(
-  repo: Repository,
-  branch: string,
-  commit: string,
-): Promise<boolean | undefined> {
-  const moves = await readReflog(repo, `refs/heads/${branch}`);
+/** The latest commit that was made on the branch, and not abandoned by a reset. */
+function latestOwnCommit(moves: readonly Move[], head: string): string | undefined {
   const start = moves.findIndex(({ reason }) => STARTED_AFRESH.test(reason));
-  const counts = (index: number, here: boolean) => here || start < 0 || index < start;
-  if (
-    moves.some(
-      ({ to, reason }, index) => counts(index, to === commit) && MADE_A_COMMIT.test(reason),
-    )
-  )
-    return true;
-  const origin = moves.at(-1)?.reason ?? "";
-  return origin.startsWith("branch: Created from ") && !origin.endsWith(`/${branch}`)
-    ? false
-    : undefined;
+  const counts = (to: string, index: number) => to === head || start < 0 || index < start;
+  return moves.find(({ to, reason }, index) => counts(to, index) && MADE_A_COMMIT.test(reason))?.to;
+}
+
+async function reached(repo: Repository, commit: string, base: string): Promise<boolean> {
+  const { exitCode } = await tryGit(repo, ["merge-base", "--is-ancestor", commit, base]);
+  return exitCode === 0 || wasCopied(repo, commit, base);
+}
+
+function wasCopied(repo: Repository, commit: string, base: string): Promise<boolean> {
+  const key = `changes of ${commit} in ${base}`;
+  return perHistory(repo, key, () => baseHasChanges(repo, commit, base));
 }
 
 /** Newest first. Git is asked only where the log is no plain file, as with reftable. */
-async function readReflog(
-  repo: Repository,
-  ref: string,
-): Promise<{ to: string; reason: string }[]> {
+async function readReflog(repo: Repository, ref: string): Promise<Move[]> {
   const file = await readGitFile(repo, repo.commonDir, "logs", ref).catch(() => undefined);
   const args = ["log", "--walk-reflogs", "--no-show-signature", "--format=- %H %x09%gs", ref, "--"];
   const lines = file?.split("\n").reverse() ?? (await tryGit(repo, args)).stdout.split("\n");

@@ -2,7 +2,8 @@ import * as z from "zod";
 import { UsageError } from "../../../core/errors.js";
 import { Fleet } from "../../../core/fleet/fleet.js";
 import { escapeValue } from "../../../core/fleet/where.js";
-import { agentDetailShape, agentListShape, metadataShape, STATUSES } from "../../../core/shapes.js";
+import { agentDetailShape, agentListShape, metadataShape } from "../../../core/shapes.js";
+import { STATUSES } from "../../../core/status/values.js";
 import { fieldList, forceRefresh, text, whereTerms, workspaceName } from "../../parameters.js";
 import type { Offer } from "../connection.js";
 import { defineTool } from "../tool.js";
@@ -15,7 +16,8 @@ const listAgents = defineTool({
   description:
     "Lists every coding agent with its status, current task and main fields: branch, pull " +
     "request, checks and what needs attention. Start here: one call covers the whole fleet. " +
-    'where="attention!=null" gives only those that need someone; `fields` picks other fields. ' +
+    'where="attention!=null" gives only those that need someone, and ' +
+    'fields="attention,attention_reason" says why; `fields` picks any other fields too. ' +
     "A field named under an agent's `errors` is unknown or stale, not empty. " +
     "`undetermined_count` counts the agents that a filter could not judge for that reason.",
   effect: "reads",

@@ -94,3 +94,18 @@ test("names are unique, and one that nobody else wants stays short", (t) => {
   });
   fc.assert(property, { seed: 1 });
 });
+
+test("a value that a status or an enum never has is a usage error", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  const { fleet } = await box.host({ paths: ["app"] });
+  await t.throwsAsync(fleet.list({ where: "status=idle|wating" }), {
+    name: "UsageError",
+    message: /status is never 'wating'; use one of busy/,
+  });
+  await t.throwsAsync(fleet.list({ where: "attention!=ready" }), {
+    name: "UsageError",
+    message: /ready_to_merge/,
+  });
+  t.is((await fleet.list({ where: "attention=merged|null" })).total_count, 1);
+});

@@ -221,3 +221,19 @@ test("a lookup that fails is an error, not an upstream that is gone or work that
   const failed = { error: "exit 128: broken" };
   await box.expect("feat", { upstream_gone: failed, integrated: failed });
 });
+
+test("commits that a rebase threw away are not integrated, and those that it carried are", async (t) => {
+  const box = withFeature(t);
+  box.commit("app", { "other.txt": "" });
+  box.publishMain();
+  box.git("app", "worktree", "add", "-b", "dropped", "../dropped", "main~1");
+  box.commit("dropped", { "lost.txt": "" });
+  box.git("dropped", "rebase", "--onto", "origin/main", "HEAD", "dropped");
+  await box.expect("dropped", { integrated: false, base_ahead: 0 });
+
+  box.git("feat", "rebase", "origin/main");
+  box.git("app", "merge", "--ff-only", "feat");
+  box.publishMain();
+  await box.expect("feat", { integrated: true });
+  await box.expect("dropped", { integrated: false });
+});

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { ServerResponse } from "node:http";
-import { service } from "../../core/di.js";
+import { service } from "../core/di.js";
 
 /** Ends streams and sessions with their host, even where someone else's server lives on. */
 @service()
