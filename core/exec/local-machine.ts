@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Caller, Command, ExecResult, Machine } from "../api/index.js";
 import { inject, service } from "../di.js";
@@ -39,6 +40,13 @@ export class LocalMachine implements Machine {
       signal.throwIfAborted();
       return pooled ? this.shells.exec(placed, signal) : runAlone(this.processes, placed, signal);
     });
+  }
+
+  /** Resolves in a later turn of the event loop, once few brief commands are left waiting. */
+  room(): Promise<void> {
+    return this.briefSlots.pendingCount < BRIEF_SLOTS
+      ? nextTurn()
+      : this.briefSlots(() => undefined);
   }
 
   readFile(root: string, path: string): Promise<string | undefined> {

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Json } from "../api/index.js";
 import type { Catalog } from "../collection/catalog.js";
 import { Collections, type Collection } from "../collection/collections.js";
@@ -12,6 +11,7 @@ import { Runner } from "../engine/runner.js";
 import { handled } from "../engine/trackers.js";
 import { Environment } from "../environment.js";
 import { messageOf, NotFoundError } from "../errors.js";
+import { LocalMachine } from "../exec/local-machine.js";
 import type { Agent, AgentDetail, AgentList, Metadata } from "../shapes.js";
 import { Directory } from "./directory.js";
 import { toAgent, toAgentDetail, toMetadata } from "./present.js";
@@ -48,7 +48,6 @@ interface Row {
 
 /** How many different lists are kept. */
 const LISTS = 32;
-const ROWS_PER_TURN = 2;
 
 const everyField = (catalog: Catalog) => catalog.fields.keys();
 
@@ -66,6 +65,7 @@ export class Fleet {
     @inject(Directory) private readonly directory: Directory,
     @inject(Collections) private readonly collections: Collections,
     @inject(Environment) private readonly environment: Environment,
+    @inject(LocalMachine) private readonly local: LocalMachine,
   ) {}
 
   async list(query: ListQuery = {}): Promise<AgentList> {
@@ -162,6 +162,10 @@ export class Fleet {
     };
   }
 
+  /**
+   * Starts local workspaces only as fast as their commands can run. The first then keep the other
+   * cores busy while the next are prepared, and few are half done at any time.
+   */
   private async collectRows(
     job: Job,
     sites: readonly Site[],
@@ -169,27 +173,32 @@ export class Fleet {
     query: ListQuery,
     terms: Term[],
   ): Promise<Row[]> {
-    const rows: Promise<Row>[] = [];
-    let [started, done] = [0, 0];
+    const rows = new Map<Site, Promise<Row>>();
+    let done = 0;
     const finish = (row: Row) => {
       query.onProgress?.(++done, sites.length);
       return row;
     };
+    const start = (site: Site) => {
+      const row = this.runner.value(job, site.cells.at<Row>(key), this.rowWork(site, query, terms));
+      rows.set(site, handled(row.then(finish)));
+    };
     const startAll = async () => {
+      for (const site of sites) if (site.remote) start(site);
       for (const site of sites) {
-        const cell = site.cells.at<Row>(key);
-        const kept = this.runner.reuse(job, cell)?.value;
-        const row = kept
-          ? Promise.resolve(kept)
-          : this.runner.value(job, cell, this.rowWork(site, query, terms));
-        rows.push(handled(row.then(finish)));
-        // The first workspaces' commands then run on other cores while the next are prepared.
-        if (!kept && ++started % ROWS_PER_TURN === 0) await nextTurn();
+        if (site.remote) continue;
+        const kept = this.runner.reuse(job, site.cells.at<Row>(key))?.value;
+        if (kept) {
+          rows.set(site, Promise.resolve(finish(kept)));
+        } else {
+          start(site);
+          await this.local.room();
+        }
       }
     };
     // As a `collect`, it tells batches that more workspaces may join.
     await this.runner.once(job, { kind: "collect", keep: true, run: startAll });
-    return Promise.all(rows);
+    return Promise.all(sites.flatMap((site) => rows.get(site) ?? []));
   }
 
   private rowWork(site: Site, { fields, extraFields = [] }: ListQuery, terms: Term[]) {
