@@ -11,7 +11,7 @@ const classes: Service[] = [];
 /** Marks a class of which each host has one, made when first needed. */
 export function service() {
   return (target: Service): void => {
-    injectable()(target as new () => unknown);
+    injectable()(target);
     classes.push(target);
   };
 }
