@@ -86,11 +86,14 @@ const agent = new Agent({ keepAlive: true });
 /** A response's whole body, over a connection that is kept open. */
 export function fetchBody(url) {
   return new Promise((resolve, reject) => {
-    get(url, { agent }, (response) => {
+    const request = get(url, { agent }, (response) => {
       const chunks = [];
-      response
-        .on("data", (chunk) => chunks.push(chunk))
-        .on("end", () => resolve(Buffer.concat(chunks)));
-    }).on("error", reject);
+      response.on("data", (chunk) => chunks.push(chunk));
+      response.on("end", () => resolve(Buffer.concat(chunks)));
+    });
+    // The server closes a connection that was idle while the answers were being checked.
+    request.on("error", (error) =>
+      request.reusedSocket ? resolve(fetchBody(url)) : reject(error),
+    );
   });
 }
