@@ -108,7 +108,7 @@ const WEIGHTED = [
 function askGit(git) {
   const count = (...range) => Number(git("rev-list", "--count", ...range));
   const inGitDir = (name) => git("rev-parse", "--path-format=absolute", "--git-path", name);
-  const rebasing = fs.existsSync(inGitDir("rebase-merge"));
+  const rebasing = fs.existsSync(inGitDir("rebase-merge/head-name"));
   const head = rebasing
     ? fs.readFileSync(inGitDir("rebase-merge/head-name"), "utf8").trim()
     : git("symbolic-ref", "--quiet", "HEAD");
@@ -134,7 +134,11 @@ function askGit(git) {
     git_modified: changes.filter((code) => code[1] !== " ").length,
     git_untracked: codes.filter((code) => code === "??").length,
     git_conflicted: conflicts.length,
-    git_operation: rebasing ? "rebase" : fs.existsSync(inGitDir("MERGE_HEAD")) ? "merge" : null,
+    git_operation: fs.existsSync(inGitDir("rebase-merge"))
+      ? "rebase"
+      : fs.existsSync(inGitDir("MERGE_HEAD"))
+        ? "merge"
+        : null,
     git_upstream: upstream?.replace(/^refs\/\w+\//, "") ?? null,
     git_ahead: compared ? count(`${upstream}..${head}`) : null,
     git_behind: compared ? count(`${head}..${upstream}`) : null,

@@ -19,14 +19,16 @@ async function readRebaseFile(repo: Repository, name: string): Promise<string | 
 
 export async function readOperation(repo: Repository): Promise<(typeof OPERATIONS)[number] | null> {
   const read = (name: string) => readGitFile(repo, repo.gitDir, name);
-  const [config, rebase, merge, sequence, bisect] = await Promise.all([
+  const [config, rebase, stashed, merge, sequence, bisect] = await Promise.all([
     readConfig(repo),
     rebasedRef(repo),
+    // A rebase that could not even start may leave only this, holding the uncommitted work.
+    readRebaseFile(repo, "autostash"),
     read("MERGE_HEAD"),
     read("sequencer/todo"),
     read("BISECT_START"),
   ]);
-  if (rebase !== undefined) return "rebase";
+  if (rebase !== undefined || stashed !== undefined) return "rebase";
   if (merge !== undefined) return "merge";
 
   const inFiles = config.get("extensions.refstorage") !== "reftable";

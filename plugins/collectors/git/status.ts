@@ -39,7 +39,8 @@ export async function readStatus(repo: Repository): Promise<Status> {
     const options = { watch: true, timeout: host.timeouts.field / 1000 };
     return await workspace.share(`status in ${gitDir}`, () => runStatus(repo), options);
   } finally {
-    repo.statusRuns--;
+    // On a busy machine git can answer within the turn that the branch waits out to learn of it.
+    setImmediate(() => repo.statusRuns--);
   }
 }
 

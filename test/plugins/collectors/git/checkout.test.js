@@ -238,3 +238,11 @@ test("a worktree that git refuses does not fail its siblings' shared reads", asy
   t.truthy(broken.errors.git_base);
   t.like(sound, { metadata: { git_base: "origin/main" }, errors: undefined });
 });
+
+test("a rebase that stashed the work and could not start is named", async (t) => {
+  const box = cloned(t);
+  box.write("app", { "a.txt": "edited" });
+  box.write("app/.git/rebase-merge", { autostash: box.git("app", "stash", "create") });
+  t.regex(box.git("app", "status"), /rebas/);
+  await box.expect("app", { operation: "rebase", branch: "main" });
+});
