@@ -10,7 +10,7 @@ import type { Work } from "../engine/work.js";
 import { renew } from "../watch/change-token.js";
 import { holding } from "../workspaces/hold.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { AgentStatus } from "./agent-status.js";
+import { AgentStatus } from "../status/agent-status.js";
 import type { Definition } from "./definitions.js";
 import type { FieldSet } from "./field-set.js";
 import { untrustedReason } from "./untrusted.js";

@@ -7,7 +7,7 @@ import { Trackers } from "../engine/trackers.js";
 import { locationOf } from "../machines/mounts.js";
 import { SharedFolders } from "../workspaces/shared-folders.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { AgentStatus } from "./agent-status.js";
+import { AgentStatus } from "../status/agent-status.js";
 import { Approvals } from "./approvals.js";
 import { FieldDiscovery } from "./field-discovery.js";
 import { FieldLookup } from "./field-lookup.js";

@@ -4,7 +4,7 @@ import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { unlessAborted } from "../base/promises.js";
 import type { AgentList } from "../shapes/fleet.js";
-import { Reports } from "../storage/reports.js";
+import { Reports } from "../status/reports.js";
 import { Feed } from "./feed.js";
 import { keyOf, Lists, type ListQuery } from "./lists.js";
 

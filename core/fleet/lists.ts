@@ -7,7 +7,7 @@ import { Requests, type RequestOptions } from "../engine/requests.js";
 import { Runner } from "../engine/runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { Registry } from "../plugins/registry.js";
-import { Observer } from "../sessions/observer.js";
+import { Observer } from "../agents/observer.js";
 import type { AgentList } from "../shapes/fleet.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import { findImpossibleValue } from "./impossible-values.js";

@@ -40,7 +40,7 @@ export function localOperations(runtime: Pick<Runtime, "get">, disposed: AbortSi
     async () => (await import("../../core/features/diagnostics/explainer.js")).Explainer,
   );
   const fleet = lazy(async () => (await import("../../core/fleet/fleet.js")).Fleet);
-  const hooks = lazy(async () => (await import("../../core/features/status/hooks.js")).Hooks);
+  const hooks = lazy(async () => (await import("../../core/status/hooks.js")).Hooks);
   const inventory = lazy(
     async () => (await import("../../core/features/diagnostics/inventory.js")).Inventory,
   );
@@ -52,9 +52,7 @@ export function localOperations(runtime: Pick<Runtime, "get">, disposed: AbortSi
   const queries = lazy(
     async () => (await import("../../core/features/queries/queries.js")).Queries,
   );
-  const statuses = lazy(
-    async () => (await import("../../core/features/status/statuses.js")).Statuses,
-  );
+  const statuses = lazy(async () => (await import("../../core/status/statuses.js")).Statuses);
   const trust = lazy(async () => (await import("../../core/features/trust/trust.js")).Trust);
   const waiting = lazy(async () => (await import("../../core/fleet/waiting.js")).Waiting);
 

@@ -7,8 +7,8 @@ import type { Claim, Explanation } from "../../core/features/diagnostics/explain
 import type { PluginList } from "../../core/features/diagnostics/inventory.js";
 import type { QueryDescription } from "../../core/features/queries/describe.js";
 import type { QueryCall } from "../../core/features/queries/queries.js";
-import type { HookInput, HookSettings, Reporter } from "../../core/features/status/hooks.js";
-import type { RecordOptions } from "../../core/features/status/statuses.js";
+import type { HookInput, HookSettings, Reporter } from "../../core/status/hooks.js";
+import type { RecordOptions } from "../../core/status/statuses.js";
 import type { ApprovalList, PendingApproval, Review } from "../../core/features/trust/trust.js";
 import type { MetadataQuery } from "../../core/fleet/fleet.js";
 import type { ListQuery } from "../../core/fleet/lists.js";
@@ -27,7 +27,7 @@ import type {
 import type { Paging, TaskPage } from "../../core/shapes/history.js";
 import type { Created, ProjectList, RoleList, Transitioned } from "../../core/shapes/management.js";
 import type { Hook, ReportedStatus } from "../../core/shapes/statuses.js";
-import type { IncomingReport } from "../../core/storage/reports.js";
+import type { IncomingReport } from "../../core/status/reports.js";
 
 export type { HookInput, HookSettings, IncomingReport, Reporter };
 export type { Claim, ContentContexts, Explanation, ListQuery, PluginList, Review };

@@ -4,11 +4,11 @@ import coder from "../../plugins/sources/coder/index.js";
 import docker from "../../plugins/sources/docker/index.js";
 import local from "../../plugins/sources/local/index.js";
 import ssh from "../../plugins/sources/ssh/index.js";
-import claudeCode from "../../plugins/status/claude-code/index.js";
-import codex from "../../plugins/status/codex/index.js";
-import copilot from "../../plugins/status/copilot/index.js";
-import gemini from "../../plugins/status/gemini/index.js";
-import opencode from "../../plugins/status/opencode/index.js";
+import claudeCode from "../../plugins/agents/claude-code/index.js";
+import codex from "../../plugins/agents/codex/index.js";
+import copilot from "../../plugins/agents/copilot/index.js";
+import gemini from "../../plugins/agents/gemini/index.js";
+import opencode from "../../plugins/agents/opencode/index.js";
 
 export const SOURCES: readonly Plugin[] = [local, ssh, docker, coder];
 

@@ -1,5 +1,5 @@
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { registerAll } from "../mcp/legacy/register.js";
+import { registerAll } from "../mcp/with-sessions/register.js";
 import { checked } from "./arguments.js";
 import { appOf } from "./host.js";
 import type { Host } from "./types.js";

@@ -3,7 +3,7 @@ import type { Context, Middleware } from "koa";
 import type { Logger } from "../../core/api/index.js";
 import type { App } from "../app/app.js";
 import { explainFailure } from "../app/failure.js";
-import type { SessionLimits } from "../mcp/legacy/sessions.js";
+import type { SessionLimits } from "../mcp/with-sessions/sessions.js";
 import { Access } from "./access.js";
 import { openApiRoute } from "./openapi.js";
 import { sendError, sendJson } from "./respond.js";

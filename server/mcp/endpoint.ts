@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { App } from "../app/app.js";
 import type { ConnectionOptions } from "./connection.js";
-import type { SessionLimits } from "./legacy/sessions.js";
+import type { SessionLimits } from "./with-sessions/sessions.js";
 
 const FIRST_MODERN_REVISION = "2026-07-28";
 
@@ -28,12 +28,12 @@ export class McpEndpoint implements Handler {
   }
 
   private async loadLegacy(): Promise<Handler> {
-    const { Sessions } = await import("./legacy/sessions.js");
+    const { Sessions } = await import("./with-sessions/sessions.js");
     return new Sessions(this.app, this.options);
   }
 
   private async loadModern(): Promise<Handler> {
-    const { httpHandler } = await import("./modern/serve.js");
+    const { httpHandler } = await import("./stateless/serve.js");
     return { handle: httpHandler(this.app, this.options) };
   }
 }

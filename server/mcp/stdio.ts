@@ -22,12 +22,12 @@ export async function serveStdio(
 ): Promise<void> {
   const transport = new LineTransport(input, output);
   const legacy = new Channel(transport, async (channel) => {
-    const server = (await import("./legacy/server.js")).createServer(app, OPTIONS);
+    const server = (await import("./with-sessions/server.js")).createServer(app, OPTIONS);
     await server.connect(channel);
     return server;
   });
   const modern = new Channel(transport, async (channel) =>
-    (await import("./modern/serve.js")).serveTransport(app, OPTIONS, channel),
+    (await import("./stateless/serve.js")).serveTransport(app, OPTIONS, channel),
   );
 
   const ended = new Promise<void>((resolve, reject) => {

@@ -1,7 +1,7 @@
 import type { AgentState, Plugin } from "../../core/api/index.js";
 import { Requests } from "../../core/engine/requests.js";
-import { AgentStatus } from "../../core/fields/agent-status.js";
-import { Observer } from "../../core/sessions/observer.js";
+import { AgentStatus } from "../../core/status/agent-status.js";
+import { Observer } from "../../core/agents/observer.js";
 import { WorkspaceFinder } from "../../core/workspaces/workspace-finder.js";
 import { withScenario, type Scenario } from "./run.js";
 

@@ -1,5 +1,5 @@
 import type { Plugin } from "../../core/api/index.js";
-import { Statuses } from "../../core/features/status/statuses.js";
+import { Statuses } from "../../core/status/statuses.js";
 import { Workers } from "../../core/features/workers/workers.js";
 import { withScenario, type Scenario } from "./run.js";
 

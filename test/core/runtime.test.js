@@ -1,7 +1,7 @@
-import test from "ava";
 import { service } from "../../dist/core/base/di.js";
 import { internalsOf } from "../support/internals.js";
 import { sandbox } from "../support/sandbox.js";
+import { test } from "../support/test.js";
 
 test("a service whose module loads after two hosts started is not shared by them", async (t) => {
   const box = sandbox(t);

@@ -1,4 +1,3 @@
-import test from "ava";
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { resolve } from "node:path";
@@ -6,6 +5,7 @@ import { promisify } from "node:util";
 import { overStdio } from "../support/mcp.js";
 import { configure } from "../support/configure.js";
 import { sandbox, valuesOf } from "../support/sandbox.js";
+import { test } from "../support/test.js";
 
 const TSC = resolve("node_modules/typescript/bin/tsc");
 const GUIDE = readFileSync("docs/plugins.md", "utf8");

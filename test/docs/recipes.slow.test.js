@@ -29,7 +29,7 @@ async function fleet(t) {
 }
 
 for (const name of ["bash", "zsh"]) {
-  testWith(name, "tmux").serial(
+  testWith(name, "tmux")(
     `${name} changes folder, cleans up, and counts in its prompt`,
     async (t) => {
       const box = await fleet(t);
@@ -48,51 +48,48 @@ for (const name of ["bash", "zsh"]) {
   );
 }
 
-testWith("fish", "tmux").serial("fish changes folder", async (t) => {
+testWith("fish", "tmux")("fish changes folder", async (t) => {
   const box = await fleet(t);
   const shell = await box.shell("fish", blocks("fish")[0]);
   await shell.enter('fcd is; fcd nobody; echo "$status in $PWD"');
   t.true(shell.screen().includes(`1 in ${box.path("trees/is done")}\n`));
 });
 
-testWith("tmux", "jq").serial(
-  "tmux shows who waits, and switches to an agent's pane",
-  async (t) => {
-    const box = await fleet(t);
-    const saying = (text) => ["sh", "-c", `echo ${text}; exec sleep 600`];
-    box.terminal(box.path("trees/dirty"), saying("in-the-folder"));
-    const recorded = box.terminal(box.dir, saying("recorded"));
-    box.write("home/.claude/sessions", {
-      [`${recorded.pid}.json`]: JSON.stringify({
-        pid: recorded.pid,
-        sessionId: "one",
-        cwd: box.path("trees/is done"),
-        status: "busy",
-        startedAt: Date.now(),
-        statusUpdatedAt: Date.now(),
-        tmux: `0:@0.${recorded.pane}`,
-      }),
-    });
-    box.write(".", { "tmux.conf": blocks("tmux")[0] });
-    execFileSync("tmux", ["-S", box.socket, "source-file", box.path("tmux.conf")]);
+testWith("tmux", "jq")("tmux shows who waits, and switches to an agent's pane", async (t) => {
+  const box = await fleet(t);
+  const saying = (text) => ["sh", "-c", `echo ${text}; exec sleep 600`];
+  box.terminal(box.path("trees/dirty"), saying("in-the-folder"));
+  const recorded = box.terminal(box.dir, saying("recorded"));
+  box.write("home/.claude/sessions", {
+    [`${recorded.pid}.json`]: JSON.stringify({
+      pid: recorded.pid,
+      sessionId: "one",
+      cwd: box.path("trees/is done"),
+      status: "busy",
+      startedAt: Date.now(),
+      statusUpdatedAt: Date.now(),
+      tmux: `0:@0.${recorded.pane}`,
+    }),
+  });
+  box.write(".", { "tmux.conf": blocks("tmux")[0] });
+  execFileSync("tmux", ["-S", box.socket, "source-file", box.path("tmux.conf")]);
 
-    const shell = await box.shell("bash", recipe("fpane()"));
-    const client = box.terminal(box.dir, [
-      "-u",
-      "TMUX",
-      "tmux",
-      "-S",
-      box.socket,
-      "attach",
-      "-t",
-      shell.pane,
-    ]);
-    await client.shows("search 1?");
-    await shell.enter("fpane wip");
-    await client.shows("in-the-folder");
-    await shell.enter("fpane done");
-    await client.shows("recorded");
-    await shell.enter("fpane search");
-    t.regex(shell.screen(), /No pane is in .*search#1/);
-  },
-);
+  const shell = await box.shell("bash", recipe("fpane()"));
+  const client = box.terminal(box.dir, [
+    "-u",
+    "TMUX",
+    "tmux",
+    "-S",
+    box.socket,
+    "attach",
+    "-t",
+    shell.pane,
+  ]);
+  await client.shows("search 1?");
+  await shell.enter("fpane wip");
+  await client.shows("in-the-folder");
+  await shell.enter("fpane done");
+  await client.shows("recorded");
+  await shell.enter("fpane search");
+  t.regex(shell.screen(), /No pane is in .*search#1/);
+});

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
-import test from "ava";
 import { scene } from "../support/github/scene.js";
+import { test } from "../support/test.js";
 
 const configFile = fileURLToPath(new URL("../../examples/guides/config.yaml", import.meta.url));
 

@@ -1,4 +1,3 @@
-import test from "ava";
 import { createHost } from "fleetmeta";
 import { runCollector } from "fleetmeta/testing";
 import { once } from "node:events";
@@ -11,6 +10,7 @@ import ticketStatus from "../../examples/plugins/ticket-status.js";
 import ticket from "../../examples/plugins/ticket.js";
 import { configure } from "../support/configure.js";
 import { sandbox, valuesOf } from "../support/sandbox.js";
+import { test } from "../support/test.js";
 
 async function startHost(t, box, options) {
   const host = await createHost({

@@ -1,7 +1,7 @@
-import test from "ava";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { violation } from "../../scripts/layers.js";
+import { test } from "../support/test.js";
 
 const ALLOWED = [
   ["core/fleet/a.ts", "../engine/b.js"],

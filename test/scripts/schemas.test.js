@@ -1,7 +1,7 @@
-import test from "ava";
 import { readFileSync } from "node:fs";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import { parse } from "yaml";
+import { test } from "../support/test.js";
 
 const read = (path) => readFileSync(path, "utf8");
 

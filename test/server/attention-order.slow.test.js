@@ -1,6 +1,6 @@
-import test from "ava";
 import { served } from "../support/doors.js";
 import { sandbox } from "../support/sandbox.js";
+import { test } from "../support/test.js";
 
 /** The values of the `attention` field, as its collector declares them. */
 async function declaredOrder(box) {

@@ -1,8 +1,8 @@
-import test from "ava";
 import { koaMiddleware } from "fleetmeta";
 import { listen, send } from "../support/doors.js";
 import { overHttp } from "../support/mcp.js";
 import { sandbox } from "../support/sandbox.js";
+import { test } from "../support/test.js";
 
 test("a history page below 1 is page 1, through every door", async (t) => {
   const box = sandbox(t);

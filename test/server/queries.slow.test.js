@@ -1,5 +1,4 @@
 // One definition of a query serves the command line, HTTP and MCP.
-import test from "ava";
 import { resolve } from "node:path";
 import * as z from "zod";
 import { configure } from "../support/configure.js";
@@ -7,6 +6,7 @@ import { send, served } from "../support/doors.js";
 import { overHttp } from "../support/mcp.js";
 import { field, sleep } from "../support/plugins.js";
 import { sandbox } from "../support/sandbox.js";
+import { test } from "../support/test.js";
 
 const SECRET = "s3cret-of-the-query";
 

@@ -7,7 +7,7 @@ import { Content } from "../../dist/core/features/content/content.js";
 import { Doctor } from "../../dist/core/features/diagnostics/doctor.js";
 import { Explainer } from "../../dist/core/features/diagnostics/explainer.js";
 import { Management } from "../../dist/core/features/management/management.js";
-import { Statuses } from "../../dist/core/features/status/statuses.js";
+import { Statuses } from "../../dist/core/status/statuses.js";
 import { Trust } from "../../dist/core/features/trust/trust.js";
 import { Changes } from "../../dist/core/fleet/changes.js";
 import { Fleet } from "../../dist/core/fleet/fleet.js";

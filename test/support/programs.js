@@ -1,8 +1,8 @@
-import test from "ava";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { findProgram } from "./find-program.js";
+import { test } from "./test.js";
 
 export { findProgram };
 
@@ -28,6 +28,5 @@ export function testWithData(name) {
 }
 
 function skipping(reason) {
-  const skip = (title) => test.skip(`${title} (${reason})`, () => {});
-  return Object.assign(skip, { serial: skip });
+  return (title) => test.skip(`${title} (${reason})`, () => {});
 }

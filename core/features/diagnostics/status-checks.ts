@@ -2,9 +2,9 @@ import type { Check } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { isUnreachable, messageOf } from "../../base/errors.js";
 import { Requests } from "../../engine/requests.js";
-import { Observer, type Observation } from "../../sessions/observer.js";
-import { isOnlyPrompt } from "../../sessions/session.js";
-import { canInspect } from "../../sessions/stored-reports.js";
+import { Observer, type Observation } from "../../agents/observer.js";
+import { isOnlyPrompt } from "../../status/session.js";
+import { canInspect } from "../../status/stored-reports.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 
 /** Says which agent programs each machine has, and whether their files are understood. */

@@ -10,7 +10,7 @@ import { Fleet } from "../../fleet/fleet.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { holding } from "../../workspaces/hold.js";
 import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";
-import { Statuses } from "../status/statuses.js";
+import { Statuses } from "../../status/statuses.js";
 
 /** Makes the {@link FleetReader} that plugins' queries, checks and workers are given. */
 @service()

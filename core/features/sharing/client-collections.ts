@@ -4,7 +4,7 @@ import type { CacheSlot } from "../../engine/cache.js";
 import { Runner } from "../../engine/runner.js";
 import { Timeouts } from "../../engine/timeouts.js";
 import type { Work } from "../../engine/work.js";
-import { AgentStatus } from "../../fields/agent-status.js";
+import { AgentStatus } from "../../status/agent-status.js";
 import {
   CollectionRunner,
   type Collection,

@@ -21,7 +21,7 @@ import { Management } from "../management/management.js";
 import { Projects } from "../management/projects.js";
 import { FleetReaders } from "../queries/fleet-readers.js";
 import { Queries } from "../queries/queries.js";
-import { Statuses } from "../status/statuses.js";
+import { Statuses } from "../../status/statuses.js";
 import { BorrowedIndex } from "./borrowed-index.js";
 import { ClientCollections } from "./client-collections.js";
 

@@ -1,5 +1,5 @@
 import { McpEndpoint } from "../../mcp/endpoint.js";
-import type { SessionLimits } from "../../mcp/legacy/sessions.js";
+import type { SessionLimits } from "../../mcp/with-sessions/sessions.js";
 import { defineRoute, type Route } from "../route.js";
 
 /** MCP over Streamable HTTP. */

@@ -1,6 +1,6 @@
-import test from "ava";
 import fc from "fast-check";
 import { ChainMap } from "fleetmeta/plugin";
+import { test } from "../../support/test.js";
 
 const layered = () => new ChainMap("low", [["p", { a: 1, b: 2 }]]).child("high", [["p", { a: 9 }]]);
 

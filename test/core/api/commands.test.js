@@ -1,5 +1,5 @@
-import test from "ava";
 import { outputOf, parseOutput, toMilliseconds } from "fleetmeta/plugin";
+import { test } from "../../support/test.js";
 
 test("output is read as its type, and none is null", (t) => {
   t.deepEqual(

@@ -1,7 +1,7 @@
-import test from "ava";
 import fc from "fast-check";
 import { createHost } from "fleetmeta";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const NBSP = "\u00A0";
 

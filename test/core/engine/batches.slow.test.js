@@ -1,6 +1,6 @@
-import test from "ava";
 import { field, sleep } from "../../support/plugins.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** Longer than AVA waits, so a batch that is sent only by a timer fails its test. */
 const NO_LIMIT = "1h";

@@ -1,6 +1,6 @@
-import test from "ava";
 import { Clock } from "../../../dist/core/base/clock.js";
 import { Freshness, judgeFreshness } from "../../../dist/core/engine/freshness.js";
+import { test } from "../../support/test.js";
 
 const requestAt = (time, more) => ({
   receivedAt: time,

@@ -1,7 +1,7 @@
-import test from "ava";
 import { internalsWithClock } from "../../support/internals.js";
 import { collector, field } from "../../support/plugins.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const MINUTE = 60_000;
 

@@ -1,8 +1,8 @@
-import test from "ava";
 import { stale } from "fleetmeta/plugin";
 import { collectMetadata, runCollector } from "fleetmeta/testing";
 import { collector, field, sleep } from "../../support/plugins.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const never = () => new Promise(() => {});
 const errorsOf = ({ data }) =>

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
-import test from "ava";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** A plugin whose `notes` field joins the `note` files of the workspaces that share a `team` file's word. */
 function teams(counts, caching = { watch: true }) {

@@ -1,7 +1,7 @@
-import test from "ava";
 import { availableParallelism } from "node:os";
 import { collector, field } from "../../support/plugins.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 test("waiting for a process slot counts against no limit", async (t) => {
   const box = sandbox(t);

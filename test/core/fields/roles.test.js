@@ -1,6 +1,6 @@
-import test from "ava";
 import { collectMetadata } from "fleetmeta/testing";
 import { collector, field } from "../../support/plugins.js";
+import { test } from "../../support/test.js";
 
 const ROLE = ["state", "number", "title"];
 const having = (name, fields, more) =>

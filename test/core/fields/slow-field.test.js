@@ -1,10 +1,10 @@
-import test from "ava";
 import { rmSync } from "node:fs";
 import { Requests } from "../../../dist/core/engine/requests.js";
 import { WorkspaceHandles } from "../../../dist/core/fields/workspace-handles.js";
 import { internalsWithClock } from "../../support/internals.js";
 import { collector, field } from "../../support/plugins.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const MINUTE = 60_000;
 

@@ -1,6 +1,6 @@
-import test from "ava";
 import { collectMetadata, runCollector } from "fleetmeta/testing";
 import { collector, field, sleep } from "../../support/plugins.js";
+import { test } from "../../support/test.js";
 
 const never = () => new Promise(() => {});
 const SHORT = { timeouts: { field: 0.4, collection: 0.8 } };

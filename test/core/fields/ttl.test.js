@@ -1,6 +1,6 @@
-import test from "ava";
 import { collector, field } from "../../support/plugins.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** A host with a cached field that counts its own reads. */
 async function counting(t, watch, more) {

@@ -1,8 +1,8 @@
 // A list pays only for the workspaces that it shows, and a slow one holds up no other's change.
-import test from "ava";
 import { internalsOf } from "../../support/internals.js";
 import { collector, field } from "../../support/plugins.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** Repositories a, b and c, of which b is dirty and c is busy. `reads` records each run of `suite`. */
 async function fleet(t, read = () => "pass", options = {}) {

@@ -1,10 +1,10 @@
-import test from "ava";
 import fc from "fast-check";
 import { mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fieldsPlugin } from "../../support/doors.js";
 import { REMOTE, startGitHub } from "../../support/github/index.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const NAMES = ["a", "b", "c"];
 const ASKS = "attention=needs_input|failed";

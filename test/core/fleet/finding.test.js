@@ -1,6 +1,6 @@
-import test from "ava";
 import { collector, field } from "../../support/plugins.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const namesOf = ({ agents }) => agents.map(({ name }) => name).join();
 

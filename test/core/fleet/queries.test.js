@@ -1,8 +1,8 @@
-import test from "ava";
 import { rmSync } from "node:fs";
 import { internalsOf } from "../../support/internals.js";
 import { collector, field } from "../../support/plugins.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** A host whose field `result` exists only while the file `report` does. */
 async function reporting(t, options) {

@@ -1,4 +1,3 @@
-import test from "ava";
 import fc from "fast-check";
 import { stale } from "fleetmeta/plugin";
 import { assignNames } from "../../../dist/core/workspaces/names.js";
@@ -6,6 +5,7 @@ import { matches, parseWhere } from "../../../dist/core/fleet/where.js";
 import { escapeValue } from "../../../dist/core/shapes/where.js";
 import { collector, field } from "../../support/plugins.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const VALUES = {
   a: () => "x,y",

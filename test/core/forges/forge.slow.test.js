@@ -1,4 +1,3 @@
-import test from "ava";
 import fc from "fast-check";
 import { collectMetadata } from "fleetmeta/testing";
 import { once } from "node:events";
@@ -6,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { parseRemoteUrl } from "../../../dist/core/forges/address.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const guide = readFileSync(new URL("../../../docs/plugin-forges.md", import.meta.url), "utf8");
 const source = /```js\n(\/\/ anvil\.mjs.*?)```/s.exec(guide)[1];

@@ -1,7 +1,7 @@
-import test from "ava";
 import { collectMetadata } from "fleetmeta/testing";
 import { offering, pluginSource, usePlugin } from "../../support/configure.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const healthy = offering("healthy", { fine: { type: "boolean", read: () => true } });
 const hang = () => new Promise(() => {});

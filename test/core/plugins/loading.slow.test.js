@@ -1,8 +1,8 @@
-import test from "ava";
 import { basename } from "node:path";
 import { cpSync } from "node:fs";
 import { configure, pluginSource, usePlugin } from "../../support/configure.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const ESM = pluginSource("own", `{ answer: { type: "number", read: () => config.answer ?? 42 } }`);
 const CJS = ESM.replace("export default", "module.exports =");

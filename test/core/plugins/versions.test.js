@@ -1,8 +1,8 @@
-import test from "ava";
 import { readFileSync } from "node:fs";
 import { runCollector } from "fleetmeta/testing";
 import { pluginSource, usePlugin } from "../../support/configure.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const { version } = JSON.parse(readFileSync(new URL("../../../package.json", import.meta.url)));
 

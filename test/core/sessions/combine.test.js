@@ -1,6 +1,6 @@
-import test from "ava";
 import fc from "fast-check";
-import { combine } from "../../../dist/core/sessions/combine.js";
+import { combine } from "../../../dist/core/status/combine.js";
+import { test } from "../../support/test.js";
 
 // Times are given in minutes, and it is minute 100.
 const at = (minute) => Date.UTC(2026, 0, 5) + minute * 60_000;

@@ -1,4 +1,3 @@
-import test from "ava";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, rmSync } from "node:fs";
@@ -8,6 +7,7 @@ import { internalsOf } from "../../support/internals.js";
 import { testWith } from "../../support/programs.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
 import { startSshd } from "../../support/sshd.js";
+import { test } from "../../support/test.js";
 import acme from "./acme.js";
 
 const timeouts = { field: 60, collection: 120 };

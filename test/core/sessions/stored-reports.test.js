@@ -1,6 +1,6 @@
-import test from "ava";
 import { cpSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 async function setUp(t) {
   const box = sandbox(t);

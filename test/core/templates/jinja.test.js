@@ -1,6 +1,6 @@
-import test from "ava";
 import fc from "fast-check";
 import { parseTemplate } from "../../../dist/core/templates/jinja.js";
+import { test } from "../../support/test.js";
 
 const DATA = {
   name: " Fix-Login ",

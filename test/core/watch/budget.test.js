@@ -1,8 +1,8 @@
-import test from "ava";
 import { readdirSync, writeFileSync } from "node:fs";
 import { Clock } from "../../../dist/core/base/clock.js";
 import { WatchBudget } from "../../../dist/core/watch/budget.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** Takes as many watches as a new host is allowed, up to `wanted`. */
 function take(dir, wanted) {

@@ -1,10 +1,10 @@
 // Changes that are easy for a watcher to miss. Each is made after the host has cached an answer.
-import anyTest from "ava";
 import { execFile, execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { cloned, countGit } from "../../support/git.js";
+import { test as anyTest } from "../../support/test.js";
 
 const test = process.platform === "linux" ? anyTest : anyTest.skip;
 

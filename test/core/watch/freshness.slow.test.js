@@ -1,8 +1,8 @@
-import anyTest from "ava";
 import * as fs from "node:fs";
 import { cloned, countGit } from "../../support/git.js";
 import { internalsOf, internalsWithLimits, readKernelLimits } from "../../support/internals.js";
 import { eventually, valuesOf } from "../../support/sandbox.js";
+import { test as anyTest } from "../../support/test.js";
 
 const test = readKernelLimits() ? anyTest : anyTest.skip;
 const FIELDS = ["git_branch", "git_sha", "git_dirty", "git_ahead", "git_behind"];

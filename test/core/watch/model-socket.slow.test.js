@@ -1,6 +1,6 @@
-import test from "ava";
 import { MODEL_FIELDS, prepareModel, runModel } from "../../support/git-model.js";
 import { cloned, countGit } from "../../support/git.js";
+import { test } from "../../support/test.js";
 
 test("after each of 40 random operations, a command's answer from a server equals git's", async (t) => {
   t.timeout(600_000);

@@ -1,6 +1,6 @@
-import test from "ava";
 import { MODEL_FIELDS, prepareModel, runModel } from "../../support/git-model.js";
 import { cloned } from "../../support/git.js";
+import { test } from "../../support/test.js";
 
 test("after each of 300 random operations, the served answer equals git's", async (t) => {
   t.timeout(600_000);

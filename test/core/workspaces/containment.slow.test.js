@@ -1,11 +1,11 @@
 // A source that misbehaves costs only its own rows, as a collector costs only its own fields.
-import test from "ava";
 import { symlinkSync } from "node:fs";
 import { unreachable } from "fleetmeta/plugin";
 import { configure } from "../../support/configure.js";
 import { internalsOf } from "../../support/internals.js";
 import { collector, field } from "../../support/plugins.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const SECRET = "s3cret-of-the-source";
 const ANYTHING = { "~standard": { validate: (value) => ({ value }) } };

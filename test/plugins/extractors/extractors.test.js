@@ -1,6 +1,6 @@
-import test from "ava";
 import { runExtractor } from "fleetmeta/testing";
 import { extractor } from "../../support/content.js";
+import { test } from "../../support/test.js";
 
 const now = new Date("2024-03-05T14:07:09.900Z");
 

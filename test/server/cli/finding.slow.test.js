@@ -1,8 +1,8 @@
-import test from "ava";
 import { rmSync } from "node:fs";
 import { testWith } from "../../support/programs.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
 import { startSshd } from "../../support/sshd.js";
+import { test } from "../../support/test.js";
 
 /** A configured fleet with twins. `search` waits, and has two untracked files. */
 async function fleet(t) {
@@ -23,53 +23,50 @@ async function fleet(t) {
 }
 
 for (const way of ["alone", "through a server"]) {
-  test.serial(
-    `a workspace is found by branch or prefix, and printed for scripts, ${way}`,
-    async (t) => {
-      const { run, path, serve } = await fleet(t);
-      if (way !== "alone") await serve();
-      const { server } = JSON.parse(
-        (await run("explain", "git_sha", "--workspace", "sea", "--json")).stdout,
-      );
-      t.is(server.used, way !== "alone");
+  test(`a workspace is found by branch or prefix, and printed for scripts, ${way}`, async (t) => {
+    const { run, path, serve } = await fleet(t);
+    if (way !== "alone") await serve();
+    const { server } = JSON.parse(
+      (await run("explain", "git_sha", "--workspace", "sea", "--json")).stdout,
+    );
+    t.is(server.used, way !== "alone");
 
-      const names = ["--format", "{{ name }}"];
-      const outputs = [
-        [["path", "SEA"], path("apps/search")],
-        [["path", "api/login"], path("apis/TASK-104")],
-        // A branch goes before the start of a name.
-        [["path", "ap"], path("apps/search")],
-        [["list", "TASK-104", "sea", ...names], "apis/TASK-104\napps/TASK-104\nsearch"],
-        [["list", "search", "../apis/*", ...names], "search\nTASK-104"],
-        [
-          ["--sort", "-git_untracked,-name", "--where", "git_untracked>=1", ...names],
-          "search\napis/TASK-104",
-        ],
-        [
-          ["search", "--format", "{{ current_task }}\t{{ attention }} {{ path }}"],
-          `Drop it?\tneeds_input ${path("apps/search")}`,
-        ],
-        [["--count", "--where", "git_branch~*/login"], "2"],
-        [["show", "sea", "--fields", "status,git_branch"], "status      waiting\ngit_branch  ap"],
-      ];
-      for (const [args, stdout] of outputs)
-        t.deepEqual(
-          await run(...args),
-          { stdout: `${stdout}\n`, stderr: "", exitCode: 0 },
-          args.join(" "),
-        );
-
-      const { agents } = JSON.parse((await run("--json", "--sort", "status_since,-name")).stdout);
-      t.is(agents.map(({ name }) => name).join(), "search,apps/TASK-104,app,apis/TASK-104,api");
-      t.regex(
-        (await run("show", "sea")).stdout,
-        /^name +search\nstatus +waiting \d+\w\ncurrent_task +Drop it\?\nattention +needs_input\n/,
+    const names = ["--format", "{{ name }}"];
+    const outputs = [
+      [["path", "SEA"], path("apps/search")],
+      [["path", "api/login"], path("apis/TASK-104")],
+      // A branch goes before the start of a name.
+      [["path", "ap"], path("apps/search")],
+      [["list", "TASK-104", "sea", ...names], "apis/TASK-104\napps/TASK-104\nsearch"],
+      [["list", "search", "../apis/*", ...names], "search\nTASK-104"],
+      [
+        ["--sort", "-git_untracked,-name", "--where", "git_untracked>=1", ...names],
+        "search\napis/TASK-104",
+      ],
+      [
+        ["search", "--format", "{{ current_task }}\t{{ attention }} {{ path }}"],
+        `Drop it?\tneeds_input ${path("apps/search")}`,
+      ],
+      [["--count", "--where", "git_branch~*/login"], "2"],
+      [["show", "sea", "--fields", "status,git_branch"], "status      waiting\ngit_branch  ap"],
+    ];
+    for (const [args, stdout] of outputs)
+      t.deepEqual(
+        await run(...args),
+        { stdout: `${stdout}\n`, stderr: "", exitCode: 0 },
+        args.join(" "),
       );
-    },
-  );
+
+    const { agents } = JSON.parse((await run("--json", "--sort", "status_since,-name")).stdout);
+    t.is(agents.map(({ name }) => name).join(), "search,apps/TASK-104,app,apis/TASK-104,api");
+    t.regex(
+      (await run("show", "sea")).stdout,
+      /^name +search\nstatus +waiting \d+\w\ncurrent_task +Drop it\?\nattention +needs_input\n/,
+    );
+  });
 }
 
-test.serial("a format does not call a deleted worktree fine", async (t) => {
+test("a format does not call a deleted worktree fine", async (t) => {
   const { run, path } = await fleet(t);
   rmSync(path("apis/TASK-104"), { recursive: true });
   const format = "{{ name }}: {{ attention | default('fine') }}";
@@ -79,12 +76,12 @@ test.serial("a format does not call a deleted worktree fine", async (t) => {
   );
 });
 
-test.serial("completion offers the short name that twins share", async (t) => {
+test("completion offers the short name that twins share", async (t) => {
   const { run } = await fleet(t);
   t.is((await run("completion", "bash", "--line=fleetmeta path T")).stdout.trim(), "TASK-104");
 });
 
-test.serial("a word that means nothing, or too much, is refused", async (t) => {
+test("a word that means nothing, or too much, is refused", async (t) => {
   const { run } = await fleet(t);
   const refusals = [
     [["path", "TASK"], 2, /ambiguous; use one of: apis\/TASK-104 .*apps\/TASK-104/],
@@ -111,29 +108,26 @@ test.serial("a word that means nothing, or too much, is refused", async (t) => {
   });
 });
 
-test.serial(
-  "a format keeps each value on its line, and never passes a failed one for null",
-  async (t) => {
-    const box = sandbox(t);
-    const data = { lines: { cmd: "printf 'a\\nb\\033'" }, broken: { cmd: "exit 3" } };
-    box.write(".", { "fleet.yaml": JSON.stringify({ data }) });
-    const parts = {
-      "{{ lines }}": "a b\uFFFD",
-      "{{ broken | default('fine') }}": "?",
-      "{% if broken %}dirty{% else %}clean{% endif %}": "?",
-      "{{ metadata['broken'] | default('fine') }}": "?",
-      "{{ 'failed' if errors.broken else broken }}": "failed",
-      "{{ git_upstream | default('none') }}": "none",
-      "{{ pull_request_number | default('none') }}": "none",
-    };
-    const args = ["--config", "fleet.yaml", "--format", Object.keys(parts).join("|")];
-    const { stdout, stderr } = await box.cli([box.repository("app"), ...args]);
-    t.is(stdout, `${Object.values(parts).join("|")}\n`);
-    t.regex(stderr, /exit 3\n +broken in app/);
-  },
-);
+test("a format keeps each value on its line, and never passes a failed one for null", async (t) => {
+  const box = sandbox(t);
+  const data = { lines: { cmd: "printf 'a\\nb\\033'" }, broken: { cmd: "exit 3" } };
+  box.write(".", { "fleet.yaml": JSON.stringify({ data }) });
+  const parts = {
+    "{{ lines }}": "a b\uFFFD",
+    "{{ broken | default('fine') }}": "?",
+    "{% if broken %}dirty{% else %}clean{% endif %}": "?",
+    "{{ metadata['broken'] | default('fine') }}": "?",
+    "{{ 'failed' if errors.broken else broken }}": "failed",
+    "{{ git_upstream | default('none') }}": "none",
+    "{{ pull_request_number | default('none') }}": "none",
+  };
+  const args = ["--config", "fleet.yaml", "--format", Object.keys(parts).join("|")];
+  const { stdout, stderr } = await box.cli([box.repository("app"), ...args]);
+  t.is(stdout, `${Object.values(parts).join("|")}\n`);
+  t.regex(stderr, /exit 3\n +broken in app/);
+});
 
-test.serial("commands in the parent of checkouts say what to run", async (t) => {
+test("commands in the parent of checkouts say what to run", async (t) => {
   const box = sandbox(t);
   for (const name of ["one", "two"]) box.repository(`all/${name}`);
   const advice = `run: fleetmeta list '${box.path("all")}/*'`;
@@ -151,7 +145,7 @@ test.serial("commands in the parent of checkouts say what to run", async (t) => 
   t.true(notes[0].includes(advice));
 });
 
-test.serial("--count with --watch prints each new count", async (t) => {
+test("--count with --watch prints each new count", async (t) => {
   const box = sandbox(t);
   const cwd = box.repository("app");
   const { output } = box.start(["--watch", "--count", "--where", "git_untracked>0"], { cwd });
@@ -161,7 +155,7 @@ test.serial("--count with --watch prints each new count", async (t) => {
   t.is(output.stdout, "0\n1\n");
 });
 
-testWith("sshd", "ssh").serial(
+testWith("sshd", "ssh")(
   "a remote workspace is found by branch, and its path is said to be remote",
   async (t) => {
     const box = sandbox(t);

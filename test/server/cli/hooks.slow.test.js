@@ -1,10 +1,10 @@
-import test from "ava";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import acme from "../../core/sessions/acme.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const PLUGIN = fileURLToPath(new URL("../../core/sessions/acme.js", import.meta.url));
 

@@ -1,9 +1,9 @@
-import test from "ava";
 import { execFileSync } from "node:child_process";
 import { launchdJob } from "../../../dist/server/cli/init/service.js";
 import { configure } from "../../support/configure.js";
 import { testWith } from "../../support/programs.js";
 import { PROGRAM, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const ODD = '50% of $HOME "x" <&>';
 const ODD_IN_A_UNIT = '50%% of $$HOME \\"x\\" <&>';

@@ -1,7 +1,7 @@
-import test from "ava";
 import { existsSync, readFileSync } from "node:fs";
-import { HOOK_SETTINGS } from "../../../dist/plugins/status/claude-code/hooks.js";
+import { HOOK_SETTINGS } from "../../../dist/plugins/agents/claude-code/hooks.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const CONFIG = "home/.config/fleetmeta/config.yaml";
 const read = (box, path) => readFileSync(box.path(path), "utf8");

@@ -1,7 +1,7 @@
-import test from "ava";
 import { agentListShape, metadataShape } from "../../../dist/core/shapes/fleet.js";
 import { pluginSource, usePlugin } from "../../support/configure.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 function withWorktree(t) {
   const box = sandbox(t);

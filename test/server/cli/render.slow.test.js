@@ -1,5 +1,5 @@
-import test from "ava";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 function scene(t, files, config = "content: { root: guides, categories: { rules: {} } }") {
   const box = sandbox(t);

@@ -1,8 +1,8 @@
-import test from "ava";
 import { execFileSync } from "node:child_process";
 import { readFileSync, symlinkSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
 import { PROGRAM, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const RELEASED = JSON.parse(readFileSync(new URL("hooks-0.1.0.json", import.meta.url), "utf8"));
 const SILENT = { stdout: "", stderr: "", exitCode: 0 };

@@ -1,7 +1,7 @@
-import test from "ava";
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { PROGRAM, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const CODE = "home/.cache/fleetmeta/code";
 

@@ -1,9 +1,9 @@
-import test from "ava";
 import fc from "fast-check";
 import { stripVTControlCharacters } from "node:util";
 import stringWidth from "string-width";
 import { ATTENTION } from "../../../dist/plugins/collectors/attention/decide.js";
 import { formatTable } from "../../../dist/server/cli/output/table.js";
+import { test } from "../../support/test.js";
 
 const PIPE = { width: Infinity, color: false, interactive: false };
 const screen = (width, color = false) => ({ width, color, interactive: true });

@@ -1,10 +1,10 @@
-import test from "ava";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { shellQuote } from "fleetmeta/plugin";
 import { testWith } from "../../support/programs.js";
 import { PROGRAM, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 function setUp(t, cmd = "echo hello") {
   const box = sandbox(t);

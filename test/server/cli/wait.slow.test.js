@@ -1,7 +1,7 @@
-import test from "ava";
 import { existsSync } from "node:fs";
 import { pluginSource, usePlugin } from "../../support/configure.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 function setUp(t) {
   const box = sandbox(t);

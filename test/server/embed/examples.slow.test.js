@@ -4,10 +4,10 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import test from "ava";
 import { send } from "../../support/doors.js";
 import { connect } from "../../support/mcp.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** The command line of an example, for a repository with uncommitted work. */
 function example(t, name) {

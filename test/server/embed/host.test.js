@@ -1,7 +1,7 @@
-import test from "ava";
 import * as fleetmeta from "fleetmeta";
 import { fieldsPlugin } from "../../support/doors.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 test("the entry point exports three functions, and a host only its methods", async (t) => {
   t.deepEqual(Object.keys(fleetmeta), ["createHost", "koaMiddleware", "registerTools"]);

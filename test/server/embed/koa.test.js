@@ -1,10 +1,10 @@
 import { json } from "node:stream/consumers";
 import Router from "@koa/router";
-import test from "ava";
 import { koaMiddleware } from "fleetmeta";
 import { listen, send, served } from "../../support/doors.js";
 import { overHttp } from "../../support/mcp.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const token = "a-long-token";
 const env = { FLEETMETA_TOKEN: token };

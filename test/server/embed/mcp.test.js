@@ -1,10 +1,10 @@
 import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import test from "ava";
 import { registerTools } from "fleetmeta";
 import { startCoder } from "../../support/coder/index.js";
 import { connect } from "../../support/mcp.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 async function clientOf(t, host, toolOptions, clientOptions) {
   const server = new McpServer({ name: "theirs", version: "1" });

@@ -1,6 +1,6 @@
-import test from "ava";
 import { send, served } from "../../support/doors.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const TOKEN = "correct-horse-battery";
 const env = { FLEETMETA_TOKEN: TOKEN };

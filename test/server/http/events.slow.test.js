@@ -1,7 +1,7 @@
-import test from "ava";
 import { rmSync } from "node:fs";
 import { REMOTE, startGitHub } from "../../support/github/index.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** Opens a stream, and gives a function that waits for its next event. */
 async function listen(t, url) {

@@ -1,10 +1,10 @@
-import test from "ava";
 import { spawnSync } from "node:child_process";
 import { koaMiddleware } from "fleetmeta";
 import { stale } from "fleetmeta/plugin";
 import { fieldsPlugin, listen, namedSource, send, served } from "../../support/doors.js";
 import { testWith } from "../../support/programs.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const ODD_NAME = 'odd "name" \\ é';
 const TOKEN = "a-token-for-the-scraper";

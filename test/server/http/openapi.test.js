@@ -1,7 +1,7 @@
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import test from "ava";
 import { fieldsPlugin, send, served } from "../../support/doors.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 test("the description covers the routes and their parameters", async (t) => {
   const url = await served(t, sandbox(t), {}, { dashboard: true });

@@ -1,7 +1,7 @@
-import test from "ava";
 import fc from "fast-check";
 import { fieldsPlugin, namedSource, send, served } from "../../support/doors.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 function twoWorktrees(t, options) {
   const box = sandbox(t);

@@ -1,7 +1,7 @@
-import test from "ava";
 import { gone, listen, send, stuckField } from "../../support/doors.js";
 import { overHttp } from "../../support/mcp.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const linesOf = (log) => log.trim().split("\n").map(JSON.parse);
 

@@ -1,5 +1,5 @@
-import test from "ava";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 test("a server takes reports from a POST and from report --url", async (t) => {
   const box = sandbox(t);

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import test from "ava";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const SUITE = fileURLToPath(new URL("../../../node_modules/.bin/conformance", import.meta.url));
 

@@ -1,6 +1,6 @@
-import test from "ava";
 import { overHttp, overStdio } from "../../support/mcp.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const CONFIG = `
 workspaces: [one, two]

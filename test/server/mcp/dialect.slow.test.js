@@ -1,11 +1,11 @@
 import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import test from "ava";
 import { registerTools } from "fleetmeta";
 import { startCoder } from "../../support/coder/index.js";
 import { connect, overStdio } from "../../support/mcp.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /** Strict mode refuses any other dialect, an unknown keyword and a reference that leads nowhere. */
 const compile = (schema) => new Ajv2020({ strict: true, allowUnionTypes: true }).compile(schema);

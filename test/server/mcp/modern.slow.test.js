@@ -1,5 +1,4 @@
 // Revision 2026-07-28, with SDK 2's client.
-import test from "ava";
 import { koaMiddleware } from "fleetmeta";
 import { json } from "node:stream/consumers";
 import { startCoder } from "../../support/coder/index.js";
@@ -7,6 +6,7 @@ import { fieldsPlugin, listen, send, served } from "../../support/doors.js";
 import { internalsOf } from "../../support/internals.js";
 import { INITIALIZE, modernRequest, overHttp, overStdio, PINNED } from "../../support/mcp.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const fleetSeenBy = async ({ call }) => (await call("list_agents")).agents.map(({ name }) => name);
 const ownName = async ({ call }) => (await call("show_agent", { fields: "attention" })).agent.name;

@@ -1,8 +1,8 @@
-import test from "ava";
 import { startCoder } from "../../support/coder/index.js";
 import { fieldsPlugin, namedSource, served } from "../../support/doors.js";
 import { overHttp } from "../../support/mcp.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const MISSING = { message: /^Missing parameter: workspace or agent_name/ };
 

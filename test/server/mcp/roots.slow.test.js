@@ -1,9 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import test from "ava";
 import { fieldsPlugin, served } from "../../support/doors.js";
 import { overHttp, overStdio } from "../../support/mcp.js";
 import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const NO_DEFAULT = { message: /^Missing parameter: workspace/ };
 

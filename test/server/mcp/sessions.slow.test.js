@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import test from "ava";
 import { koaMiddleware } from "fleetmeta";
 import { fieldsPlugin, listen, send, served } from "../../support/doors.js";
 import { INITIALIZE, overHttp } from "../../support/mcp.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const HEADERS = {
   "content-type": "application/json",

@@ -1,8 +1,8 @@
-import test from "ava";
 import { readFileSync } from "node:fs";
 import { REMOTE, startGitHub } from "../../support/github/index.js";
 import { overStdio } from "../../support/mcp.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 test("an agent reports, and a manager that waits for it hears progress and then the match", async (t) => {
   const box = sandbox(t);

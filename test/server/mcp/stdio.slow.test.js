@@ -1,7 +1,7 @@
-import test from "ava";
 import { gone, stuckField } from "../../support/doors.js";
 import { INITIALIZE } from "../../support/mcp.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const request = (id, method, params) => JSON.stringify({ jsonrpc: "2.0", id, method, params });
 const messagesIn = (stdout) => stdout.trim().split("\n").map(JSON.parse);

@@ -1,9 +1,9 @@
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import test from "ava";
 import { stale } from "fleetmeta/plugin";
 import { fieldsPlugin, namedSource, served } from "../../support/doors.js";
 import { overHttp, overStdio } from "../../support/mcp.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const namesOf = ({ agents }) => agents.map(({ name }) => name);
 const connected = async (t, box, options) => overHttp(t, await served(t, box, options));

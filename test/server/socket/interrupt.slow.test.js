@@ -1,9 +1,9 @@
 // Ctrl-C stops a command's work in the server, as it would in the command's own process.
-import test from "ava";
 import { existsSync, readFileSync } from "node:fs";
 import { configure } from "../../support/configure.js";
 import { isRunning } from "../../support/plugins.js";
 import { eventually } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 import { fleet } from "./support.js";
 
 /** Starts a command, and waits until a server runs its field `slow`, which lasts until `finish`. */

@@ -1,8 +1,8 @@
-import test from "ava";
 import { startCoder } from "../../support/coder/index.js";
 import { configure } from "../../support/configure.js";
 import { INITIALIZE, overStdio, PINNED } from "../../support/mcp.js";
 import { eventually } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 import { fleet } from "./support.js";
 
 const namesIn = async (mcp) => (await mcp.call("list_agents")).agents.map(({ name }) => name);

@@ -1,10 +1,10 @@
 // A report that a server stores is the one that the command would have stored alone.
-import test from "ava";
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { CALLS, startApp } from "../../support/internals.js";
 import { PROGRAM } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 import { fleet } from "./support.js";
 
 const REPORTS = "home/.local/state/fleetmeta/reports";

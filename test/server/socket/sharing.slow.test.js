@@ -1,9 +1,9 @@
 // Commands use a running server only when that gives the answer that they would have worked out alone.
-import test from "ava";
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { configure, pluginSource } from "../../support/configure.js";
 import { send } from "../../support/doors.js";
 import { eventually } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 import { ALONE, fleet, routeOf } from "./support.js";
 
 const withoutTimes = (text) => text.replace(/"collected_at":"[^"]*"/, "");

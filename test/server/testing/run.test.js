@@ -1,6 +1,6 @@
-import test from "ava";
 import { existsSync } from "node:fs";
 import { runCollector } from "fleetmeta/testing";
+import { test } from "../../support/test.js";
 
 /** A plugin with one field, `seen`. */
 const reading = (read) => ({

@@ -1,8 +1,8 @@
-import test from "ava";
 import { extractor, library } from "../../../support/content.js";
 import { internalsOf } from "../../../support/internals.js";
 import { collector, field } from "../../../support/plugins.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const LAYERS = "system agent project metadata category collection file transient".split(" ");
 

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
-import test from "ava";
 import { library } from "../../../support/content.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const empty = (...paths) => Object.fromEntries(paths.map((path) => [path, ""]));
 

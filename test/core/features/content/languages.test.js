@@ -1,6 +1,6 @@
-import test from "ava";
 import fc from "fast-check";
 import { extractor, library } from "../../../support/content.js";
+import { test } from "../../../support/test.js";
 
 const DATA = {
   d: new Date("2024-03-05T14:07:09Z"),

@@ -1,10 +1,10 @@
 import { symlinkSync } from "node:fs";
-import test from "ava";
 import { startCoder } from "../../../support/coder/index.js";
 import { library } from "../../../support/content.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
+import { test } from "../../../support/test.js";
 
 const OWN = {
   ".fleetmeta.yaml": `

@@ -1,8 +1,8 @@
-import test from "ava";
 import * as z from "zod";
 import { configure, offering } from "../../../support/configure.js";
 import { internalsOf, internalsWithLimits } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const lines = (checks) =>
   checks.map(({ result, name, message }) => `${result} ${name}: ${message}`).join("\n");

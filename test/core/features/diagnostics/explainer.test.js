@@ -1,7 +1,7 @@
-import test from "ava";
 import { configure, offering } from "../../../support/configure.js";
 import { internalsOf } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const redefining = (word) => `data:\n  git_branch:\n    cmd: echo ${word}\n    type: string\n`;
 

@@ -1,6 +1,6 @@
-import test from "ava";
 import { configure } from "../../../support/configure.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 test("plugins lists origins, option schemas and masks, and never an option's value", async (t) => {
   const box = sandbox(t);

@@ -1,8 +1,8 @@
-import test from "ava";
 import { answering } from "../../../support/coder/host.js";
 import { startCoder, USER } from "../../../support/coder/index.js";
 import { internalsOf } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const { signal } = new AbortController();
 const AGENT = { name: "fix", project: "App", spec: "Go" };

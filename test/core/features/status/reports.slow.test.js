@@ -1,4 +1,3 @@
-import test from "ava";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
@@ -6,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 

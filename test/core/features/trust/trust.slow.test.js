@@ -1,4 +1,3 @@
-import test from "ava";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { stringify } from "yaml";
@@ -6,6 +5,7 @@ import { field, taskfile } from "../../../plugins/collectors/taskfile/support.js
 import { internalsOf } from "../../../support/internals.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const own = (file) => ({ ".fleetmeta.yaml": stringify(file) });
 const saying = (word) => own({ data: { word: { cmd: `echo ${word}` } } });

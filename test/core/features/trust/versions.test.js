@@ -1,9 +1,9 @@
-import test from "ava";
 import { createHash } from "node:crypto";
 import { appendFileSync, cpSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { internalsOf } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
 const BOTH = ["Taskfile.yml", ".fleetmeta.yaml"];

@@ -1,4 +1,3 @@
-import test from "ava";
 import { readFileSync } from "node:fs";
 import { runWorkers } from "fleetmeta/testing";
 import waitLog from "../../../../examples/plugins/wait-log.js";
@@ -8,6 +7,7 @@ import { eventually, sandbox } from "../../../support/sandbox.js";
 const PLUGIN = `import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { test } from "../../../support/test.js";
 let crashes = 0;
 export default { apiVersion: 1, name: "busy", requires: ">=0.2", setup(_, host) {
   const note = (line) => appendFileSync(host.env.NOTES, line + "\\n");

@@ -1,10 +1,10 @@
-import test from "ava";
 import fc from "fast-check";
 import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { execFileSync } from "node:child_process";
 import { collectMetadata, runCollector } from "fleetmeta/testing";
 import { collector, field, isRunning } from "../../../support/plugins.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 /** One field's whole answer. */
 async function answer(read, scenario, more) {

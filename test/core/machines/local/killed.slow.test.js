@@ -1,10 +1,10 @@
-import test from "ava";
 import { execFileSync, spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
 import { hanging, isRunning, pidIn } from "../remote/support.js";
+import { test } from "../../../support/test.js";
 
 const timeouts = { field: 300, collection: 300 };
 

@@ -1,7 +1,7 @@
-import test from "ava";
 import { existsSync, readdirSync } from "node:fs";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 import { caller, hanging, isRunning, machineOver, overCalls, pidIn, shell } from "./support.js";
 
 test("all that is asked at one time travels in one call, which leaves no file", async (t) => {

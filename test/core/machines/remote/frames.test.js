@@ -1,6 +1,6 @@
-import test from "ava";
 import fc from "fast-check";
 import { Frames, newMark } from "../../../../dist/core/machines/remote/frames.js";
+import { test } from "../../../support/test.js";
 
 test("replies of any bytes are recovered, whatever lies between and however they are cut", (t) => {
   const mark = newMark();

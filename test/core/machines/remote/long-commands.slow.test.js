@@ -1,5 +1,5 @@
-import test from "ava";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 import { caller, hanging, isRunning, machineOver, overCalls, pidIn, shell } from "./support.js";
 
 const config = { timeouts: { field: 60, collection: 2 } };

@@ -1,8 +1,8 @@
-import test from "ava";
 import { runCollector } from "fleetmeta/testing";
 import * as z from "zod";
 import { REMOTE, startGitHub } from "../../../support/github/index.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const FIELDS = ["attention", "attention_reason"];
 const GREEN = { checks: [{ name: "test" }], reviewDecision: "APPROVED" };

@@ -1,7 +1,7 @@
 // The life of a branch where there is no forge.
-import test from "ava";
 import { rmSync } from "node:fs";
 import { countGit } from "../../../support/git.js";
+import { test } from "../../../support/test.js";
 import { fleet } from "./support.js";
 
 test("a branch goes from nothing through unpushed and unmerged to merged, in a running host", async (t) => {

@@ -1,7 +1,7 @@
-import test from "ava";
 import fc from "fast-check";
 import { ATTENTION, decide } from "../../../../dist/plugins/collectors/attention/decide.js";
 import { isSafeToRemove } from "../../../../dist/plugins/collectors/attention/safe-to-remove.js";
+import { test } from "../../../support/test.js";
 
 const FAILED = new Error("some_field is stale: no answer");
 const NO_WORK = { state: "none" };

@@ -1,7 +1,7 @@
 // Random lives of branches in real repositories, checked against what git itself still holds.
-import test from "ava";
 import { spawnSync } from "node:child_process";
 import fc from "fast-check";
+import { test } from "../../../support/test.js";
 import { fleet } from "./support.js";
 
 const NAMES = ["red", "green", "blue"];

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
-import test from "ava";
 import { clean, conflict, text, withRepository } from "../../../support/changes.js";
 import { countGit, fingerprint } from "../../../support/git.js";
+import { test } from "../../../support/test.js";
 
 const SIZE = ["base", "files", "additions", "deletions", "paths"];
 

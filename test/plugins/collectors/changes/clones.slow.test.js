@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
-import test from "ava";
 import { clean, conflict, text, withRepository } from "../../../support/changes.js";
 import { SSHD, startSshd } from "../../../support/sshd.js";
+import { test } from "../../../support/test.js";
 
 /** Clones `app`, and names a remote that is never contacted. */
 function clone(box, name, url, files) {

@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import test from "ava";
 import fc from "fast-check";
 import { text, withRepository } from "../../../support/changes.js";
+import { test } from "../../../support/test.js";
 
 const RUNS = Number(process.env.FLEETMETA_TEST_RUNS ?? 120);
 const SEED = Number(process.env.FLEETMETA_TEST_SEED ?? 15);

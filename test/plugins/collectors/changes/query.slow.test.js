@@ -1,6 +1,6 @@
-import test from "ava";
 import { text, withRepository } from "../../../support/changes.js";
 import { overStdio } from "../../../support/mcp.js";
+import { test } from "../../../support/test.js";
 
 function threeAgents(t) {
   const box = withRepository(t, { "src/c.txt": text("c") });

@@ -1,7 +1,7 @@
-import test from "ava";
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { runCollector } from "fleetmeta/testing";
 import { cloned } from "../../../support/git.js";
+import { test } from "../../../support/test.js";
 
 test("a folder outside any repository has no git fields", async (t) => {
   t.deepEqual(await runCollector("git", { files: { HEAD: "not a repository" } }), {});

@@ -1,5 +1,5 @@
-import test from "ava";
 import { cloned, countGit } from "../../../support/git.js";
+import { test } from "../../../support/test.js";
 
 /** Each case: how to prepare `app`, the folder to read, its branch, and the git commands needed. */
 const CASES = {

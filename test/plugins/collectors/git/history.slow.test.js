@@ -1,6 +1,6 @@
-import test from "ava";
 import { writeFileSync } from "node:fs";
 import { cloned, countGit } from "../../../support/git.js";
+import { test } from "../../../support/test.js";
 
 /** A worktree `feat`, cut from `origin/main`, with two commits. */
 function withFeature(t) {

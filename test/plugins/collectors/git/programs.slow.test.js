@@ -1,9 +1,9 @@
-import test from "ava";
 import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, rmSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import { cloned } from "../../../support/git.js";
 import { testWith } from "../../../support/programs.js";
+import { test } from "../../../support/test.js";
 
 const withLfs = testWith("git-lfs");
 const NEW_GIT = process.env.FLEETMETA_TEST_NEW_GIT;
@@ -186,7 +186,7 @@ for (const [version, git] of Object.entries(GITS)) {
   const title = (what) => `${version} starts no untrusted program through ${what}`;
 
   for (const [what, settings] of Object.entries(SETTINGS)) {
-    test.serial(title(what), async (t) => {
+    test(title(what), async (t) => {
       const box = setUp(t, git);
       box.write("app", { ".gitattributes": ATTRIBUTES });
       for (const [key, value] of Object.entries(settings)) {
@@ -197,7 +197,7 @@ for (const [version, git] of Object.entries(GITS)) {
   }
 
   for (const [what, arrange] of Object.entries(ARRANGEMENTS)) {
-    test.serial(title(what), async (t) => {
+    test(title(what), async (t) => {
       const box = setUp(t, git);
       box.write("app", { ".gitattributes": ATTRIBUTES });
       arrange(box);
@@ -206,7 +206,7 @@ for (const [version, git] of Object.entries(GITS)) {
   }
 
   for (const [what, arrange] of Object.entries(LFS_ARRANGEMENTS)) {
-    withLfs.serial(title(what), async (t) => {
+    withLfs(title(what), async (t) => {
       const box = setUp(t, git);
       box.git("app", "lfs", "install", "--skip-repo");
       box.write("app", { ".gitattributes": LFS_ATTRIBUTES });
@@ -215,7 +215,7 @@ for (const [version, git] of Object.entries(GITS)) {
     });
   }
 
-  withLfs.serial(`${version} runs a stock local LFS filter, unless it is extended`, async (t) => {
+  withLfs(`${version} runs a stock local LFS filter, unless it is extended`, async (t) => {
     const box = setUp(t, git);
     box.git("app", "lfs", "install", "--local");
     box.commit("app", { ".gitattributes": "*.bin filter=lfs\n", "big.bin": "data\n" });

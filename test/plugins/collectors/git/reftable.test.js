@@ -1,8 +1,8 @@
-import test from "ava";
 import { execFileSync } from "node:child_process";
 import { dirname } from "node:path";
 import { findProgram } from "../../../support/find-program.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 /** Reftable came with git 2.45. CI names a git that has it, beside the system's. */
 const git = process.env.FLEETMETA_TEST_NEW_GIT ?? findProgram("git");

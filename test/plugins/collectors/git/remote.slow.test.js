@@ -1,7 +1,7 @@
-import test from "ava";
 import { utimesSync } from "node:fs";
 import { startCoder } from "../../../support/coder/index.js";
 import { cloned } from "../../../support/git.js";
+import { test } from "../../../support/test.js";
 
 test("over Coder's call transport, a status that hangs does not take the branch with it", async (t) => {
   const box = cloned(t);

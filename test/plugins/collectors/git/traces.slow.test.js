@@ -1,7 +1,7 @@
-import test from "ava";
 import { existsSync, rmSync, utimesSync } from "node:fs";
 import { runCollector } from "fleetmeta/testing";
 import { cloned, countGit, fingerprint } from "../../../support/git.js";
+import { test } from "../../../support/test.js";
 
 const later = new Date(Date.now() + 5000);
 

@@ -1,6 +1,6 @@
-import test from "ava";
 import { internalsOf } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const ROOT = `version: "3"
 x-shared: &shared

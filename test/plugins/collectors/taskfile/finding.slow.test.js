@@ -1,6 +1,6 @@
-import test from "ava";
 import { testWith } from "../../../support/programs.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 import { field, metadata, taskfile, values } from "./support.js";
 
 const withTask = testWith("task");

@@ -1,10 +1,10 @@
-import test from "ava";
 import fc from "fast-check";
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { guessValue } from "../../../../dist/plugins/collectors/taskfile/guess.js";
 import { configure } from "../../../support/configure.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 import { field, metadata, taskfile, values } from "./support.js";
 
 const withTask = testWith("task");

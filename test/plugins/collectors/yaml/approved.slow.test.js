@@ -1,7 +1,7 @@
-import test from "ava";
 import { existsSync } from "node:fs";
 import { stringify } from "yaml";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 test("an edit made while a field waits for its variable does not change what runs", async (t) => {
   const box = sandbox(t);

@@ -1,10 +1,10 @@
-import test from "ava";
 import { collectMetadata, runCollector } from "fleetmeta/testing";
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { testWith } from "../../../support/programs.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const values = (config, scenario) => runCollector("yaml", { config, ...scenario });
 const metadata = (config, scenario) => collectMetadata("yaml", { config, ...scenario });

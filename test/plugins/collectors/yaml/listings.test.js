@@ -1,5 +1,5 @@
-import test from "ava";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const listed = (include) => ({ include_in_list: include });
 

@@ -1,6 +1,6 @@
-import test from "ava";
 import { collectMetadata, runCollector } from "fleetmeta/testing";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const data = (...lines) => ["data:", "  a:", ...lines.map((line) => `    ${line}`)].join("\n");
 

@@ -1,10 +1,10 @@
-import test from "ava";
 import fc from "fast-check";
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { toScript } from "../../../../dist/plugins/collectors/yaml/script.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 /** Each @ in the text is a placeholder for the value. */
 const segments = (text, value = "") =>

@@ -1,10 +1,10 @@
-import test from "ava";
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 /** A repository whose one field, `suite`, runs `cmd` and counts its runs. */
 function setUp(t, spec, files = {}) {

@@ -1,10 +1,10 @@
-import test from "ava";
 import { rmSync } from "node:fs";
 import { configure } from "../../../support/configure.js";
 import { send, served } from "../../../support/doors.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
+import { test } from "../../../support/test.js";
 
 const HOUR = 3_600_000;
 

@@ -1,5 +1,4 @@
 // What counts as a new match when a value is in doubt for a while.
-import test from "ava";
 import { runWorkers } from "fleetmeta/testing";
 import { stale } from "fleetmeta/plugin";
 import { configure } from "../../../support/configure.js";
@@ -7,6 +6,7 @@ import { send } from "../../../support/doors.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
+import { test } from "../../../support/test.js";
 import { report, webhook } from "./support.js";
 
 test("a match that is unknown, stale or unreadable for a while is not new, and one that ended is", async (t) => {

@@ -1,9 +1,9 @@
 // The notify plugin under a real `fleetmeta serve`.
-import test from "ava";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { configure } from "../../../support/configure.js";
 import { startProxy } from "../../../support/proxy.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 import { report, SECRET_PATH, stop, webhook } from "./support.js";
 
 const STATE = "home/.local/state/fleetmeta/plugins/notify";

@@ -1,8 +1,8 @@
-import test from "ava";
 import fc from "fast-check";
 import { configure } from "../../../support/configure.js";
 import { Matches, messageAbout } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 import { webhook } from "./support.js";
 
 const ADDRESS = "https://hooks.example.com/T0K3N";

@@ -1,7 +1,7 @@
-import test from "ava";
 import { join } from "node:path";
 import { NotifyStore } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const RULE = { label: "notify[0]", when: "attention!=null", run: ["./notify.sh"] };
 const FILE = "6318742813675f4e.json";

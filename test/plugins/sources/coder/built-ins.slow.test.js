@@ -1,9 +1,9 @@
 // The built-in collectors, in a Coder workspace whose folder is its home.
-import test from "ava";
 import { startCoder } from "../../../support/coder/index.js";
 import { internalsOf } from "../../../support/internals.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const QUERY = { fields: ["git_branch", "git_dirty", "team"], background: true };
 

@@ -1,4 +1,3 @@
-import test from "ava";
 import nock from "nock";
 import { readFileSync } from "node:fs";
 import { PLANTED_SECRET, startCoder, USER } from "../../../support/coder/index.js";
@@ -6,6 +5,7 @@ import { CASSETTE, liveOneLife, NAME, SPEC } from "../../../support/coder/lifecy
 import { createScrubber, PROJECT } from "../../../support/coder/scrub.js";
 import { workspaceView } from "../../../support/coder/views.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 test("an agent's whole life replays from the cassette, with the network locked", async (t) => {
   const { url, env, requests } = await startCoder(t);

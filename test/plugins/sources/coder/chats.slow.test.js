@@ -1,7 +1,7 @@
-import test from "ava";
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { PLANTED_SECRET, startCoder } from "../../../support/coder/index.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const passOn = (_ctx, next) => next();
 

@@ -1,9 +1,9 @@
-import test from "ava";
 import { chmodSync } from "node:fs";
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { startCoder, USER } from "../../../support/coder/index.js";
 import { internalsOf } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 /** Each check as `result: message`, by subject. */
 async function findings({ host, coder }) {

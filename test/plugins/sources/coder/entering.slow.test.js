@@ -1,9 +1,9 @@
-import test from "ava";
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { TOKEN, USER } from "../../../support/coder/index.js";
 import { internalsOf } from "../../../support/internals.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const sh = (workspace, script) => workspace.exec("sh", ["-c", script]);
 

@@ -1,7 +1,7 @@
-import test from "ava";
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { PLANTED_SECRET, startCoder, TOKEN } from "../../../support/coder/index.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 /** The one row that stands for an entry that has never been listed. */
 async function causeOf(t, { intercept, ...options }) {

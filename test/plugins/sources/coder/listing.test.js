@@ -1,8 +1,8 @@
-import test from "ava";
 import fc from "fast-check";
 import { Api } from "../../../../dist/plugins/sources/coder/api.js";
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { USER } from "../../../support/coder/index.js";
+import { test } from "../../../support/test.js";
 
 const namesIn = ({ agents }) => agents.map(({ name }) => name);
 const count = (coder, pattern) => coder.requests.filter((line) => pattern.test(line)).length;

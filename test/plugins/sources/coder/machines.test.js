@@ -1,6 +1,6 @@
-import test from "ava";
 import { withCoder } from "../../../support/coder/host.js";
 import { internalsOf } from "../../../support/internals.js";
+import { test } from "../../../support/test.js";
 
 test("a workspace keeps one machine, which is closed when the workspace vanishes", async (t) => {
   const { model, host } = await withCoder(t, { plugins: [] });

@@ -1,4 +1,3 @@
-import test from "ava";
 import fc from "fast-check";
 import { Api } from "../../../../dist/plugins/sources/coder/api.js";
 import { Builds } from "../../../../dist/plugins/sources/coder/builds.js";
@@ -7,6 +6,7 @@ import { choose, projectsOf } from "../../../../dist/plugins/sources/coder/proje
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { USER } from "../../../support/coder/index.js";
 import { eventually } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const { signal } = new AbortController();
 

@@ -1,6 +1,6 @@
-import test from "ava";
 import { withCoder } from "../../../support/coder/host.js";
 import { startProxy } from "../../../support/proxy.js";
+import { test } from "../../../support/test.js";
 
 /** Reads a file, so that the workspace is entered. */
 const note = {

@@ -1,9 +1,9 @@
 // What needs no daemon. A script stands for `docker` where the real one cannot be made to do it.
-import test from "ava";
 import { existsSync } from "node:fs";
 import { configure } from "../../../support/configure.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 async function rows(box, docker, env) {
   const host = await box.host({ config: { workspaces: [{ docker }] }, env });

@@ -1,8 +1,8 @@
-import test from "ava";
 import { spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { configure } from "../../../support/configure.js";
 import { PROGRAM, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 async function open(box, options) {
   const host = await box.host(options);

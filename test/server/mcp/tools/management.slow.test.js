@@ -1,7 +1,7 @@
-import test from "ava";
 import { startCoder } from "../../../support/coder/index.js";
 import { overHttp, overStdio } from "../../../support/mcp.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const HINTS = {
   list_agent_projects: "reads",

@@ -1,0 +1,107 @@
+// These calls are synchronous for the reason that core/base/files.ts gives.
+import {
+  closeSync,
+  existsSync,
+  openSync,
+  readdirSync,
+  readSync,
+  statSync,
+  type Stats,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import type { FileEntry, ListFilesOptions } from "../api/index.js";
+import { readText, realFolder } from "../base/files.js";
+import type { Inspector, Place, RunningProcess } from "./inspector.js";
+import { HAS_PROC, readProcess } from "./local-processes.js";
+
+/** Is told what an inspection depends on. */
+export interface Dependencies {
+  /** Looks a path up, and depends on what it finds. */
+  stat(path: string): Stats | undefined;
+  /** Depends on which folder is at a path, if any, and not on its contents. */
+  isFolder(path: string): boolean;
+  /** Depends on this process staying alive. */
+  process(pid: number): void;
+}
+
+const decoder = new TextDecoder();
+const attempt = <T>(work: () => T): Promise<T> => new Promise((resolve) => resolve(work()));
+
+/** Inspects the machine that fleetmeta runs on. On Linux it starts no process. */
+export class LocalInspector implements Inspector {
+  constructor(
+    private readonly dependencies: Dependencies,
+    /** For processes, where there is no `/proc`. */
+    private readonly shell: Pick<Inspector, "processes">,
+  ) {}
+
+  isFolder(path: string): Promise<boolean> {
+    return attempt(() => this.dependencies.isFolder(path));
+  }
+
+  list(folder: string, { depth = 1, names = ["*"], maxAge = Infinity }: ListFilesOptions) {
+    return attempt(() => {
+      const wanted = new RegExp(`^(${names.map(patternSource).join("|")})$`, "s");
+      const files = [...this.walk(folder, depth, wanted)];
+      return files.filter(({ modifiedAt }) => Date.now() - modifiedAt <= maxAge);
+    });
+  }
+
+  readFile(path: string): Promise<string | undefined> {
+    return attempt(() => readText(path, path, this.dependencies.stat(path)));
+  }
+
+  readEnd(path: string, end: "head" | "tail", bytes: number): Promise<string> {
+    return attempt(() => {
+      const stats = this.dependencies.stat(path);
+      if (!stats?.isFile()) return "";
+      const buffer = Buffer.allocUnsafe(Math.min(bytes, stats.size));
+      const position = end === "head" ? 0 : stats.size - buffer.length;
+      const file = openSync(path, "r");
+      try {
+        return decoder.decode(buffer.subarray(0, readSync(file, buffer, { position })));
+      } finally {
+        closeSync(file);
+      }
+    });
+  }
+
+  async processes(pids: readonly number[]): Promise<Map<number, RunningProcess>> {
+    const running = HAS_PROC ? mapDefined(pids, readProcess) : await this.shell.processes(pids);
+    for (const pid of pids) if (running.has(pid)) this.dependencies.process(pid);
+    return running;
+  }
+
+  places(folders: readonly string[]): Promise<Map<string, Place>> {
+    return attempt(() => mapDefined(folders, (folder) => this.place(folder)));
+  }
+
+  private place(folder: string): Place | undefined {
+    const path = this.dependencies.isFolder(folder) ? realFolder(folder) : undefined;
+    if (path === undefined) return undefined;
+    let top = path;
+    while (top !== "/" && !existsSync(join(top, ".git"))) top = dirname(top);
+    const checkout = top === "/" ? undefined : top;
+    return { path, checkout, createdAt: Math.floor(statSync(checkout ?? path).birthtimeMs) };
+  }
+
+  private *walk(folder: string, depth: number, wanted: RegExp): Generator<FileEntry> {
+    if (depth < 1 || !this.dependencies.stat(folder)?.isDirectory()) return;
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      const { name } = entry;
+      const path = join(folder, name);
+      if (entry.isDirectory()) yield* this.walk(path, depth - 1, wanted);
+      const stats = entry.isFile() && wanted.test(name) && this.dependencies.stat(path);
+      if (stats) yield { path, name, size: stats.size, modifiedAt: Math.floor(stats.mtimeMs) };
+    }
+  }
+}
+
+function patternSource(pattern: string): string {
+  return pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*");
+}
+
+function mapDefined<K, V>(keys: readonly K[], valueOf: (key: K) => V | undefined): Map<K, V> {
+  const pairs = keys.map((key) => [key, valueOf(key)] as const);
+  return new Map(pairs.filter((pair): pair is [K, V] => pair[1] !== undefined));
+}

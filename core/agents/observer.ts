@@ -1,0 +1,151 @@
+import type { Machine, ObservedSession } from "../api/index.js";
+import { inject, service } from "../base/di.js";
+import { Environment } from "../base/environment.js";
+import { toError } from "../base/errors.js";
+import type { CacheSlot } from "../engine/cache.js";
+import type { Job } from "../engine/job.js";
+import { Runner } from "../engine/runner.js";
+import { Timeouts } from "../engine/timeouts.js";
+import { unwrap, type JobResult, type Work } from "../engine/work.js";
+import { isSameProcess, type Inspector, type Place } from "./inspector.js";
+import { PluginCalls } from "../plugins/plugin-calls.js";
+import { Registry, type RegisteredProvider } from "../plugins/registry.js";
+import { DerivedToken } from "../status/derived-token.js";
+import { Inspections } from "./inspections.js";
+import { checkPath, checkSessions } from "./session-results.js";
+import { createStatusMachine } from "./status-machine.js";
+
+/** A provider's session, with what the host has found out about it. */
+export interface Sighting extends ObservedSession {
+  program: string;
+  /** Whether its process is running. Undefined when it names none. */
+  alive?: boolean;
+  /** Undefined when its folder is gone. */
+  place?: Place;
+}
+
+/** What one provider found on one machine. */
+export interface Observation {
+  program: string;
+  /** Whether the program's folder exists. */
+  installed: boolean;
+  sessions: Sighting[];
+  /** Each file that the provider did not understand, with the reason. */
+  notUnderstood: string[];
+  error?: Error;
+}
+
+export interface PartialUse {
+  observations: Observation[];
+  /** Keeps the job's result fresh for as long as later observations pass this test. */
+  dependOnPart: (isSame: (later: Observation[]) => boolean) => void;
+}
+
+/** Asks every status provider for its sessions, once for each machine. */
+@service()
+export class Observer {
+  constructor(
+    @inject(Registry) private readonly registry: Registry,
+    @inject(Runner) private readonly runner: Runner,
+    @inject(PluginCalls) private readonly calls: PluginCalls,
+    @inject(Timeouts) private readonly timeouts: Timeouts,
+    @inject(Inspections) private readonly inspections: Inspections,
+    @inject(Environment) private readonly environment: Environment,
+  ) {}
+
+  /** A provider that fails has an `error` and no sessions, and does not affect the others. */
+  observe(job: Job, machine: Machine): Promise<Observation[]> {
+    return this.runner.value(job, this.slotOf(machine), this.work(machine));
+  }
+
+  /** Like {@link observe}, for a job that needs only a part of what the machine's providers found. */
+  async observePart(job: Job, machine: Machine): Promise<PartialUse> {
+    const slot = this.slotOf(machine);
+    const result = await this.runner.once(job, {
+      independent: true,
+      cacheable: true,
+      run: (own) => this.runner.result(own, slot, this.work(machine)),
+    });
+    return {
+      observations: unwrap(result),
+      dependOnPart(isSame) {
+        if (isWorthComparing(result))
+          job.freshness.dependOn(new DerivedToken(slot, result, isSame));
+        else job.freshness.include(result.freshness);
+      },
+    };
+  }
+
+  /** Renews this machine's observations, so that results whose part is unchanged stay cached. */
+  async catchUp(job: Job): Promise<void> {
+    const { local } = this.inspections;
+    const { result } = this.slotOf(local);
+    if (result && isWorthComparing(result)) await this.observe(job, local);
+  }
+
+  private slotOf(machine: Machine): CacheSlot<Observation[]> {
+    return this.inspections.slot(machine, "sessions");
+  }
+
+  private work(machine: Machine): Work<Observation[]> {
+    const run = (job: Job) => {
+      const providers = [...this.registry.statusProviders.values()].filter(
+        ({ provider }) => provider.sessions !== undefined,
+      );
+      return Promise.all(providers.map((provider) => this.ask(job, machine, provider)));
+    };
+    return { cacheable: true, run };
+  }
+
+  private async ask(job: Job, machine: Machine, registered: RegisteredProvider) {
+    const { program, plugin } = registered;
+    const nothing: Observation = { program, installed: false, sessions: [], notUnderstood: [] };
+    const work = this.calls.work({
+      plugin,
+      timeout: this.timeouts.collect,
+      cacheable: true,
+      invoke: async (own) => ({ ...nothing, ...(await this.look(own, machine, registered)) }),
+      // `look` has to check the sessions itself, before it can look for their processes.
+      check: (observation) => observation as Observation,
+    });
+    return this.runner
+      .value(job, this.inspections.slot<Observation>(machine, `sessions of ${program}`), work)
+      .catch((error: unknown) => ({ ...nothing, error: toError(error) }));
+  }
+
+  private async look(job: Job, machine: Machine, { program, provider }: RegisteredProvider) {
+    const redact = (text: string) => this.environment.redact(text);
+    const env = await this.inspections.variables(job, machine);
+    const folder = checkPath("folder()")(provider.folder(env), (path) => path);
+    const inspector = this.inspections.open(job, machine);
+    if (!(await inspector.isFolder(folder))) return {};
+
+    const notUnderstood: string[] = [];
+    const view = createStatusMachine({
+      ...{ job, machine, inspector, folder, env },
+      local: machine === this.inspections.local,
+      notUnderstood: (path, reason) => void notUnderstood.push(redact(`${path}: ${reason}`)),
+    });
+    const sessions = checkSessions(await provider.sessions?.(view), redact);
+    return { installed: true, notUnderstood, sessions: await verify(inspector, program, sessions) };
+  }
+}
+
+/** Not if they cannot be cached, as on another machine, or if no program is there to change them. */
+function isWorthComparing({ value, freshness, finishedAt }: JobResult<Observation[]>): boolean {
+  return freshness.expiresAt > finishedAt && (value ?? []).some(({ installed }) => installed);
+}
+
+async function verify(inspector: Inspector, program: string, sessions: ObservedSession[]) {
+  const [running, places] = await Promise.all([
+    inspector.processes([...new Set(sessions.flatMap(({ process }) => process?.pid ?? []))]),
+    inspector.places([...new Set(sessions.map(({ folder }) => folder))]),
+  ]);
+  return sessions.map((session): Sighting => {
+    const { process, since, folder } = session;
+    const alive =
+      process &&
+      isSameProcess({ ...process, seenAt: process.seenAt ?? since }, running.get(process.pid));
+    return { ...session, program, alive, place: places.get(folder) };
+  });
+}

@@ -1,0 +1,118 @@
+import { posix } from "node:path";
+import type { Caller, FileEntry, ListFilesOptions, Machine } from "../api/index.js";
+import { MEBIBYTE } from "../base/limits.js";
+import { parseProcStat, type Inspector, type Place, type RunningProcess } from "./inspector.js";
+
+const MAX_OUTPUT_BYTES = 16 * MEBIBYTE;
+
+// GNU and BusyBox `stat` take -c, and that of macOS and the BSDs takes -f.
+const LIST = `[ -d "$1" ] || exit 0
+if stat -c %Y / >/dev/null 2>&1; then flag=-c format='%Y %s %n'; else flag=-f format='%m %z %N'; fi
+[ -r "$1" ] || { echo "$1: cannot be read" >&2; exit 1; }
+find -H "$@" -exec stat $flag "$format" {} + 2>/dev/null; exit 0`;
+
+const READ_END = `[ -f "$3" ] || exit 0; exec "$1" -c "$2" "$3"`;
+
+const PROCESSES = `date +%s
+if read -r uptime rest </proc/uptime; then
+  echo "$uptime"
+  for pid do read -r line <"/proc/$pid/stat" && printf '%s\\n' "$line"; done
+else
+  command -v ps >/dev/null || exit
+  echo; ps -A -o pid= -o stat= -o etime=
+fi 2>/dev/null; exit 0`;
+
+const PLACES = `for folder do
+  if cd && cd -P -- "\${folder#"~/"}" 2>/dev/null; then
+    top=$PWD
+    until [ -z "$top" ] || [ -e "$top/.git" ]; do top=\${top%/*}; done
+    made=$(stat -c %W "\${top:-.}" 2>/dev/null || stat -f %B "\${top:-.}" 2>/dev/null)
+    printf '%s\\0%s\\0%s\\0%s\\0' "$folder" "$PWD" "$top" "$made"
+  fi
+done`;
+
+const VARIABLES = `for name do eval "value=\\\${$name-}"; printf '%s\\0' "$value"; done`;
+
+/** Inspects any machine through its POSIX shell, in one round trip for each call. */
+export class ShellInspector implements Inspector {
+  constructor(
+    private readonly machine: Machine,
+    private readonly caller: Caller,
+  ) {}
+
+  /** The values of these variables, in order. One that is not set is empty. */
+  async variables(names: readonly string[]): Promise<string[]> {
+    return (await this.run(VARIABLES, names)).split("\0");
+  }
+
+  async isFolder(path: string): Promise<boolean> {
+    return (await this.machine.resolveFolder(path, this.caller)) !== undefined;
+  }
+
+  async list(folder: string, { depth = 1, names = [], maxAge }: ListFilesOptions) {
+    const patterns = names.flatMap((name) => ["-o", "-name", name.replace(/[?[\\]/g, "\\$&")]);
+    const output = await this.run(LIST, [
+      ...[folder, "-maxdepth", String(depth), "-type", "f"],
+      ...(names.length > 0 ? ["(", ...patterns.slice(1), ")"] : []),
+      ...(maxAge === undefined ? [] : ["-mmin", `-${Math.ceil(maxAge / 60_000)}`]),
+    ]);
+    return [...output.matchAll(/^(\d+) (\d+) (\/.*)$/gm)].map(
+      ([, seconds, size, path = ""]): FileEntry => ({
+        path,
+        name: posix.basename(path),
+        size: Number(size),
+        modifiedAt: Number(seconds) * 1000,
+      }),
+    );
+  }
+
+  readFile(path: string): Promise<string | undefined> {
+    return this.machine.readFile("/", path, this.caller);
+  }
+
+  readEnd(path: string, end: "head" | "tail", bytes: number): Promise<string> {
+    return this.run(READ_END, [end, String(bytes), path]);
+  }
+
+  async processes(pids: readonly number[]): Promise<Map<number, RunningProcess>> {
+    const running = new Map<number, RunningProcess>();
+    if (pids.length === 0) return running;
+    const [seconds, uptime, ...lines] = (await this.run(PROCESSES, pids.map(String))).split("\n");
+    const now = Number(seconds) * 1000;
+    for (const line of lines) {
+      const found = uptime ? parseProcStat(line, now - Number(uptime) * 1000) : parsePs(line, now);
+      if (found) running.set(Number.parseInt(line), found);
+    }
+    return running;
+  }
+
+  async places(folders: readonly string[]): Promise<Map<string, Place>> {
+    if (folders.length === 0) return new Map();
+    const records = (await this.run(PLACES, folders)).matchAll(/(.*?)\0(.*?)\0(.*?)\0(.*?)\0/gs);
+    return new Map(
+      [...records].map(([, folder = "", path = "", checkout, seconds]) => [
+        folder,
+        { path, checkout: checkout || undefined, createdAt: Number(seconds) * 1000 || 0 },
+      ]),
+    );
+  }
+
+  private async run(script: string, args: readonly string[]): Promise<string> {
+    const command = { cwd: "~", program: "sh", args: ["-c", script, "sh", ...args] };
+    const { stdout, stderr, exitCode } = await this.machine.exec(
+      { ...command, brief: true, maxOutput: MAX_OUTPUT_BYTES },
+      this.caller,
+    );
+    if (exitCode !== 0) throw new Error(stderr.trim() || `sh exited with ${exitCode}`);
+    return stdout;
+  }
+}
+
+/** Parses a line of `ps`: the id, the state, and the age as `[[days-]hours:]minutes:seconds`. */
+function parsePs(line: string, now: number): RunningProcess | undefined {
+  const match = /^\s*\d+\s+[^Z\s]\S*\s+(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)/.exec(line);
+  if (!match) return undefined;
+  const [, days = 0, hours = 0, minutes, seconds] = match;
+  const age = ((Number(days) * 24 + Number(hours)) * 60 + Number(minutes)) * 60 + Number(seconds);
+  return { startedAt: now - age * 1000 };
+}

@@ -1,0 +1,202 @@
+// The rules by which observed sessions and reports give a workspace one status. docs/status.md
+// states them for users.
+import type { AgentSession, AgentState } from "../api/index.js";
+import { clearedAt, type LatestReport, type Report } from "./report-format.js";
+import type { Sighting } from "../agents/observer.js";
+import {
+  afterDeath,
+  fromCorrection,
+  fromReport,
+  fromSighting,
+  isOnlyPrompt,
+  merge,
+  type HookedReport,
+  type Session,
+} from "./session.js";
+
+/** How long a session counts once nothing shows that it is running. */
+const FORGET_AFTER_MS = 86_400_000;
+/** A tool call is recorded at most this long before a report that it makes. */
+const SAME_TURN_MS = 5000;
+
+const [WAITING, BUSY, TROUBLE, IDLE, GONE] = [0, 1, 2, 3, 4];
+
+/** All that is known about one workspace. Times are in milliseconds since the epoch. */
+export interface Evidence {
+  now: number;
+  busyExpiresAfter: number;
+  /** The sessions that providers saw in the workspace. */
+  sightings: readonly Sighting[];
+  /** The ids of the sessions that they saw anywhere else on its machine. */
+  elsewhere: ReadonlySet<string>;
+  /** The latest report of each session's hooks. */
+  hooked: readonly HookedReport[];
+  /** The latest report that an agent or a person made directly. */
+  direct?: Report;
+  /** The latest report that could not be read. */
+  damaged?: LatestReport;
+}
+
+export interface Combined {
+  state: AgentState;
+  /** When time alone will change the state. */
+  expiresAt: number;
+  /** Whether a session has overtaken the direct report. */
+  overtaken: boolean;
+}
+
+/** A workspace's state. It depends on nothing but its argument. */
+export function combine(evidence: Evidence): Combined {
+  const { now, busyExpiresAfter, direct, damaged } = evidence;
+  const deadlines: number[] = [];
+  const isPast = (time: number) => {
+    if (time > now) deadlines.push(time);
+    return time <= now;
+  };
+  const expire = (session: Session): Session =>
+    session.status === "busy" &&
+    !(session.alive && session.certain) &&
+    isPast(session.activeAt + busyExpiresAfter)
+      ? { ...session, status: "unknown", detail: "was busy, and stopped reporting" }
+      : session;
+
+  const all = sessionsOf(evidence);
+  const latestActivity = Math.max(...all.map(({ activeAt }) => activeAt));
+  // Without a process to check, the last word stands, as a direct report's does.
+  const isLastWord = ({ pid, status, activeAt }: Session) =>
+    pid === undefined && status === "waiting" && activeAt === latestActivity;
+  const sessions = all
+    .filter((it) => isLive(it) || isLastWord(it) || !isPast(it.activeAt + FORGET_AFTER_MS))
+    .map(expire);
+
+  const overtaken = direct !== undefined && isOvertaken(direct, all, evidence.sightings);
+  const claims = [...sessions];
+  if (direct && !overtaken) claims.push(expire(claimOf(direct)));
+  if (damaged) claims.push(claimOfDamaged(damaged));
+  const rank = urgencyAmong(claims);
+  const ranked = claims.toSorted((a, b) => rank(a) - rank(b) || breakTie(a, b));
+  const listed = ranked.filter((claim) => sessions.includes(claim));
+  const top = ranked[0] && {
+    ...ranked[0],
+    failed: ranked[0].failed && rank(ranked[0]) === TROUBLE,
+  };
+  return { state: toState(top, listed, direct), expiresAt: Math.min(...deadlines), overtaken };
+}
+
+const isLive = ({ alive, status }: Session) => alive === true && status !== "offline";
+
+/** Joins each observed session with what its hooks reported, and adds those that only hooks know. */
+function sessionsOf({ sightings, hooked, elsewhere, direct }: Evidence): Session[] {
+  const reported = hooked.map((report) => fromReport(overruled(report, direct)));
+  const observed = sightings.flatMap((sighting) => {
+    if (isOnlyPrompt(sighting)) return [];
+    const report = reported.find(({ id }) => id === sighting.id);
+    if (report) return merge(fromSighting(sighting), report);
+    return sighting.evidence === "correction"
+      ? (fromCorrection(sighting) ?? [])
+      : fromSighting(sighting);
+  });
+  const certain = observed.filter((session) => session.certain);
+  const isCovered = ({ id, pid, program }: Session) => {
+    if (id !== undefined && (elsewhere.has(id) || observed.some((it) => it.id === id))) return true;
+    if (pid !== undefined) return certain.some((session) => session.pid === pid);
+    // Nothing tells such a report from one of the observed sessions' own.
+    return (id === undefined || program === undefined) && certain.length > 0;
+  };
+  return [...observed, ...reported.filter((session) => !isCovered(session))].map(afterDeath);
+}
+
+/** A direct `idle` or `busy` is how a person clears whatever hooks said before it. */
+function overruled(report: HookedReport, direct: Report | undefined): HookedReport {
+  const clears = (clearedAt(direct) ?? "") >= report.renewed_at;
+  const agrees =
+    report.status === "idle" || (report.status === "busy" && direct?.status === "busy");
+  return clears && !agrees ? { ...report, status: "idle", message: "" } : report;
+}
+
+function isOvertaken(
+  direct: Report,
+  sessions: readonly Session[],
+  sightings: readonly Sighting[],
+): boolean {
+  if (direct.superseded) return true;
+  const at = Date.parse(direct.renewed_at);
+  if ([...sessions, ...sightings].some(({ promptedAt = 0 }) => promptedAt > at)) return true;
+  // An agent reports these in mid-turn, so the end of that turn must not clear them. Version 1 did
+  // not tell an agent's own reports from those of hooks.
+  if (direct.version > 1 && (direct.status === "waiting" || direct.status === "failed")) {
+    return false;
+  }
+  const diedInMidTurn = ({ alive, failed }: Session) => alive === false && failed;
+  // The report may be the last word of a session that then died, but not of one that is long gone.
+  const couldBeFrom = ({ activeAt }: Session) => at - activeAt < SAME_TURN_MS;
+  return sessions.some(
+    (it) => it.since > at || (direct.status !== "idle" && diedInMidTurn(it) && couldBeFrom(it)),
+  );
+}
+
+/** A direct report, as one more claim beside those of the sessions. */
+function claimOf(direct: Report): Session {
+  const session = fromReport(direct);
+  const { activeAt, failed, lastMessage } = session;
+  return { ...session, since: activeAt, lasting: failed, ...(failed && { detail: lastMessage }) };
+}
+
+function claimOfDamaged({ path, at }: LatestReport): Session {
+  const detail = `${path} is damaged, or from a newer fleetmeta`;
+  return { status: "unknown", since: at, activeAt: at, failed: false, certain: false, detail };
+}
+
+/** Ranks claims, lowest first. A failure or a doubt is urgent only until something else happens. */
+function urgencyAmong(claims: readonly Session[]): (claim: Session) => number {
+  const latest = Math.max(...claims.map(({ activeAt }) => activeAt));
+  return ({ status, failed, activeAt, lasting }) => {
+    if (status === "waiting") return WAITING;
+    if (status === "busy") return BUSY;
+    if ((failed || status === "unknown") && (lasting || activeAt === latest)) return TROUBLE;
+    return status === "idle" ? IDLE : GONE;
+  };
+}
+
+/** The question that has been open the longest stays in view. Otherwise the latest claim does. */
+function breakTie(a: Session, b: Session): number {
+  if (a.status !== "waiting") return b.activeAt - a.activeAt;
+  return Number(a.question === undefined) - Number(b.question === undefined) || a.since - b.since;
+}
+
+function toState(top: Session | undefined, sessions: Session[], direct?: Report): AgentState {
+  if (!top) return { status: "unknown" };
+  const { status, detail, since, failed } = top;
+  const question = status === "waiting" ? (top.question ?? null) : undefined;
+  const task = question ?? taskOf(top, sessions, direct);
+  const live = sessions.some(isLive);
+  const ended = sessions.length > 0 && sessions.every((it) => it.status === "offline");
+  return {
+    status,
+    reportedAt: new Date(since).toISOString(),
+    ...(detail !== undefined && { detail }),
+    ...(task !== undefined && { task }),
+    ...(question !== undefined && { question }),
+    ...(failed && { failed }),
+    ...((live || ended) && { live }),
+    ...(sessions.length > 0 && { sessions: sessions.map(toAgentSession) }),
+  };
+}
+
+/** What an agent said about its work is better than its prompt, until the next prompt. */
+function taskOf(top: Session, sessions: Session[], direct?: Report): string | undefined {
+  const prompted = top.task ?? sessions.find(({ task }) => task)?.task;
+  if (!direct) return prompted;
+  const isCurrent = sessions.every((it) => (it.promptedAt ?? 0) <= Date.parse(direct.renewed_at));
+  const said = (direct.status !== "waiting" && direct.message) || direct.task;
+  return isCurrent ? said || prompted : (prompted ?? (direct.task || undefined));
+}
+
+function toAgentSession(session: Session): AgentSession {
+  const { program, id, status, failed, resumeCommand, lastMessage, pid, tmuxPane } = session;
+  return {
+    ...{ program, id, status, failed, resumeCommand, lastMessage },
+    since: new Date(session.since).toISOString(),
+    ...(status !== "offline" && { pid, tmuxPane }),
+  };
+}

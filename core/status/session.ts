@@ -1,0 +1,122 @@
+// One session's state, from what was observed and what its hooks reported.
+import type { Status } from "../api/index.js";
+import { oneLine } from "../base/format.js";
+import { isMereReply } from "../base/replies.js";
+import type { Report } from "./report-format.js";
+import type { Sighting } from "../agents/observer.js";
+
+/** Keeps an agent's row in a list within 400 bytes, given ordinary names and a pull request. */
+export const TASK_LENGTH = 60;
+const MESSAGE_LENGTH = 500;
+
+/** Times are in milliseconds since the epoch. */
+export interface Session {
+  program?: string;
+  id?: string;
+  status: Status;
+  since: number;
+  activeAt: number;
+  failed: boolean;
+  /** Whether its process is running. Undefined when that is not known. */
+  alive?: boolean;
+  /** Whether a provider saw all of its state, so that no report can correct it. */
+  certain: boolean;
+  /** Whether its failure or doubt stands, whatever else happens. */
+  lasting?: boolean;
+  detail?: string;
+  pid?: number;
+  tmuxPane?: string;
+  resumeCommand?: string;
+  task?: string;
+  promptedAt?: number;
+  question?: string;
+  lastMessage?: string;
+}
+
+/** A hook's latest report, and whether the process that it names is running. */
+export interface HookedReport extends Report {
+  alive?: boolean;
+}
+
+const line = (text: string | undefined, length: number) =>
+  // A prompt can be a pasted file.
+  text ? oneLine(text.trimStart().slice(0, 8 * MESSAGE_LENGTH), length) || undefined : undefined;
+
+export function fromSighting(sighting: Sighting): Session {
+  const { program, id, status, since, alive, tmuxPane, resumeCommand, promptedAt } = sighting;
+  const task = sighting.prompts?.findLast((prompt) => !isMereReply(prompt)) ?? sighting.task;
+  return {
+    ...{ program, id, status, since, alive, tmuxPane, resumeCommand, promptedAt },
+    activeAt: Math.max(since, sighting.activeAt ?? 0),
+    failed: sighting.failed ?? false,
+    certain: (sighting.evidence ?? "complete") === "complete",
+    pid: sighting.process?.pid,
+    task: line(task, TASK_LENGTH),
+    question: line(sighting.question, MESSAGE_LENGTH),
+    lastMessage: line(sighting.lastMessage, MESSAGE_LENGTH),
+  };
+}
+
+/** Whether it stands for a session that is gone, of which only the time of a prompt counts. */
+export const isOnlyPrompt = ({ evidence, status }: Sighting): boolean =>
+  evidence === "correction" && status === "offline";
+
+/** A correction that has no report to correct shows only that its process is running, if it is. */
+export function fromCorrection(sighting: Sighting): Session | undefined {
+  if (!sighting.alive) return undefined;
+  const session = fromSighting(sighting);
+  const detail = `${sighting.program} is running, and its files do not show whether it waits`;
+  return { ...session, status: "unknown", since: session.activeAt, lasting: true, detail };
+}
+
+export function fromReport(report: HookedReport): Session {
+  const { status, hook, alive, prompted_at: promptedAt } = report;
+  const message = report.message || undefined;
+  return {
+    program: hook?.program,
+    id: hook?.session,
+    status: hook?.ended ? "offline" : status === "failed" ? "idle" : status,
+    since: Date.parse(report.created_at),
+    activeAt: Date.parse(report.renewed_at),
+    failed: status === "failed",
+    alive,
+    certain: false,
+    pid: hook?.process?.pid,
+    task: report.task || undefined,
+    promptedAt: promptedAt === undefined ? undefined : Date.parse(promptedAt),
+    question: status === "waiting" ? message : undefined,
+    lastMessage: status === "idle" || status === "failed" ? message : undefined,
+  };
+}
+
+/** The observation decides the status if it is certain or the later one. Each fills the other's gaps. */
+export function merge(observed: Session, reported: Session): Session {
+  // A hook may report the end of a turn just after its error was logged, and not know of the error.
+  const explains =
+    observed.failed &&
+    reported.status === "idle" &&
+    observed.since >= (reported.promptedAt ?? Infinity);
+  const observationWins = observed.certain || explains || observed.since >= reported.activeAt;
+  const [winner, other] = observationWins ? [observed, reported] : [reported, observed];
+  const withProcess = observed.pid === undefined ? reported : observed;
+  // A question that was reported before the latest prompt has been dealt with.
+  const otherIsCurrent = other.activeAt >= (winner.promptedAt ?? 0);
+  return {
+    ...observed,
+    ...{ status: winner.status, since: winner.since, failed: winner.failed },
+    ...{ pid: withProcess.pid, alive: withProcess.alive },
+    activeAt: Math.max(observed.activeAt, reported.activeAt),
+    promptedAt: Math.max(observed.promptedAt ?? 0, reported.promptedAt ?? 0),
+    task: winner.task ?? other.task,
+    question: winner.question ?? (otherIsCurrent ? other.question : undefined),
+    lastMessage: winner.lastMessage ?? other.lastMessage,
+  };
+}
+
+/** A session whose process is gone is offline, and has failed if it was in mid-turn. */
+export function afterDeath(session: Session): Session {
+  if (session.alive !== false || session.status === "offline") return session;
+  if (session.status === "idle") return { ...session, status: "offline" };
+  const detail = `${session.program ?? "its program"} died in mid-turn`;
+  return { ...session, status: "offline", failed: true, detail };
+}

@@ -1,0 +1,123 @@
+import type { Task } from "../api/index.js";
+import { inject, service } from "../base/di.js";
+import { UnreachableError, UsageError } from "../base/errors.js";
+import { Requests } from "../engine/requests.js";
+import { canInspect, StoredReports } from "./stored-reports.js";
+import type { Paging, TaskPage } from "../shapes/history.js";
+import type { Hook, ReportedStatus } from "../shapes/statuses.js";
+import { Reports, toTask, type IncomingReport } from "./reports.js";
+import { SpecHooks } from "../workspaces/spec-hooks.js";
+import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js";
+import type { WorkspaceState } from "../workspaces/workspace-state.js";
+
+const DEFAULT_PAGE_SIZE = 20;
+const LARGEST_PAGE_SIZE = 100;
+
+export interface RecordOptions {
+  /** Called just before the report is stored. By throwing, it keeps the report from being stored. */
+  confirm?: () => void;
+}
+
+/** Records agents' reports, and reads their history from the source or from the stored reports. */
+@service()
+export class Statuses {
+  /** The report that is being recorded for each target, which the next one waits for. */
+  private readonly recording = new Map<string, Promise<unknown>>();
+
+  constructor(
+    @inject(Requests) private readonly requests: Requests,
+    @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
+    @inject(SpecHooks) private readonly specHooks: SpecHooks,
+    @inject(Reports) private readonly reports: Reports,
+    @inject(StoredReports) private readonly stored: StoredReports,
+  ) {}
+
+  /** Records reports in the order of the calls. Returns the workspace's name. */
+  async report(
+    target: Target,
+    status: ReportedStatus,
+    message?: string,
+    hook?: Hook,
+    options: RecordOptions = {},
+  ): Promise<string> {
+    const key = JSON.stringify(target);
+    const record = () => this.record(target, { status, message, hook }, options);
+    const recorded = (this.recording.get(key) ?? Promise.resolve()).then(record, record);
+    this.recording.set(key, recorded);
+    try {
+      return await recorded;
+    } finally {
+      if (this.recording.get(key) === recorded) this.recording.delete(key);
+    }
+  }
+
+  async nameOf(target: Target): Promise<string> {
+    return (await this.find(target)).name;
+  }
+
+  private async record(
+    target: Target,
+    report: IncomingReport,
+    { confirm }: RecordOptions,
+  ): Promise<string> {
+    const workspace = await this.find(target);
+    const { id, name, source, spec } = workspace;
+    if (spec.history) {
+      throw new UsageError(
+        `The status of '${name}' comes from ${source}, so its agent must report there; a report here would never show`,
+      );
+    }
+    if (spec.agent) {
+      throw new UsageError(
+        `'${name}' cannot take a report: ${spec.unavailable ?? `its status comes from ${source}`}`,
+      );
+    }
+    // A report never waits for another machine.
+    const createdAt =
+      canInspect(workspace) && !workspace.remote
+        ? await this.requests.run({}, (job) => this.stored.folderCreatedAt(job, workspace))
+        : 0;
+    confirm?.();
+    await this.reports.record(id, report, createdAt);
+    return name;
+  }
+
+  /** Newest first. */
+  async history(target: Target, paging: Paging = {}): Promise<TaskPage> {
+    const { page_size: wanted = DEFAULT_PAGE_SIZE } = paging;
+    const page = Math.max(paging.page ?? 1, 1);
+    const size = Math.min(Math.max(wanted, 1), LARGEST_PAGE_SIZE);
+    const tasks = await this.allTasks(target);
+    return {
+      tasks: tasks.slice((page - 1) * size, page * size),
+      total_count: tasks.length,
+      page,
+      page_size: size,
+      total_pages: Math.ceil(tasks.length / size),
+    };
+  }
+
+  /** Newest first. */
+  async allTasks(target: Target): Promise<Task[]> {
+    const workspace = await this.find(target);
+    const { spec } = workspace;
+    const tasks = (await this.specHooks.history(workspace)) ?? (await this.storedTasks(workspace));
+    // A source that could not be listed may be one that keeps the history itself.
+    if (tasks.length === 0 && spec.agent && !spec.history && spec.unavailable !== undefined) {
+      throw new UnreachableError(spec.unavailable);
+    }
+    return tasks;
+  }
+
+  private storedTasks(workspace: WorkspaceState): Promise<Task[]> {
+    return this.requests.run({}, async (job) => {
+      const { located, spec } = workspace;
+      if (!located && !spec.agent && spec.revision === undefined) await workspace.locate(job);
+      return (await this.stored.all(job, workspace)).map(toTask);
+    });
+  }
+
+  private find(target: Target): Promise<WorkspaceState> {
+    return this.requests.run({}, (job) => this.finder.resolve(job, target));
+  }
+}

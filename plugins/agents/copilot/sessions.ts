@@ -1,0 +1,117 @@
+// Copilot CLI keeps a folder for each session, with an inuse.PID.lock in it until a clean exit.
+import { posix } from "node:path";
+import {
+  parseRecords,
+  shellQuote,
+  type FileEntry,
+  type ObservedSession,
+  type StatusMachine,
+} from "fleetmeta/plugin";
+import { parseDocument } from "yaml";
+import * as z from "zod";
+import { stateOf, timestamp, type State } from "./events.js";
+
+const HEAD_BYTES = 16 * 1024;
+const TAIL_BYTES = [64 * 1024, 1024 * 1024];
+
+const firstEvent = z.object({
+  type: z.literal("session.start"),
+  data: z.object({ version: z.literal(1) }),
+});
+const openSession = z.object({
+  schemaVersion: z.literal(1),
+  working: z.boolean(),
+  refreshedAt: timestamp,
+});
+const openSessions = z.record(z.string(), openSession.nullable().catch(null));
+const workspaceFile = z.object({
+  cwd: z.string().startsWith("/"),
+  name: z.string().optional().catch(undefined),
+});
+
+type OpenSession = z.infer<typeof openSession>;
+
+export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
+  const options = { depth: 2, names: ["inuse.*.lock"] };
+  const locks = await machine.list(`${machine.folder}/session-state`, options);
+  if (locks.length === 0) return [];
+
+  const path = `${machine.folder}/open-sessions-state.json`;
+  const [open] = parseRecords([(await readSmallFile(machine, path)) ?? "{}"], openSessions);
+  if (!open) {
+    machine.notUnderstood(path, "not a list of sessions");
+    return [];
+  }
+
+  // Resuming a session that crashed adds a second lock.
+  const newestLocks = new Map(locks.toReversed().map((lock) => [posix.dirname(lock.path), lock]));
+  const sessions = [...newestLocks].map(async ([folder, lock]) => {
+    const session = await readSession(machine, folder, lock, open[posix.basename(folder)]);
+    if (!session) machine.notUnderstood(folder, "not a session in a known format");
+    return session ?? [];
+  });
+  return (await Promise.all(sessions)).flat();
+}
+
+/** A file that is too large to read is as good as an empty one. */
+const readSmallFile = (machine: StatusMachine, path: string) =>
+  machine.readFile(path).catch(() => "");
+
+async function readSession(
+  machine: StatusMachine,
+  folder: string,
+  lock: FileEntry,
+  open: OpenSession | null | undefined,
+): Promise<ObservedSession | undefined> {
+  const [yaml = "", logged, [rewind]] = await Promise.all([
+    readSmallFile(machine, `${folder}/workspace.yaml`),
+    readEvents(machine, folder, lock),
+    open?.working ? machine.list(`${folder}/rewind-file-snapshots`, { names: ["index.json"] }) : [],
+  ]);
+  const document = parseDocument(yaml);
+  const workspace = workspaceFile.safeParse(document.errors.length ? null : document.toJS()).data;
+  const pid = Number(/^inuse\.(\d{1,9})\.lock$/.exec(lock.name)?.[1]);
+  if (!workspace || !logged || !pid || open === null) return undefined;
+
+  const id = posix.basename(folder);
+  return {
+    ...(open ? reconcile(logged, open, rewind?.modifiedAt) : logged),
+    id,
+    folder: workspace.cwd,
+    process: { pid, seenAt: lock.modifiedAt },
+    task: workspace.name,
+    resumeCommand: `copilot --resume=${shellQuote(id)}`,
+  };
+}
+
+async function readEvents(machine: StatusMachine, folder: string, lock: FileEntry) {
+  const [file] = await machine.list(folder, { names: ["events.jsonl"] });
+  // The log begins with the first prompt.
+  if (!file) return { status: "idle", since: lock.modifiedAt } satisfies State;
+
+  const head = await machine.head(file.path, HEAD_BYTES);
+  if (parseRecords(head.slice(0, 1), firstEvent).length === 0) return undefined;
+  let state: State | undefined;
+  for (const bytes of TAIL_BYTES) {
+    state = stateOf(await machine.tail(file.path, bytes));
+    if (state?.promptedAt !== undefined || file.size <= bytes) break;
+  }
+  return state;
+}
+
+/**
+ * A prompt is logged only once the model answers, and is dropped if it is withdrawn before that.
+ * The `working` flag changes at once, but cannot tell work from a question. It also stays set when
+ * a prompt is withdrawn in its first moments, which shows only as a rewind of the session.
+ */
+function reconcile(logged: State, { working, refreshedAt }: OpenSession, rewoundAt = 0): State {
+  const inTurn = logged.status === "busy" || logged.status === "waiting";
+  if (working && logged.status === "idle") {
+    const since = Math.max(refreshedAt, logged.since);
+    return rewoundAt > since ? logged : { ...logged, status: "busy", since, failed: false };
+  }
+  if (!working && inTurn && refreshedAt > logged.since) {
+    return { ...logged, status: "idle", since: refreshedAt, question: undefined };
+  }
+  return logged;
+}

@@ -1,0 +1,158 @@
+import { truncateSync } from "node:fs";
+import { testWith } from "../../support/programs.js";
+import { startSshd } from "../../support/sshd.js";
+import { test } from "../../support/test.js";
+import { checkMoments, DEAD_PID, HUGE_LINE, readRecord, replay, summary, toLog } from "./replay.js";
+
+const TASK = "Fix the login form";
+const PERMISSION = "Permission to run: sleep 3; touch made.txt";
+const onLinux = process.platform === "linux" ? test : test.skip;
+
+function setUp(t, home = "home/.claude") {
+  const { box, at, state } = replay(t, "claude-code", "claude");
+  const { sessionId, cwd } = at("idle").session;
+  const transcript = `projects/${cwd.replace(/\W|_/g, "-")}/${sessionId}`;
+
+  /** Makes this process the session's. */
+  function write(moment, changes) {
+    const { session, lines } = at(moment);
+    const own = { pid: process.pid, procStart: undefined, pidDomain: undefined, cwd };
+    box.write(home, {
+      "sessions/1.json": JSON.stringify({ ...session, ...own, ...changes }),
+      [`${transcript}.jsonl`]: toLog(lines),
+    });
+  }
+  const overwrite = (files) => box.write(home, files);
+  return { box, at, state, write, overwrite, transcript, sessionId };
+}
+
+test("each moment of a conversation has its status and words", async (t) => {
+  const { state, write, overwrite, transcript, sessionId } = setUp(t);
+  overwrite({ [`${transcript}/subagents/agent-a.jsonl`]: readRecord("claude-subagent.jsonl") });
+  await checkMoments(t, write, state, {
+    started: "idle",
+    busy: `busy: ${TASK}`,
+    permission: `waiting: ${PERMISSION}`,
+    approved: `busy: ${TASK}`,
+    question: "waiting: Which store?",
+    idle: `idle: ${TASK}`,
+    denied: `idle: ${TASK}`,
+    error: "idle, failed: Write the docs",
+    subagent: "busy: Review the code",
+    "subagent-permission": "waiting: Permission to run: touch c.txt",
+    notified: "busy: Review the code",
+    "sub-done": "idle: Review the code",
+    esc: "idle: Move to a worktree",
+    dialog: "waiting: A dialog is open",
+    background: "idle: Move to a worktree",
+  });
+
+  write("idle");
+  t.like((await state()).sessions, [
+    {
+      program: "claude",
+      id: sessionId,
+      pid: process.pid,
+      tmuxPane: "%0",
+      resumeCommand: `claude --resume '${sessionId}'`,
+      lastMessage: "Done. Shall I add tests?",
+    },
+  ]);
+});
+
+onLinux("a session has crashed if its process is gone, unless it ran elsewhere", async (t) => {
+  const { at, state, write } = setUp(t);
+  const { procStart, pidDomain } = at("busy").session;
+  write("busy", { pid: DEAD_PID });
+  t.is(summary(await state()), `offline, failed: ${TASK}`);
+  write("permission", { procStart });
+  t.is(summary(await state()), `offline, failed: ${TASK}`, "another process has its id");
+  write("idle", { pid: DEAD_PID });
+  t.is(summary(await state()), `offline: ${TASK}`);
+  for (const moment of ["busy", "idle"]) {
+    write(moment, { pid: DEAD_PID, pidDomain: pidDomain.replace(/\[\d+/, "[1") });
+    t.is(summary(await state()), "unknown");
+  }
+});
+
+test("a running session with a newer status is a doubt, even beside an idle one", async (t) => {
+  const { at, state, write, overwrite } = setUp(t);
+  write("idle");
+  const newer = { sessionId: "other", status: "dreaming", pid: process.pid, procStart: undefined };
+  overwrite({ "sessions/2.json": JSON.stringify({ ...at("busy").session, ...newer }) });
+  t.like(await state(), { status: "unknown", live: true });
+});
+
+test("a question that was answered stays so when the session exits unseen", async (t) => {
+  const { box, state, overwrite } = setUp(t);
+  const prompt = (display) => {
+    const entry = { display, timestamp: Date.now(), project: box.path("app"), sessionId: "gone" };
+    overwrite({ "history.jsonl": toLog([JSON.stringify(entry)]) });
+  };
+  prompt("Add a login");
+  await box.cli(["report", "waiting", "Which provider?"], { cwd: "app" });
+  t.is(summary(await state()), "waiting: Which provider?");
+  prompt("/exit");
+  t.is(summary(await state()), "waiting: Which provider?");
+  prompt("Use Okta");
+  t.like(await state(), { status: "unknown", sessions: undefined });
+});
+
+test("a session file that is cut off, huge or newer gives no status", async (t) => {
+  const { at, state, write, overwrite } = setUp(t);
+  const variants = [
+    () => overwrite({ "sessions/1.json": JSON.stringify(at("busy").session).slice(0, -20) }),
+    () => overwrite({ "sessions/1.json": "" }),
+    () => write("busy", { name: HUGE_LINE }),
+    () => write("busy", { status: "dreaming" }),
+    () => write("busy", { status: { type: "busy" } }),
+  ];
+  for (const writeVariant of variants) {
+    writeVariant();
+    const { status, notUnderstood } = await state();
+    t.is(status, "unknown");
+    t.regex(notUnderstood.join(), /sessions\/1\.json: not a session/);
+  }
+});
+
+test("a transcript that is cut off, huge or elsewhere leaves the status right", async (t) => {
+  const { box, at, state, write, overwrite, transcript, sessionId } = setUp(t);
+  const file = `${transcript}.jsonl`;
+  const log = toLog(at("permission").lines);
+  write("permission");
+  overwrite({ [file]: log.slice(0, -300) });
+  t.like(await state(), { status: "waiting", question: null });
+
+  overwrite({ [file]: "" });
+  truncateSync(box.path("home/.claude", file), 2 ** 32);
+  overwrite({ "history.jsonl": readRecord("claude-history.jsonl") });
+  t.like(await state(), { status: "waiting", question: null, task: TASK });
+
+  overwrite({ [file]: `${HUGE_LINE}\n${log}` });
+  t.is(summary(await state()), `waiting: ${PERMISSION}`);
+
+  overwrite({ [file]: "", [`projects/a-long-path-1a2b/${sessionId}.jsonl`]: log });
+  t.is(summary(await state()), `waiting: ${PERMISSION}`);
+});
+
+test("CLAUDE_CONFIG_DIR moves the folder", async (t) => {
+  const { box, state, write } = setUp(t, "moved");
+  write("busy");
+  t.is(summary(await state()), "unknown");
+  t.is(summary(await state({ env: { CLAUDE_CONFIG_DIR: box.path("moved") } })), `busy: ${TASK}`);
+});
+
+testWith("sshd")("over SSH the same files give the same status", async (t) => {
+  const { box, write } = setUp(t);
+  const sshd = await startSshd(t, box, { direct: true });
+  const timeouts = { field: 60, collection: 120 };
+  const host = await box.host({ config: { workspaces: [sshd.entry("app")], timeouts } });
+  const agent = async () => (await host.listAgents({ forceRefresh: true })).agents[0];
+
+  write("permission");
+  t.like(await agent(), { status: "waiting", current_task: PERMISSION });
+  write("idle");
+  t.like(await agent(), { status: "idle", current_task: TASK });
+  write("subagent", { pid: DEAD_PID });
+  t.like(await agent(), { status: "offline", status_detail: "claude died in mid-turn" });
+});

@@ -1,0 +1,103 @@
+import { rmSync, utimesSync } from "node:fs";
+import { test } from "../../support/test.js";
+import { checkMoments, DEAD_PID, HUGE_LINE, readRecord, replay, summary, toLog } from "./replay.js";
+
+const TASK = "Fix the login form";
+const PERMISSION = "Permission to run: sleep 3; touch made.txt";
+
+function setUp(t, { home = "home/.copilot", pid = process.pid } = {}) {
+  const { box, at, localize, state } = replay(t, "copilot");
+  const session = `session-state/${Object.keys(at("idle").open)[0]}`;
+  const events = `${session}/events.jsonl`;
+  const overwrite = (files) => box.write(home, files);
+
+  function write(moment) {
+    const { open, lines } = at(moment);
+    overwrite({
+      "open-sessions-state.json": JSON.stringify(open),
+      [`${session}/inuse.${pid}.lock`]: `${pid}\n`,
+      [`${session}/workspace.yaml`]: localize(readRecord("copilot-workspace.yaml")),
+      ...(lines.length > 0 && { [events]: toLog(lines) }),
+    });
+  }
+  return { box, at, state, write, overwrite, session, events };
+}
+
+const CONVERSATION = {
+  started: `idle: ${TASK}`,
+  busy: `busy: ${TASK}`,
+  permission: `waiting: ${PERMISSION}`,
+  approved: `busy: ${TASK}`,
+  question: "waiting: Which store?",
+  answered: `busy: ${TASK}`,
+  idle: `idle: ${TASK}`,
+  denied: `idle: ${TASK}`,
+  error: "idle, failed: Write the docs",
+};
+
+test("each moment of a conversation has its status and words", async (t) => {
+  const { state, write } = setUp(t);
+  await checkMoments(t, write, state, CONVERSATION);
+  t.like((await state()).sessions, [{ pid: process.pid, lastMessage: "400 scripted failure" }]);
+});
+
+test("the events alone give the same statuses", async (t) => {
+  const { box, state, write } = setUp(t);
+  function writeEvents(moment) {
+    write(moment);
+    rmSync(box.path("home/.copilot/open-sessions-state.json"));
+  }
+  await checkMoments(t, writeEvents, state, CONVERSATION);
+});
+
+test("a prompt that is not logged yet is busy", async (t) => {
+  const { at, state, write, overwrite } = setUp(t);
+  write("error");
+  overwrite({ "open-sessions-state.json": JSON.stringify(at("busy").open) });
+  t.like(await state(), { status: "busy", failed: undefined });
+});
+
+test("a prompt that was withdrawn at once is idle, though the program still says working", async (t) => {
+  const { box, at, state, write, overwrite, session } = setUp(t);
+  const rewind = `${session}/rewind-file-snapshots/index.json`;
+  const { open } = at("busy");
+  write("idle");
+  overwrite({ "open-sessions-state.json": JSON.stringify(open), [rewind]: "{}" });
+  const rewindAt = (date) => utimesSync(box.path("home/.copilot", rewind), date, date);
+
+  rewindAt(new Date(0));
+  t.is((await state()).status, "busy", "an earlier rewind");
+  rewindAt(new Date(Date.now() + 60_000));
+  t.is((await state()).status, "idle");
+});
+
+test("a crash in mid-turn is a failure, in the folder that COPILOT_HOME names", async (t) => {
+  const { box, state, write } = setUp(t, { home: "moved", pid: DEAD_PID });
+  write("question");
+  const env = { COPILOT_HOME: box.path("moved") };
+  t.is(summary(await state({ env })), `offline, failed: ${TASK}`);
+});
+
+test("files that are cut off, huge or newer give no wrong status", async (t) => {
+  const { at, state, write, overwrite, session, events } = setUp(t);
+  const { lines, open } = at("permission");
+  const log = toLog(lines);
+  const states = "open-sessions-state.json";
+  const variants = [
+    [`busy: ${TASK}`, { [events]: log.slice(0, -30) }],
+    [`waiting: ${PERMISSION}`, { [events]: toLog(lines.toSpliced(3, 0, HUGE_LINE)) }],
+    ["unknown", { [events]: `${log}${HUGE_LINE}\n` }],
+    ["unknown", { [events]: log.replace('"version":1', '"version":2') }],
+    ["unknown", { [states]: JSON.stringify(open).replace('Version":1', 'Version":2') }],
+    ["unknown", { [states]: JSON.stringify(open).slice(0, 50) }],
+    ["unknown", { [states]: HUGE_LINE }],
+    ["unknown", { [`${session}/workspace.yaml`]: 'id: "' }],
+  ];
+  for (const [expected, files] of variants) {
+    write("permission");
+    overwrite(files);
+    const seen = await state();
+    t.is(summary(seen), expected);
+    t.is(seen.notUnderstood.length, expected === "unknown" ? 1 : 0);
+  }
+});
