@@ -10,7 +10,7 @@ import { unwrap, type JobResult, type Work } from "../engine/work.js";
 import { isSameProcess, type Inspector, type Place } from "./inspector.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry, type RegisteredProvider } from "../plugins/registry.js";
-import { DerivedToken } from "../status/derived-token.js";
+import { DerivedToken } from "./derived-token.js";
 import { Inspections } from "./inspections.js";
 import { checkPath, checkSessions } from "./session-results.js";
 import { createStatusMachine } from "./status-machine.js";
