@@ -16,7 +16,7 @@ import { PolledRows } from "./polled-rows.js";
 import { RowPlan } from "./row-plan.js";
 import { RowCollector } from "./rows.js";
 import { UnknownFields, type Mistake } from "./typos.js";
-import { parseWhere, preferEqualities, type Term } from "./where.js";
+import { parseWhere, type Term } from "./where.js";
 
 export interface ListQuery extends RequestOptions {
   /** By default those marked `include_in_list`. */
@@ -145,11 +145,6 @@ export class Lists {
     }
 
     const fieldSets = rows.map(({ fieldSet }) => fieldSet);
-    const reread = preferEqualities(terms, (name) =>
-      fieldSets.some(({ fields }) => fields.has(name)),
-    );
-    if (reread) return this.build(job, query, reread, this.emptyCache());
-
     const wholeFleet = rows.length === listed.length;
     const agents = rows.flatMap(({ agent }) => agent ?? []);
     const undetermined = rows.filter((row) => row.undetermined).length;

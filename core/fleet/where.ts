@@ -18,14 +18,14 @@ export interface Term {
   operator: Operator;
   negated: boolean;
   values: (string | null)[];
-  /** A field's name may hold `<`, `>` or `~`, so `a>=1` can also say that the field `a>` is 1. */
-  asEquality?: Term;
 }
 
 /** One character, with the backslash that escapes it. */
 const TOKEN = /\\.|./gsu;
-const EQUALITY = /^\s*([^\s=!]+)\s*(!?)(=)=*(.*)$/s;
-const COMPARISON = /^\s*([^\s=!<>~]+)\s*(!(?=~))?(~|[<>]=?)(.*)$/s;
+/** A field's name, a negation, an operator and the values. `==` is the same as `=`. */
+const TERM = /^\s*((?:\\.|[^\s=!<>~\\])+)\s*(!(?=[=~]))?(=+|~|[<>]=?)(.*)$/s;
+
+const unescape = (text: string) => text.replace(/\\(.)/gs, "$1");
 
 /** Splits at a separator that no backslash escapes, and leaves the escapes in place. */
 function split(text: string, separator: string): string[] {
@@ -40,40 +40,26 @@ function split(text: string, separator: string): string[] {
 function parseValue(typed: string, operator: Operator): string | null {
   const tokens = typed.match(TOKEN) ?? [];
   const counts = (token: string) => token.trimStart() !== "";
-  const kept = tokens.slice(tokens.findIndex(counts), tokens.findLastIndex(counts) + 1);
-  if (kept.join("") === "null") return null;
-  return (operator === "~" ? kept : kept.map((token) => token.replace(/^\\(?=.)/s, ""))).join("");
+  const kept = tokens.slice(tokens.findIndex(counts), tokens.findLastIndex(counts) + 1).join("");
+  if (kept === "null") return null;
+  return operator === "~" ? kept : unescape(kept);
 }
 
-function parseTerm(text: string, syntax: RegExp): Term | undefined {
-  const [, field, negation, sign, typed = ""] = syntax.exec(text) ?? [];
-  const operator = sign as Operator;
+function parseTerm(text: string): Term {
+  const [, field, negation, sign = "", typed = ""] = TERM.exec(text) ?? [];
+  const operator = sign.replace(/^=+/, "=") as Operator;
   const values = split(typed, "|").map((value) => parseValue(value, operator));
-  if (field === undefined || values.includes("")) return undefined;
-  return { field, operator, negated: negation === "!", values };
+  if (field === undefined || values.includes("")) {
+    throw new UsageError(
+      `Cannot read the condition '${text}'; write field=value, field=a|b or field!=value, with null for none, or field>number or field~glob`,
+    );
+  }
+  return { field: unescape(field), operator, negated: negation === "!", values };
 }
 
 /** Parses comma-joined terms such as `status=busy|waiting,attention!=null,git_ahead>0`. */
 export function parseWhere(where: string): Term[] {
-  return split(where, ",").map((text) => {
-    const [comparison, asEquality] = [parseTerm(text, COMPARISON), parseTerm(text, EQUALITY)];
-    const term = comparison ? { ...comparison, asEquality } : asEquality;
-    if (term) return term;
-    throw new UsageError(
-      `Cannot read the condition '${text}'; write field=value, field=a|b or field!=value, with null for none, or field>number or field~glob`,
-    );
-  });
-}
-
-/** Reads each term as an equality where that names a field. Undefined when none does. */
-export function preferEqualities(
-  terms: readonly Term[],
-  isField: (name: string) => boolean,
-): Term[] | undefined {
-  const reread = terms.map((term) =>
-    term.asEquality && isField(term.asEquality.field) ? term.asEquality : term,
-  );
-  return reread.some((term, index) => term !== terms[index]) ? reread : undefined;
+  return split(where, ",").map(parseTerm);
 }
 
 export const isOrdering = ({ operator }: Term): boolean => operator in ORDERINGS;
@@ -99,10 +85,13 @@ export function holds({ operator, negated, values }: Term, actual: readonly Json
   return actual.some((value) => values.some((wanted) => test(value, operator, wanted))) !== negated;
 }
 
+/** A list passes when one of its items does. It also equals its own JSON, as in `f=[]`. */
 function test(value: Json, operator: Operator, wanted: string | null): boolean {
   if (value === null || wanted === null) return value === wanted;
-  if (operator === "=") return equals(value, wanted);
-  if (operator === "~") return [value].flat().some((item) => matchesGlob(textOf(item), wanted));
+  if (operator === "=" && equals(value, wanted)) return true;
+  if (Array.isArray(value)) return value.some((item: Json) => test(item, operator, wanted));
+  if (operator === "=") return false;
+  if (operator === "~") return matchesGlob(textOf(value), wanted);
   const [a, b] = [toQuantity(value), toQuantity(wanted)];
   return a !== undefined && a.kind === b?.kind && ORDERINGS[operator](a.amount, b.amount);
 }

@@ -160,6 +160,27 @@ test("numbers and times compare by amount, and a glob matches any string", (t) =
     );
 });
 
+test("a list passes when one of its items does", (t) => {
+  const cases = [
+    ["f=b", ["a", "b"], true],
+    ["f=b", ["ab"], false],
+    ["f!=b", ["a", "b"], false],
+    ["f!=b", [], true],
+    ["f=x|a", ["a", "b"], true],
+    ["f=3000", [80, 3000], true],
+    ["f=300", [80, 3000], false],
+    ["f>1024", [80, 3000], true],
+    ["f<80", [80, 3000], false],
+    ["f=[]", [], true],
+    ["f=null", [], false],
+    ["f=null", [null], false],
+  ];
+  for (const [where, value, expected] of cases) {
+    const verdict = matches(parseWhere(where), () => value);
+    t.is(verdict, expected, `${where} on ${JSON.stringify(value)}`);
+  }
+});
+
 test("a glob agrees with the regular expression that it stands for", (t) => {
   const parts = { "*": ".*", "?": ".", a: "a", "/": "/", "[ab]": "[ab]", "[!a]": "[^a]" };
   const glob = fc.array(fc.constantFrom(...Object.keys(parts)), { minLength: 1, maxLength: 6 });
@@ -174,7 +195,7 @@ test("a glob agrees with the regular expression that it stands for", (t) => {
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
-test("a field whose name holds an operator keeps its conditions; a wrong bound is refused", async (t) => {
+test("an operator in a field's name is escaped; a wrong bound is refused", async (t) => {
   const box = sandbox(t);
   for (const name of ["a", "b"]) box.write(`fleet/${name}`, {});
   const odd = { "size>": field(() => 1), "x~y": field(() => "z") };
@@ -186,8 +207,8 @@ test("a field whose name holds an operator keeps its conditions; a wrong bound i
   const host = await box.host({ plugins: [plugin], paths: ["fleet/*"] });
   const ask = async (where) =>
     (await host.listAgents({ where })).agents.map(({ name }) => name).join();
-  t.is(await ask("size>=1"), "a");
-  t.is(await ask("x~y!=z"), "b");
+  t.is(await ask("size\\>=1"), "a");
+  t.is(await ask("x\\~y!=z"), "b");
   t.is(await ask("size<=5,size>4,size=5.0,flag=True"), "a,b");
   const refusals = {
     "size<=big": /size<= needs a number, not 'big'/,
