@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import pLimit from "p-limit";
-import { SSHD, startSshd } from "../support/sshd.js";
+import { findProgram } from "../support/find-program.js";
+import { startSshd } from "../support/sshd.js";
 import { against, interleave, report } from "./harness.js";
 
 const WORKSPACES = 20;
@@ -10,7 +11,7 @@ const FIELDS = "git_branch,git_sha,git_dirty";
 const STATUS = "git --no-optional-locks status --porcelain=v2 --branch";
 
 export default async ({ t, box }) => {
-  if (!SSHD) return console.log("skipped: needs sshd");
+  if (!findProgram("sshd")) return console.log("skipped: needs sshd on the PATH");
   const sshd = await startSshd(t, box, { direct: true });
   const files = Array.from({ length: 200 }, (_, n) => [`src/${n % 20}/${n}.js`, `${n}\n`]);
   const paths = [box.repository("app", Object.fromEntries(files))];

@@ -2,7 +2,7 @@ import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, chownSync, cpSync, existsSync, symlinkSync } from "node:fs";
 import { promisify } from "node:util";
-import { findProgram } from "./find-program.js";
+import { findProgram, MACHINE_PATH } from "./find-program.js";
 import { eventually } from "./sandbox.js";
 
 export const DOCKER_PROGRAMS = ["docker", "dockerd", "busybox", "unshare"];
@@ -93,7 +93,7 @@ function spawnDaemon(box, dir, address) {
   box.write(dir, { "daemon.json": JSON.stringify(settings) });
   const command = ["sh", "-c", WITH_OWN_RUN, "sh", dockerd, `--config-file=${dir}/daemon.json`];
   return spawn("unshare", [...ISOLATION, ...command], {
-    env: { ...box.env, PATH: `${box.env.PATH}:/usr/sbin:/sbin` },
+    env: { ...box.env, PATH: MACHINE_PATH },
     stdio: ["ignore", "ignore", "pipe"],
   });
 }
@@ -106,10 +106,11 @@ function packImage(box) {
   });
   for (const folder of ["root", "tmp", "home/dev", "workspaces"])
     box.write(`${root}/${folder}`, {});
+  const ldd = findProgram("ldd", MACHINE_PATH);
   for (const name of ["busybox", "git"]) {
     const program = findProgram(name);
     cpSync(program, `${root}/bin/${name}`, { dereference: true });
-    for (const library of spawnSync("ldd", [program]).stdout.toString().match(/\/\S+/g) ?? []) {
+    for (const library of spawnSync(ldd, [program]).stdout.toString().match(/\/\S+/g) ?? []) {
       cpSync(library, `${root}${library}`, { dereference: true });
     }
   }

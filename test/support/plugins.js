@@ -1,5 +1,3 @@
-import { spawnSync } from "node:child_process";
-
 /** A plugin with one collector, and the `host` passed along. */
 export const collector = (name, collect, more = {}) => ({
   apiVersion: 1,
@@ -13,11 +11,3 @@ export const collector = (name, collect, more = {}) => ({
 export const field = (read, more = {}) => ({ type: "json", read, ...more });
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-/** Whether a process exists and is more than a zombie. */
-export function isRunning(pid) {
-  const state = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], {
-    encoding: "utf8",
-  }).stdout.trim();
-  return state !== "" && !state.startsWith("Z");
-}

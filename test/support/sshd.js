@@ -1,16 +1,12 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { userInfo } from "node:os";
+import { findProgram, MACHINE_PATH } from "./find-program.js";
 import { eventually } from "./sandbox.js";
 
 const LOOPBACK = "127.0.0.1";
-
-/** sshd insists on being started by its full path. Empty where it is not installed. */
-export const SSHD = spawnSync("sh", ["-c", "PATH=$PATH:/usr/sbin; command -v sshd"])
-  .stdout.toString()
-  .trim();
 
 /** Only as root can sshd hand a terminal over to the `tty` group, without which it hangs up. */
 export const GIVES_TERMINALS = process.getuid() === 0;
@@ -27,8 +23,9 @@ export async function startSshd(t, box, { settings = [], client = [], direct = f
   if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
   const dir = box.write("sshd", {});
   const tmp = box.write("sshd/tmp", {});
+  const keygen = findProgram("ssh-keygen", MACHINE_PATH);
   for (const key of ["host_key", "user_key"]) {
-    execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", `${dir}/${key}`]);
+    execFileSync(keygen, ["-q", "-t", "ed25519", "-N", "", "-f", `${dir}/${key}`]);
   }
   const env = Object.entries({ ...box.env, TMPDIR: tmp }).map(([k, v]) => `"${k}=${v}"`);
   box.write("sshd", {
@@ -84,7 +81,8 @@ async function listen(t, config) {
     const { port } = probe.address();
     await once(probe.close(), "close");
 
-    const child = spawn(SSHD, ["-D", "-e", "-f", config, "-p", port]);
+    // sshd insists on being started by its full path.
+    const child = spawn(findProgram("sshd"), ["-D", "-e", "-f", config, "-p", port]);
     const ended = once(child, "exit");
     t.teardown(() => child.kill() && ended);
     let log = "";

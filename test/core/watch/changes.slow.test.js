@@ -4,9 +4,10 @@ import * as fs from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { cloned, countGit } from "../../support/git.js";
-import { test as anyTest } from "../../support/test.js";
+import { skipping, testOfPermissions, testOnLinuxWith } from "../../support/programs.js";
+import { MACHINE_PATH } from "../../support/find-program.js";
 
-const test = process.platform === "linux" ? anyTest : anyTest.skip;
+const test = testOnLinuxWith();
 
 /** A watching host over `app`. `latin1` gives a path below the sandbox whose bytes are not UTF-8. */
 async function watching(t, prepare) {
@@ -146,16 +147,18 @@ async function checkSteps(t, wrapper, steps) {
   );
 }
 
-test("a folder that is made unreadable is an error until it is readable again", (t) =>
+testOfPermissions("a folder that is made unreadable is an error until it is readable again", (t) =>
   checkSteps(t, process.getuid() === 0 ? ["setpriv", "--bounding-set=-all"] : [], [
     ["mkdir -p app/locked/deep", 0],
     ["chmod 0 app/locked", "error"],
     ["chmod 755 app/locked", 0],
     ["touch app/locked/deep/notes", 1],
-  ]));
+  ]),
+);
 
-const canMount = spawnSync("unshare", ["-rm", "true"]).status === 0;
-(canMount ? test : anyTest.skip)(
+const canMount =
+  spawnSync("unshare", ["-rm", "true"], { env: { PATH: MACHINE_PATH } }).status === 0;
+(canMount ? testOnLinuxWith("unshare", "mount", "umount") : skipping("user namespaces"))(
   "a disk that is unmounted and mounted again is watched anew",
   (t) => {
     const mount = "mount -t tmpfs disk app && git clone -q origin.git app";

@@ -2,9 +2,9 @@ import * as fs from "node:fs";
 import { cloned, countGit } from "../../support/git.js";
 import { internalsOf, internalsWithLimits, readKernelLimits } from "../../support/internals.js";
 import { eventually, valuesOf } from "../../support/sandbox.js";
-import { test as anyTest } from "../../support/test.js";
+import { skipping, testWith } from "../../support/programs.js";
 
-const test = readKernelLimits() ? anyTest : anyTest.skip;
+const test = readKernelLimits() ? testWith() : skipping("inotify");
 const FIELDS = ["git_branch", "git_sha", "git_dirty", "git_ahead", "git_behind"];
 
 /** The two methods that these tests use, on a host that sees other kernel limits than the real ones. */

@@ -1,12 +1,13 @@
 import { truncateSync } from "node:fs";
 import { testWith } from "../../support/programs.js";
 import { startSshd } from "../../support/sshd.js";
+import { testOnLinuxWith } from "../../support/programs.js";
 import { test } from "../../support/test.js";
 import { checkMoments, DEAD_PID, HUGE_LINE, readRecord, replay, summary, toLog } from "./replay.js";
 
 const TASK = "Fix the login form";
 const PERMISSION = "Permission to run: sleep 3; touch made.txt";
-const onLinux = process.platform === "linux" ? test : test.skip;
+const onLinux = testOnLinuxWith();
 
 function setUp(t, home = "home/.claude") {
   const { box, at, state } = replay(t, "claude-code", "claude");
@@ -142,7 +143,7 @@ test("CLAUDE_CONFIG_DIR moves the folder", async (t) => {
   t.is(summary(await state({ env: { CLAUDE_CONFIG_DIR: box.path("moved") } })), `busy: ${TASK}`);
 });
 
-testWith("sshd")("over SSH the same files give the same status", async (t) => {
+testWith("sshd", "ssh")("over SSH the same files give the same status", async (t) => {
   const { box, write } = setUp(t);
   const sshd = await startSshd(t, box, { direct: true });
   const timeouts = { field: 60, collection: 120 };

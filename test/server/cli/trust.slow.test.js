@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { shellQuote } from "fleetmeta/plugin";
-import { testWith } from "../../support/programs.js";
+import { testOnLinuxWith } from "../../support/programs.js";
 import { PROGRAM, sandbox } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 
@@ -40,7 +40,7 @@ test("without a terminal it refuses, even when yes is piped in", async (t) => {
 });
 
 // macOS has a script program with other options.
-const withTerminal = process.platform === "linux" ? testWith("script") : test.skip;
+const withTerminal = testOnLinuxWith("script");
 
 /** Runs `fleetmeta trust` on a terminal, types one answer at each question, and gives its exit code. */
 async function answering(t, box, answers, args = []) {

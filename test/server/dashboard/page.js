@@ -1,5 +1,6 @@
 import { testWith } from "../../support/programs.js";
 import { eventually } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 import { launch } from "./browser.js";
 
 export const PHONE = { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
@@ -8,9 +9,8 @@ let browser;
 
 /** `test` for a file whose tests share one browser. */
 export function browserTest() {
-  const test = testWith("chromium");
-  test.after?.always(async () => (await browser)?.close());
-  return test;
+  test.after.always(async () => (await browser)?.close());
+  return testWith("chromium");
 }
 
 /**

@@ -1,7 +1,7 @@
 // Ctrl-C stops a command's work in the server, as it would in the command's own process.
 import { existsSync, readFileSync } from "node:fs";
 import { configure } from "../../support/configure.js";
-import { isRunning } from "../../support/plugins.js";
+import { isRunning } from "../../support/processes.js";
 import { eventually } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 import { fleet } from "./support.js";

@@ -53,7 +53,7 @@ test("a workspace's content root cannot leave the workspace", async (t) => {
   }
 });
 
-testWith("sshd")("a remote workspace's content is read over one connection", async (t) => {
+testWith("sshd", "ssh")("a remote workspace's content is read over one connection", async (t) => {
   const box = sandbox(t);
   const sshd = await startSshd(t, box);
   box.repository("app", { ...OWN, "private.md": "private" });

@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { execFileSync } from "node:child_process";
 import { collectMetadata, runCollector } from "fleetmeta/testing";
-import { collector, field, isRunning } from "../../../support/plugins.js";
+import { collector, field } from "../../../support/plugins.js";
+import { isRunning } from "../../../support/processes.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 

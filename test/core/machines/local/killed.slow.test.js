@@ -1,9 +1,10 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
+import { childrenOf, isRunning } from "../../../support/processes.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
-import { hanging, isRunning, pidIn } from "../remote/support.js";
+import { hanging, pidIn } from "../remote/support.js";
 import { test } from "../../../support/test.js";
 
 const timeouts = { field: 300, collection: 300 };
@@ -37,12 +38,6 @@ function startHanging(t, box, workspace) {
     Promise.all(Object.keys(commands).map((name) => pidIn(box.path("app", `${name}.pid`))));
   return { child, started };
 }
-
-const childrenOf = (pid) =>
-  execFileSync("ps", ["-A", "-o", "ppid=,pid="], { encoding: "utf8" })
-    .split("\n")
-    .map((line) => line.trim().split(/\s+/).map(Number))
-    .flatMap(([parent, child]) => (parent === pid ? [child] : []));
 
 for (const [target, sign] of [
   ["a host", 1],

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { isRunning } from "../../../support/processes.js";
 import { eventually } from "../../../support/sandbox.js";
-import { isRunning } from "../remote/support.js";
 import { test } from "../../../support/test.js";
 
 const MODULE = new URL("../../../../dist/core/machines/local/watchdog.js", import.meta.url);

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
+import { isRunning } from "../../../support/processes.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
-import { caller, hanging, isRunning, machineOver, overCalls, pidIn, shell } from "./support.js";
+import { caller, hanging, machineOver, overCalls, pidIn, shell } from "./support.js";
 
 test("all that is asked at one time travels in one call, which leaves no file", async (t) => {
   const box = sandbox(t);

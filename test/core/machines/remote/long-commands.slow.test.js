@@ -1,6 +1,7 @@
+import { isRunning } from "../../../support/processes.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
-import { caller, hanging, isRunning, machineOver, overCalls, pidIn, shell } from "./support.js";
+import { caller, hanging, machineOver, overCalls, pidIn, shell } from "./support.js";
 
 const config = { timeouts: { field: 60, collection: 2 } };
 const overLocalShell = () => ({ connect: (command) => ({ program: "sh", args: ["-c", command] }) });

@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { isRunning } from "../../../support/processes.js";
 import { findProgram, testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { GIVES_TERMINALS, startSshd } from "../../../support/sshd.js";
 import { test } from "../../../support/test.js";
-import { caller, hanging, isRunning, machineOver, overCalls, overSsh } from "./support.js";
+import { caller, hanging, machineOver, overCalls, overSsh } from "./support.js";
 import { pidIn, localMachine, shell } from "./support.js";
 
 const MEBIBYTE = 1024 * 1024;

@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { promisify } from "node:util";
+import { isRunning } from "../../../support/processes.js";
 import { findProgram, testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { GIVES_TERMINALS, startSshd } from "../../../support/sshd.js";
 import { test } from "../../../support/test.js";
-import { caller, hanging, isRunning, machineOver, overSsh, pidIn, shell } from "./support.js";
+import { caller, hanging, machineOver, overSsh, pidIn, shell } from "./support.js";
 
 const withSshd = testWith("sshd", "ssh");
 const TERMINALS = {

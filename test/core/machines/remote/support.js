@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import * as z from "zod";
 import { eventually } from "../../../support/sandbox.js";
@@ -79,12 +78,3 @@ export const hanging = (cwd, file) =>
 
 export const pidIn = (path) =>
   eventually(() => existsSync(path) && Number(readFileSync(path, "utf8")));
-
-/** A process whose parent is gone may stay a zombie, where nothing reaps orphans. */
-export function isRunning(pid) {
-  try {
-    return !execFileSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).includes("Z");
-  } catch {
-    return false;
-  }
-}

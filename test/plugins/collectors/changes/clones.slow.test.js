@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { clean, conflict, text, withRepository } from "../../../support/changes.js";
-import { SSHD, startSshd } from "../../../support/sshd.js";
+import { testWith } from "../../../support/programs.js";
+import { startSshd } from "../../../support/sshd.js";
 import { test } from "../../../support/test.js";
 
 /** Clones `app`, and names a remote that is never contacted. */
@@ -28,7 +29,7 @@ test("clones of one remote are peers, however its address is written", async (t)
   t.regex(apart.unknown, /^neither clone has the commit/);
 });
 
-(SSHD ? test : test.skip)("a clone over SSH is compared, or said to be out of reach", async (t) => {
+testWith("sshd", "ssh")("a clone over SSH is compared, or said to be out of reach", async (t) => {
   const box = withRepository(t);
   for (const name of ["near", "far"]) {
     const files = { "a.txt": text("a", { [name.length ** 2]: name }), "new.txt": name };

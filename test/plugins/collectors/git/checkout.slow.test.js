@@ -1,6 +1,7 @@
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { runCollector } from "fleetmeta/testing";
 import { cloned } from "../../../support/git.js";
+import { testOfPermissions } from "../../../support/programs.js";
 import { test } from "../../../support/test.js";
 
 test("a folder outside any repository has no git fields", async (t) => {
@@ -219,7 +220,7 @@ test("a damaged repository is an error, not its parent's answer or an empty one"
     t.truthy(error);
 });
 
-test("a folder that git may not read never counts as clean", async (t) => {
+testOfPermissions("a folder that git may not read never counts as clean", async (t) => {
   const box = cloned(t);
   // Root reads everything, unless it gives that right up.
   if (process.getuid() === 0) {

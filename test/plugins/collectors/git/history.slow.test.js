@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { cloned, countGit } from "../../../support/git.js";
+import { testOnLinuxWith } from "../../../support/programs.js";
 import { test } from "../../../support/test.js";
 
 /** A worktree `feat`, cut from `origin/main`, with two commits. */
@@ -188,7 +189,7 @@ test("text that is not UTF-8 is integrated only byte for byte", async (t) => {
   await box.expect("feat", { integrated: true });
 });
 
-const onLinux = process.platform === "linux" ? test : test.skip;
+const onLinux = testOnLinuxWith();
 
 onLinux("a file whose name is not UTF-8 is not overlooked after a squash", async (t) => {
   const box = withFeature(t);

@@ -1,13 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { dirname } from "node:path";
-import { findProgram } from "../../../support/find-program.js";
+import { findProgram, skipping } from "../../../support/programs.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
 /** Reftable came with git 2.45. CI names a git that has it, beside the system's. */
 const git = process.env.FLEETMETA_TEST_NEW_GIT ?? findProgram("git");
 const minor = Number(execFileSync(git, ["--version"], { encoding: "utf8" }).split(".")[1]);
-const testWithReftable = minor >= 45 ? test : test.skip;
+const testWithReftable = minor >= 45 ? test : skipping("git 2.45");
 
 testWithReftable(
   "a reftable repository gives its real branch and operation, as they change",

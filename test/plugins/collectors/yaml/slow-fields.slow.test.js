@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
+import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
@@ -216,7 +217,7 @@ test("without a ttl of its own, every command reruns a field", async (t) => {
   t.is(runs(), 2);
 });
 
-test("a task's meta takes watch, background and ttl", async (t) => {
+testWith("task")("a task's meta takes watch, background and ttl", async (t) => {
   const meta = { watch: ["a"], background: true, ttl: "1h" };
   const box = sandbox(t);
   const tasks = { suite: { meta, cmds: ["echo >>runs", "cat a"] } };

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { configure } from "../../../support/configure.js";
+import { testOfPermissions } from "../../../support/programs.js";
 import { PROGRAM, sandbox } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
@@ -102,7 +103,7 @@ test("** looks into a link, and no further", async (t) => {
   t.deepEqual(await (await open(box, { paths: ["code/**/app"] })).names(), ["a/app", "near/app"]);
 });
 
-test("a folder that may not be read spoils no other row", (t) => {
+testOfPermissions("a folder that may not be read spoils no other row", (t) => {
   const box = withWorktrees(t);
   box.write("agents", { "free/sub/x": "", "locked/sub/x": "" });
   // Root reads any folder until it gives up that right.

@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
-import { isRunning, pidIn } from "../../../core/machines/remote/support.js";
+import { pidIn } from "../../../core/machines/remote/support.js";
+import { isRunning } from "../../../support/processes.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
