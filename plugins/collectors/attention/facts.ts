@@ -1,4 +1,9 @@
-import type { PullRequestFieldName } from "fleetmeta/plugin";
+import {
+  PULL_REQUEST_FIELDS,
+  type PullRequestFieldName,
+  type Json,
+  type Workspace,
+} from "fleetmeta/plugin";
 
 /** Where a checkout's own commits stand; docs/git.md describes each state. */
 export type Work =
@@ -40,3 +45,56 @@ export type FactName = keyof FactTypes;
  * undefined for one that does not apply, as git's do not in a plain folder.
  */
 export type Facts = <N extends FactName>(name: N) => Promise<FactTypes[N] | undefined | Error>;
+
+/** No verdict can use a pull request without its state, so that field comes first. */
+const ROLE = [...new Set(["pull_request_state", ...Object.keys(PULL_REQUEST_FIELDS)])];
+
+/** Like the internal fields, these count as null where a provider leaves them out. */
+const OPTIONAL: readonly PullRequestFieldName[] = [
+  "pull_request_base",
+  "pull_request_queued",
+  "pull_request_unresolved_threads",
+];
+
+/** Reads each plugin's own definitions, so that overriding one field cannot change a verdict. */
+export function factsOf(workspace: Workspace): Facts {
+  let provider: Promise<string | undefined> | undefined;
+
+  async function read(name: FactName): Promise<Json | undefined> {
+    if (name.startsWith("git_")) return workspace.field(name, { from: "git" });
+    if (name === "folder_shared") return workspace.isShared();
+    const from = await (provider ??= workspace.providerOf(ROLE));
+    if (from === undefined) return undefined;
+    if (name === "head_contains_commit") return headContainsCommit(workspace, from);
+    return readRoleField(workspace, name as PullRequestFieldName, from);
+  }
+
+  return ((name: FactName) => read(name).catch((error: unknown) => error as Error)) as Facts;
+}
+
+async function readRoleField(workspace: Workspace, name: PullRequestFieldName, from: string) {
+  const { type, values, internal } = PULL_REQUEST_FIELDS[name];
+  const value = await workspace.field(name, { from });
+  const isOptional = internal === true || OPTIONAL.includes(name);
+  if (value === null || (value === undefined && isOptional)) return null;
+  if (value === undefined) throw new Error(`${from} does not provide ${name}`);
+  const fits = values
+    ? values.some((each) => each === value)
+    : type === "json" || typeof value === type;
+  if (fits) return value;
+  throw new Error(`${from} must give ${name} as ${values?.join(" or ") ?? `a ${type}`}`);
+}
+
+async function headContainsCommit(workspace: Workspace, from: string): Promise<boolean | null> {
+  const [commit, env, head] = await Promise.all([
+    workspace.field("git_commit", { from: "git" }),
+    workspace.field("git_env", { from: "git" }) as Promise<Record<string, string | null>>,
+    readRoleField(workspace, "pull_request_head_commit", from),
+  ]);
+  if (typeof commit !== "string" || typeof head !== "string") return null;
+  const args = ["merge-base", "--is-ancestor", "--end-of-options", commit, head];
+  const { exitCode } = await workspace.exec("git", args, {
+    env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value ?? undefined])),
+  });
+  return exitCode > 1 ? null : exitCode === 0;
+}

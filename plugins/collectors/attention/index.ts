@@ -1,7 +1,7 @@
 import { definePlugin, type Fields, type Workspace } from "fleetmeta/plugin";
 import { ATTENTION, decide } from "./decide.js";
 import { isSafeToRemove } from "./safe-to-remove.js";
-import { factsOf } from "./workspace-facts.js";
+import { factsOf } from "./facts.js";
 
 const NAMES = ["attention", "attention_reason", "safe_to_remove"];
 

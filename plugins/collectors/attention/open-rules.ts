@@ -1,7 +1,5 @@
 // The rules for an open pull request. Each returns its reason if it holds.
-import type { Evidence } from "./evidence.js";
-import { baseSeemsLasting } from "./merges.js";
-import { count } from "./words.js";
+import { baseSeemsLasting, count, type Evidence } from "./evidence.js";
 
 const NAMED_CHECKS = 3;
 

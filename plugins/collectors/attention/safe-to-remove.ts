@@ -1,7 +1,6 @@
 import type { AgentState } from "fleetmeta/plugin";
-import { Evidence } from "./evidence.js";
+import { Evidence, wasMergedByPullRequest } from "./evidence.js";
 import type { Facts } from "./facts.js";
-import { wasMergedByPullRequest } from "./merges.js";
 
 /** Whether removing the worktree loses no work and disturbs no agent. False in any doubt. */
 export async function isSafeToRemove(agent: AgentState, facts: Facts): Promise<boolean> {

@@ -1,7 +1,5 @@
 // The rules for the checkout's own work. Each returns its reason if it holds.
-import type { Evidence } from "./evidence.js";
-import { isInPullRequest, wasMergedByPullRequest } from "./merges.js";
-import { count } from "./words.js";
+import { isInPullRequest, wasMergedByPullRequest, count, type Evidence } from "./evidence.js";
 
 export async function conflictedFiles(facts: Evidence) {
   const files = await facts.read("git_conflicted");

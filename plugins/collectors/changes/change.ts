@@ -1,12 +1,10 @@
 import type { Workspace } from "fleetmeta/plugin";
-import { findBase } from "./base.js";
 import { Checkout, gitField } from "./checkout.js";
 import { Diff } from "./diff.js";
-import { pathsOf } from "./edits.js";
-import { readHistory, type History } from "./history.js";
+import { pathsOf, parseRaw, pathOf, type Version } from "./edits.js";
 import { MAX_PATHS } from "./limits.js";
 import { findCollisions, forecastMerge } from "./merge.js";
-import { addedToMovedFolders } from "./moved-folders.js";
+import { addedToMovedFolders } from "./base-conflicts.js";
 
 /** A workspace's files as they stand, against where it left its base. */
 export interface Change {
@@ -57,4 +55,129 @@ export async function baseConflicts(change: Change): Promise<string[]> {
     ...(await addedToMovedFolders(change, base.edits, diff.edits)),
   ]);
   return [...conflicts].sort();
+}
+
+/** The branch that a change is measured against. */
+export interface Base {
+  /** Such as `origin/main`. */
+  name: string;
+  commit: string;
+}
+
+/** The pull request's base where that is known and has been fetched, and else git's own. */
+export async function findBase(checkout: Checkout): Promise<Base | undefined> {
+  const { workspace } = checkout;
+  // The forge's own fields say why it failed.
+  const target = await pullRequestBase(workspace).catch(() => undefined);
+  const fetched = target === undefined ? undefined : await findBranch(checkout, target);
+  if (fetched) return fetched;
+  const [name, commit] = await Promise.all([
+    gitField<string>(workspace, "git_base"),
+    gitField<string>(workspace, "git_base_commit"),
+  ]);
+  return name && commit ? { name, commit } : undefined;
+}
+
+async function pullRequestBase(workspace: Workspace): Promise<string | undefined> {
+  const from = await workspace.providerOf(["pull_request_state", "pull_request_base"]);
+  const branch = from && (await workspace.field("pull_request_base", { from }));
+  return typeof branch === "string" && branch !== "" ? branch : undefined;
+}
+
+function findBranch(checkout: Checkout, branch: string): Promise<Base | undefined> {
+  const refs = ["remotes/upstream", "remotes/origin", "heads"].map((at) => `refs/${at}/${branch}`);
+  return checkout.perHistory(`branch ${branch}`, async () => {
+    const files = [...refs, "packed-refs", "reftable"];
+    await checkout.workspace.watch(
+      ...files.map((file) => `${checkout.folders.common_dir}/${file}`),
+    );
+    const output = await checkout.git([
+      "for-each-ref",
+      "--format=%(refname) %(objectname)",
+      ...refs,
+    ]);
+    const commits = new Map(output.split("\n").map((line) => line.split(" ") as [string, string]));
+    for (const ref of refs) {
+      const commit = commits.get(ref);
+      if (commit) return { name: ref.replace(/^refs\/\w+\//, ""), commit };
+    }
+    return undefined;
+  });
+}
+
+/** The commits that a workspace has made since it left its base. */
+export interface History {
+  /** Its commit and, during a merge, those that are being merged. */
+  tips: readonly string[];
+  /** The base's commit. */
+  base: string;
+  /** Where it left the base. */
+  fork: string;
+  /** Children before their parents. */
+  commits: ReadonlySet<string>;
+  /** Whether the commits form one line from the fork. */
+  linear: boolean;
+  /** For each path that the commits touch: the latest of them, and the version that it left. */
+  touched: ReadonlyMap<string, { commit: string; version: Version | undefined }>;
+}
+
+/** Each option overrides a git setting that would change the output. */
+const LOG = ["log", "--format=%H %P", "--topo-order", "--raw", "--no-abbrev", "-z"].concat([
+  "--no-renames",
+  "--no-show-signature",
+  "--no-color",
+  "--ignore-submodules=none",
+]);
+
+/** Undefined for a branch that is unrelated to the base, such as `gh-pages`. */
+export function readHistory(
+  checkout: Checkout,
+  tips: string[],
+  base: string,
+): Promise<History | undefined> {
+  return checkout.perHistory(`history of ${tips.join()} since ${base}`, async () => {
+    const isBase = tips.every((tip) => tip === base);
+    const output = isBase ? "" : await checkout.git([...LOG, ...tips, `^${base}`, "--"]);
+    const { parents, touched } = parseLog(output);
+    const inherited = new Set([...tips, ...[...parents.values()].flat()]);
+    for (const commit of parents.keys()) inherited.delete(commit);
+    if (inherited.size === 0 && !(await isShallow(checkout))) return undefined;
+    const [fork] = inherited.size === 1 ? inherited : await mergeBases(checkout, base, ...tips);
+    if (fork === undefined) {
+      throw new Error(
+        "no commit in common with its base; in a shallow clone, run: git fetch --unshallow",
+      );
+    }
+    const linear = tips.length === 1 && [...parents.values()].every(({ length }) => length === 1);
+    return { tips, base, fork, commits: new Set(parents.keys()), linear, touched };
+  });
+}
+
+async function isShallow({ workspace, folders }: Checkout): Promise<boolean> {
+  return Boolean(await workspace.readFile(`${folders.common_dir}/shallow`, { anywhere: true }));
+}
+
+function parseLog(output: string) {
+  const parents = new Map<string, string[]>();
+  const touched = new Map<string, { commit: string; version: Version | undefined }>();
+  const records = output.split("\0").values();
+  let commit = "";
+  for (const record of records) {
+    const edit = parseRaw(record, records);
+    if (edit) {
+      if (!touched.has(pathOf(edit))) touched.set(pathOf(edit), { commit, version: edit.to });
+    } else if (record !== "") {
+      const [own = "", ...others] = record.trim().split(" ");
+      parents.set((commit = own), others);
+    }
+  }
+  return { parents, touched };
+}
+
+/** The best common ancestors. None if there is none, or this clone lacks one of the commits. */
+export async function mergeBases(checkout: Checkout, ...commits: string[]): Promise<string[]> {
+  const find = () => checkout.git(["merge-base", "--all", ...commits]);
+  // A failure is not cached, so a commit that is fetched later is found.
+  const output = await checkout.perHistory(`merge base of ${commits.join()}`, find).catch(() => "");
+  return output.split("\n").filter(Boolean);
 }

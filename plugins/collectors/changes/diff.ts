@@ -1,7 +1,6 @@
 import type { Checkout } from "./checkout.js";
-import { parseEdits, pathOf, pathsOf, type Edit } from "./edits.js";
+import { parseEdits, pathOf, pathsOf, parsePatches, type Edit, type Patch } from "./edits.js";
 import { MAX_FILE_MEBIBYTES, MAX_PATH_ARGUMENTS, SMALL_PATCH_BYTES } from "./limits.js";
-import { parsePatches, type Patch } from "./patches.js";
 
 /** Runs a diff command with these options, on these paths or on all. */
 type RunDiff = (

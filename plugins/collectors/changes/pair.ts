@@ -1,10 +1,8 @@
-import type { Change } from "./change.js";
-import type { Claim } from "./claim.js";
+import { mergeBases, type Change } from "./change.js";
+import { hasLanded, type Claim } from "./claims.js";
 import { Diff } from "./diff.js";
 import { pathsOf, type Edit } from "./edits.js";
-import { mergeBases } from "./history.js";
 import { findCollisions, forecastMerge, type Side, type Verdict } from "./merge.js";
-import { hasLanded } from "./own-work.js";
 
 /** A change, and the paths in it that some peer may have changed too. */
 export interface Contender extends Claim {
