@@ -23,8 +23,6 @@ export interface RuntimeOptions extends SettingsOptions {
   cwd?: string;
   /** Which tokens to keep from commands, besides fleetmeta's own. */
   tokens?: TokenRules;
-  /** The built-in plugins whose place a configured plugin of the same name cannot take. */
-  reservedNames?: readonly string[];
   /** For tests of expiry; by default the system's. */
   clock?: Clock;
 }
@@ -69,7 +67,7 @@ export class Runtime {
     );
     try {
       const plugins = typeof builtIn === "function" ? await builtIn(settings) : builtIn;
-      await runtime.get(Loader).load(plugins, options.plugins ?? [], options.reservedNames ?? []);
+      await runtime.get(Loader).load(plugins, options.plugins ?? []);
       await runtime.get(WorkspaceIndex).open();
     } catch (error) {
       await runtime.dispose();

@@ -7,12 +7,17 @@ export type Service<T = unknown> = new (...dependencies: never[]) => T;
 
 /** Every service class whose module has loaded so far. Modules load on demand, so it grows. */
 const classes: Service[] = [];
+const perClientClasses = new Set<Service>();
 
-/** Marks a class of which each host has one, made when first needed. */
-export function service() {
+/**
+ * Marks a class of which each host has one, made when first needed. Set `perClient` if its answers
+ * depend on which workspaces are the fleet: each command that a server answers then gets its own.
+ */
+export function service({ perClient = false } = {}) {
   return (target: Service): void => {
     injectable()(target);
     classes.push(target);
+    if (perClient) perClientClasses.add(target);
   };
 }
 
@@ -21,13 +26,13 @@ export class Services {
   private readonly container: DependencyContainer;
   private registered = 0;
 
-  constructor(private readonly scope?: { parent: Services; own: readonly Service[] }) {
-    this.container = (scope?.parent.container ?? container).createChildContainer();
+  constructor(private readonly parent?: Services) {
+    this.container = (parent?.container ?? container).createChildContainer();
   }
 
-  /** Services that have their own instances of the `own` classes, and share all others with these. */
-  createScope(own: readonly Service[]): Services {
-    return new Services({ parent: this, own });
+  /** Services that have their own instances of the `perClient` classes, and share all others with these. */
+  forClient(): Services {
+    return new Services(this);
   }
 
   provide<T>(token: Service<T>, instance: T): this {
@@ -49,9 +54,9 @@ export class Services {
   }
 
   private register(useClass: new () => unknown): void {
-    const { scope } = this;
-    if (scope && !scope.own.includes(useClass)) {
-      this.container.register(useClass, { useFactory: () => scope.parent.get(useClass) });
+    const { parent } = this;
+    if (parent && !perClientClasses.has(useClass)) {
+      this.container.register(useClass, { useFactory: () => parent.get(useClass) });
     } else {
       this.container.register(useClass, { useClass }, { lifecycle: Lifecycle.Singleton });
     }

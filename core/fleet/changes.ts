@@ -20,7 +20,7 @@ const LONGEST_PAUSE_MS = 30_000;
  * reuses the last full refresh, and rereads only watched files and reports that changed, so it is
  * cheap enough to repeat often, and never waits for a slow host or field.
  */
-@service()
+@service({ perClient: true })
 export class Changes {
   /** By query. Subscribers with the same query share one. */
   private readonly feeds = new Map<string, Feed>();

@@ -4,7 +4,7 @@ import { WorkspaceFinder } from "../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 
 /** Chooses the workspace for a client that names none. */
-@service()
+@service({ perClient: true })
 export class DefaultWorkspace {
   constructor(
     @inject(Requests) private readonly requests: Requests,

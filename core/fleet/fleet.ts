@@ -25,7 +25,7 @@ const everyField: Selection = ({ fields }) => fields.keys();
  * Answers the three main requests: the list, a workspace's metadata, and an agent in detail. A
  * cached answer is the very same object as before, so callers must not change it.
  */
-@service()
+@service({ perClient: true })
 export class Fleet {
   constructor(
     @inject(Requests) private readonly requests: Requests,

@@ -67,7 +67,7 @@ export const keyOf = ({
 }: ListQuery): string => JSON.stringify([fields, extraFields, tracked, where, only, withRuledOut]);
 
 /** Builds and caches lists of agents. */
-@service()
+@service({ perClient: true })
 export class Lists {
   private readonly cache = new LRUCache<string, CachedList>({ max: CACHED_LISTS });
 

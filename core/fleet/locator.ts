@@ -23,7 +23,7 @@ export interface Location {
 }
 
 /** Finds workspaces for the command line, and the words that it completes. */
-@service()
+@service({ perClient: true })
 export class Locator {
   constructor(
     @inject(Requests) private readonly requests: Requests,

@@ -17,7 +17,7 @@ import type { Term } from "./where.js";
 const ADVICE_TTL_MS = 30_000;
 
 /** Tells a person why a list, though correct, may not be the one that they meant. */
-@service()
+@service({ perClient: true })
 export class Notes {
   constructor(
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,

@@ -44,7 +44,7 @@ interface StepResult {
 }
 
 /** Collects a row for each workspace of a list. */
-@service()
+@service({ perClient: true })
 export class RowCollector {
   constructor(
     @inject(Runner) private readonly runner: Runner,

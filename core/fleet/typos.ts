@@ -17,7 +17,7 @@ export interface Mistake {
 }
 
 /** Finds names that are no field anywhere in the fleet. */
-@service()
+@service({ perClient: true })
 export class UnknownFields {
   constructor(
     @inject(Registry) private readonly registry: Registry,

@@ -27,7 +27,7 @@ export interface WaitOptions {
 }
 
 /** Blocks until some workspace meets a condition. */
-@service()
+@service({ perClient: true })
 export class Waiting {
   constructor(
     @inject(Changes) private readonly changes: Changes,

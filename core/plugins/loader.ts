@@ -34,15 +34,8 @@ export class Loader {
     @inject(Log) private readonly log: Log,
   ) {}
 
-  /**
-   * `embedded` plugins are handed over as objects, and may take a built-in one's place. A configured
-   * plugin may too, unless the name is `reserved`.
-   */
-  async load(
-    builtIn: readonly Plugin[],
-    embedded: readonly Plugin[],
-    reserved: readonly string[],
-  ): Promise<void> {
+  /** `embedded` plugins are handed over as objects. Any plugin takes a built-in namesake's place. */
+  async load(builtIn: readonly Plugin[], embedded: readonly Plugin[]): Promise<void> {
     const objects = [...builtIn, ...(await Promise.all(embedded.map(checkEmbedded)))];
     const given = new Map(objects.map((plugin) => [plugin.name, plugin]));
     const names = [...given.keys()];
@@ -56,8 +49,7 @@ export class Loader {
       const mask = !given.has(plugin.name) && masks.get(plugin.name);
       if (mask) throw mask.located.error(`to mask this plugin, use the key that loads it: ${key}`);
       const replaced = chosen.findIndex(
-        (each) =>
-          each.origin === "built-in" && !reserved.includes(each.key) && clash(each.plugin, plugin),
+        (each) => each.origin === "built-in" && each.key === plugin.name,
       );
       if (replaced >= 0) chosen.splice(replaced, 1);
       chosen.push({ key, choice, plugin, origin });
@@ -208,10 +200,6 @@ export class Loader {
 }
 
 const isPath = (specifier: string) => /^[./~]/.test(specifier);
-
-/** Whether two plugins have the same name, or claim the same top-level key. */
-const clash = (a: Plugin, b: Plugin) =>
-  a.name === b.name || Object.keys(a.settings ?? {}).some((key) => key in (b.settings ?? {}));
 
 async function checkEmbedded(plugin: Plugin, index: number): Promise<Plugin> {
   const { checkPlugin } = await pluginChecks();

@@ -19,7 +19,7 @@ export interface RecordOptions {
 }
 
 /** Records agents' reports, and reads their history from the source or from the stored reports. */
-@service()
+@service({ perClient: true })
 export class Statuses {
   /** The report that is being recorded for each target, which the next one waits for. */
   private readonly recording = new Map<string, Promise<unknown>>();

@@ -23,7 +23,7 @@ export type Target =
 const LOOKS_LIKE_A_PATH = /^(\.\.?|~)?\/|^(\.\.?|~)$/;
 
 /** Finds the one workspace that a name, an id or a folder means. */
-@service()
+@service({ perClient: true })
 export class WorkspaceFinder {
   constructor(
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,

@@ -1,30 +1,43 @@
 import type { Plugin } from "../../core/api/index.js";
-import attention from "../../plugins/collectors/attention/index.js";
-import changes from "../../plugins/collectors/changes/index.js";
-import git from "../../plugins/collectors/git/index.js";
-import giteaPr from "../../plugins/forges/gitea/index.js";
-import githubPr from "../../plugins/forges/github/index.js";
-import gitlabMr from "../../plugins/forges/gitlab/index.js";
-import sessions from "../../plugins/collectors/sessions/index.js";
-import taskfile from "../../plugins/collectors/taskfile/index.js";
-import yaml from "../../plugins/collectors/yaml/index.js";
-import agent from "../../plugins/extractors/agent/index.js";
-import category from "../../plugins/extractors/category/index.js";
-import collection from "../../plugins/extractors/collection/index.js";
-import file from "../../plugins/extractors/file/index.js";
-import metadata from "../../plugins/extractors/metadata/index.js";
-import project from "../../plugins/extractors/project/index.js";
-import system from "../../plugins/extractors/system/index.js";
-import transient from "../../plugins/extractors/transient/index.js";
-import log from "../../plugins/features/log/index.js";
-import notify from "../../plugins/features/notify/index.js";
-import { SOURCES, STATUS_PROVIDERS } from "./report-plugins.js";
 
-/** The plugins that ship with fleetmeta, in the order in which they are set up. */
-export const BUILT_INS: readonly Plugin[] = [
-  ...SOURCES,
-  ...[git, githubPr, gitlabMr, giteaPr, attention, changes, sessions, taskfile, yaml],
-  ...STATUS_PROVIDERS,
-  ...[system, agent, project, metadata, category, collection, file, transient],
-  ...[log, notify],
-];
+/**
+ * The plugins that ship with fleetmeta, in the order in which they are set up. A report needs only
+ * the sources, which find its workspace, and the agent programs, which read its hook.
+ */
+export async function loadBuiltIns({ reportOnly = false } = {}): Promise<Plugin[]> {
+  const modules: Promise<{ default: Plugin }>[] = [
+    import("../../plugins/sources/local/index.js"),
+    import("../../plugins/sources/ssh/index.js"),
+    import("../../plugins/sources/docker/index.js"),
+    import("../../plugins/sources/coder/index.js"),
+    import("../../plugins/agents/claude-code/index.js"),
+    import("../../plugins/agents/codex/index.js"),
+    import("../../plugins/agents/copilot/index.js"),
+    import("../../plugins/agents/gemini/index.js"),
+    import("../../plugins/agents/opencode/index.js"),
+  ];
+  if (!reportOnly) {
+    modules.push(
+      import("../../plugins/collectors/git/index.js"),
+      import("../../plugins/forges/github/index.js"),
+      import("../../plugins/forges/gitlab/index.js"),
+      import("../../plugins/forges/gitea/index.js"),
+      import("../../plugins/collectors/attention/index.js"),
+      import("../../plugins/collectors/changes/index.js"),
+      import("../../plugins/collectors/sessions/index.js"),
+      import("../../plugins/collectors/taskfile/index.js"),
+      import("../../plugins/collectors/yaml/index.js"),
+      import("../../plugins/extractors/system/index.js"),
+      import("../../plugins/extractors/agent/index.js"),
+      import("../../plugins/extractors/project/index.js"),
+      import("../../plugins/extractors/metadata/index.js"),
+      import("../../plugins/extractors/category/index.js"),
+      import("../../plugins/extractors/collection/index.js"),
+      import("../../plugins/extractors/file/index.js"),
+      import("../../plugins/extractors/transient/index.js"),
+      import("../../plugins/features/log/index.js"),
+      import("../../plugins/features/notify/index.js"),
+    );
+  }
+  return (await Promise.all(modules)).map((module) => module.default);
+}

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { Located, Plugin } from "../../core/api/index.js";
+import type { Located } from "../../core/api/index.js";
 import { Environment } from "../../core/base/environment.js";
 import { findEditedFile } from "../../core/config/edits.js";
 import { configPaths } from "../../core/config/load.js";
@@ -7,22 +7,15 @@ import { Log } from "../../core/config/log.js";
 import { Settings } from "../../core/config/settings.js";
 import { Runtime } from "../../core/runtime.js";
 import type { AppOptions, LocalApp } from "./app.js";
+import { loadBuiltIns } from "./built-ins.js";
 import { localOperations } from "./local-operations.js";
-import { SOURCES, STATUS_PROVIDERS } from "./report-plugins.js";
-import { RESERVED_NAMES } from "./reserved-names.js";
 import { TOKEN_RULES } from "./tokens.js";
 
 /** The composition root: the core, with the built-in plugins. */
 export function startRuntime(options: AppOptions = {}): Promise<Runtime> {
-  const builtIns = async (settings: Settings): Promise<readonly Plugin[]> =>
-    options.reportOnly && !(await configuresPlugins(settings))
-      ? [...SOURCES, ...STATUS_PROVIDERS]
-      : (await import("./built-ins.js")).BUILT_INS;
-  return Runtime.start(builtIns, {
-    ...options,
-    tokens: TOKEN_RULES,
-    reservedNames: RESERVED_NAMES,
-  });
+  const builtIns = async (settings: Settings) =>
+    loadBuiltIns({ reportOnly: options.reportOnly && !(await configuresPlugins(settings)) });
+  return Runtime.start(builtIns, { ...options, tokens: TOKEN_RULES });
 }
 
 /** Whether a file has a plugin's options or keys. They may name a secret, and only the plugin can tell. */

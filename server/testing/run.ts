@@ -1,7 +1,7 @@
 import type { Json, Plugin } from "../../core/api/index.js";
 import { Fleet } from "../../core/fleet/fleet.js";
 import { Runtime } from "../../core/runtime.js";
-import { BUILT_INS } from "../app/built-ins.js";
+import { loadBuiltIns } from "../app/built-ins.js";
 import { TOKEN_RULES } from "../app/tokens.js";
 import type { Metadata } from "../embed/answers.js";
 import { scriptCommands, type Commands } from "./commands.js";
@@ -49,7 +49,7 @@ export async function withScenario<T>(
     const env = { ...sandbox.env, ...scenario.env };
     if (scenario.commands) env.PATH = scriptCommands(scenario.commands, sandbox, env.PATH);
     runtime = await Runtime.start(
-      BUILT_INS.filter((builtIn) => wanted.includes(builtIn.name)),
+      (await loadBuiltIns()).filter((builtIn) => wanted.includes(builtIn.name)),
       {
         plugins: wanted.filter((each) => typeof each !== "string"),
         config: { ...config, plugins: { ...(config?.plugins as object), [name]: options ?? {} } },

@@ -22,7 +22,7 @@ export interface ContentContexts extends Failures {
 }
 
 /** Answers requests for guidance documents, for the command line, MCP and embedding programs. */
-@service()
+@service({ perClient: true })
 export class Content {
   constructor(
     @inject(RenderSessions) private readonly sessions: RenderSessions,

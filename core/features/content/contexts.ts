@@ -47,7 +47,7 @@ const LAYERS: [ContextLayer, (keyof DocumentFacts)[]][] = [
 ];
 
 /** Runs the extractors in parallel, and stacks their variables. One that fails adds none. */
-@service()
+@service({ perClient: true })
 export class Contexts {
   constructor(
     @inject(Registry) private readonly registry: Registry,

@@ -33,7 +33,7 @@ export interface RenderSession {
 }
 
 /** Where every request for content begins and ends. */
-@service()
+@service({ perClient: true })
 export class RenderSessions {
   constructor(
     @inject(Requests) private readonly requests: Requests,

@@ -46,7 +46,7 @@ export interface Explanation {
 }
 
 /** Says where a field comes from, and what reading it costs. It needs a host that watches files. */
-@service()
+@service({ perClient: true })
 export class Explainer {
   constructor(
     @inject(Requests) private readonly requests: Requests,

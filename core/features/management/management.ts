@@ -17,7 +17,7 @@ const UNLISTED =
 const isManaged = ({ source }: SourceEntry) => source.manage !== undefined;
 
 /** Creates and controls the agents of the sources that say `manage: true`. */
-@service()
+@service({ perClient: true })
 export class Management {
   constructor(
     @inject(Requests) private readonly requests: Requests,

@@ -6,7 +6,7 @@ import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import { Managers } from "./managers.js";
 
 /** The projects of every managed source. Where there are several, a name starts with its source's. */
-@service()
+@service({ perClient: true })
 export class Projects {
   constructor(
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,

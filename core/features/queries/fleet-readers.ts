@@ -13,7 +13,7 @@ import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";
 import { Statuses } from "../../status/statuses.js";
 
 /** Makes the {@link FleetReader} that plugins' queries, checks and workers are given. */
-@service()
+@service({ perClient: true })
 export class FleetReaders {
   constructor(
     @inject(Fleet) private readonly fleet: Fleet,

@@ -32,7 +32,7 @@ const toReference = ({ id, name, path }: WorkspaceState): WorkspaceReference => 
 });
 
 /** Runs the queries that plugins add as commands, routes and tools. */
-@service()
+@service({ perClient: true })
 export class Queries {
   constructor(
     @inject(Registry) private readonly registry: Registry,

@@ -2,46 +2,9 @@ import type { Service, Services } from "../../base/di.js";
 import { LocatedValue } from "../../config/located.js";
 import { Settings } from "../../config/settings.js";
 import { CollectionRunner } from "../../fields/collection-runner.js";
-import { Changes } from "../../fleet/changes.js";
-import { DefaultWorkspace } from "../../fleet/default-workspace.js";
-import { Fleet } from "../../fleet/fleet.js";
-import { Lists } from "../../fleet/lists.js";
-import { Locator } from "../../fleet/locator.js";
-import { Notes } from "../../fleet/notes.js";
-import { RowCollector } from "../../fleet/rows.js";
-import { UnknownFields } from "../../fleet/typos.js";
-import { Waiting } from "../../fleet/waiting.js";
-import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";
 import { FleetDefinition, WorkspaceIndex } from "../../workspaces/workspace-index.js";
-import { Content } from "../content/content.js";
-import { Contexts } from "../content/contexts.js";
-import { RenderSessions } from "../content/render-sessions.js";
-import { Explainer } from "../diagnostics/explainer.js";
-import { Management } from "../management/management.js";
-import { Projects } from "../management/projects.js";
-import { FleetReaders } from "../queries/fleet-readers.js";
-import { Queries } from "../queries/queries.js";
-import { Statuses } from "../../status/statuses.js";
 import { BorrowedIndex } from "./borrowed-index.js";
 import { ClientCollections } from "./client-collections.js";
-
-/** The services whose answers depend on which workspaces are the fleet. Clients share all others. */
-const PER_CLIENT: readonly Service[] = [
-  ...[
-    WorkspaceFinder,
-    UnknownFields,
-    RowCollector,
-    Lists,
-    Locator,
-    Notes,
-    Fleet,
-    Changes,
-    Waiting,
-    DefaultWorkspace,
-  ],
-  ...[Content, Contexts, RenderSessions, Explainer, Management, Projects, Queries, Statuses],
-  FleetReaders,
-];
 
 /** What sets one client's answers apart from the server's own. */
 export interface ClientFleet {
@@ -67,7 +30,7 @@ export class ClientScope {
     };
     this.index = new BorrowedIndex(server, definitionFor(server, client), decline);
     this.services = server
-      .createScope(PER_CLIENT)
+      .forClient()
       .provide(WorkspaceIndex, this.index)
       .provide(
         CollectionRunner,

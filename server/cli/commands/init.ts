@@ -50,7 +50,7 @@ export function init(program: Command): void {
     .description("a typed plugin package with a passing test, in a new folder")
     .argument("<name>", "such as docker, or @acme/fleetmeta-plugin-docker")
     .action(async (name: string) => {
-      const { files, next } = (await starters()).pluginStarter(name, currentDirectory());
+      const { files, next } = await (await starters()).pluginStarter(name, currentDirectory());
       await write(files);
       print(["", printable(`Next: ${next}`)]);
     });

@@ -6,7 +6,7 @@ import type { Environment } from "../../../core/base/environment.js";
 import { hasCode, UsageError } from "../../../core/base/errors.js";
 import { isInside } from "../../../core/base/files.js";
 import { PACKAGE_ROOT, VERSION } from "../../../core/base/package.js";
-import { BUILT_INS } from "../../app/built-ins.js";
+import { loadBuiltIns } from "../../app/built-ins.js";
 
 const PREFIX = "fleetmeta-plugin-";
 const PLUGIN_NAME = /^(@[a-z0-9][a-z0-9._-]*\/)?([a-z][a-z0-9]*(?:-[a-z0-9]+)*)$/;
@@ -45,7 +45,10 @@ export function workspaceStarter(folder: string): Starter {
  * tests it. The package depends on a tarball of the running fleetmeta, so it contains no absolute
  * path.
  */
-export function pluginStarter(typed: string, parent: string): { files: Starter[]; next: string } {
+export async function pluginStarter(
+  typed: string,
+  parent: string,
+): Promise<{ files: Starter[]; next: string }> {
   const [, scope = "", folder] = PLUGIN_NAME.exec(typed) ?? [];
   if (folder === undefined) {
     throw new UsageError(
@@ -59,7 +62,7 @@ export function pluginStarter(typed: string, parent: string): { files: Starter[]
   }
 
   const name = folder.startsWith(PREFIX) ? folder.slice(PREFIX.length) : folder;
-  if (BUILT_INS.some((builtIn) => builtIn.name === name)) {
+  if ((await loadBuiltIns()).some((builtIn) => builtIn.name === name)) {
     throw new UsageError(`A built-in plugin is named '${name}'; choose another name`);
   }
   const values = {

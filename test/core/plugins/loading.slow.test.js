@@ -72,7 +72,6 @@ const REFUSED_SOURCES = {
   "no name": [withKeys("name: ''"), /plugin\.name must be text/],
   "no setup": [withKeys("setup: undefined"), /plugin\.setup must be a function/],
   "a plain object for a schema": [withKeys("config: {}"), /config must be a Standard Schema/],
-  "a built-in plugin's name": [withKeys("name: 'git'"), /another plugin is named git/],
   "a syntax error": ["export default {", /import failed: Unexpected end of input/],
   "a missing dependency": ["import 'absent';", /import failed: Cannot find package 'absent'/],
   "a setup that throws": [
@@ -100,14 +99,21 @@ for (const [title, [source, message]] of Object.entries(REFUSED_SOURCES)) {
   });
 }
 
-test("a plugin keeps a name that a later release gave to a built-in one", async (t) => {
+test("a plugin takes the place of its built-in namesake", async (t) => {
   const box = sandbox(t);
-  usePlugin(box, pluginSource("docker", `{ answer: { type: "number", read: () => 42 } }`));
-  const host = await box.host({ paths: [box.write("app", {})] });
-  t.deepEqual(valuesOf(await host.getMetadata("app")), { answer: 42 });
+  usePlugin(box, pluginSource("git", `{ answer: { type: "number", read: () => 42 } }`));
+  const host = await box.host({ paths: [box.repository("app")] });
+  t.like(valuesOf(await host.getMetadata("app")), { answer: 42, git_branch: undefined });
 });
 
-test("a plugin keeps a top-level key that a later release gave to a built-in one", async (t) => {
+test("two configured plugins cannot have one name", async (t) => {
+  const box = sandbox(t);
+  const source = pluginSource("git", "{}");
+  configure(box, "plugins:\n  ./a.mjs:\n  ./b.mjs:\n", { "a.mjs": source, "b.mjs": source });
+  await t.throwsAsync(box.host(), { message: /config\.yaml:3: .*another plugin is named git/ });
+});
+
+test("a plugin can have the top-level key of a built-in one that is masked", async (t) => {
   let channel;
   const chat = {
     apiVersion: 1,
@@ -115,7 +121,8 @@ test("a plugin keeps a top-level key that a later release gave to a built-in one
     settings: { notify: { "~standard": { validate: (value) => ({ value }) } } },
     setup: (_, host) => ((channel = host.settings("notify")[0].value), {}),
   };
-  await sandbox(t).host({ plugins: [chat], config: { notify: "#agents" } });
+  const config = { notify: "#agents", plugins: { notify: false } };
+  await sandbox(t).host({ plugins: [chat], config });
   t.is(channel, "#agents");
 });
 
