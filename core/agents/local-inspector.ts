@@ -12,7 +12,7 @@ import { dirname, join } from "node:path";
 import type { FileEntry, ListFilesOptions } from "../api/index.js";
 import { readText, realFolder } from "../base/files.js";
 import type { Inspector, Place, RunningProcess } from "./inspector.js";
-import { HAS_PROC, readProcess } from "./local-processes.js";
+import { HAS_PROC, readProcess } from "./processes.js";
 
 /** Is told what an inspection depends on. */
 export interface Dependencies {

@@ -7,13 +7,12 @@ import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { unwrap, type JobResult, type Work } from "../engine/work.js";
-import { isSameProcess, type Inspector, type Place } from "./inspector.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry, type RegisteredProvider } from "../plugins/registry.js";
-import { DerivedToken } from "./derived-token.js";
+import type { ChangeToken } from "../watch/change-token.js";
 import { Inspections } from "./inspections.js";
-import { checkPath, checkSessions } from "./session-results.js";
-import { createStatusMachine } from "./status-machine.js";
+import { isSameProcess, type Inspector, type Place } from "./inspector.js";
+import { checkPath, checkSessions, createStatusMachine } from "./providers.js";
 
 /** A provider's session, with what the host has found out about it. */
 export interface Sighting extends ObservedSession {
@@ -148,4 +147,29 @@ async function verify(inspector: Inspector, program: string, sessions: ObservedS
       isSameProcess({ ...process, seenAt: process.seenAt ?? since }, running.get(process.pid));
     return { ...session, program, alive, place: places.get(folder) };
   });
+}
+
+/**
+ * The token of a value that was derived from a shared result. It counts as changed while that
+ * result is outdated, and as unchanged again if the slot's next result gives the same value.
+ */
+export class DerivedToken<T> implements ChangeToken {
+  private differs = false;
+
+  constructor(
+    private readonly slot: CacheSlot<T>,
+    private compared: JobResult<T>,
+    private readonly givesSameValue: (shared: T) => boolean,
+  ) {}
+
+  get changedAt(): number {
+    const latest = this.slot.result ?? this.compared;
+    if (latest !== this.compared && !this.differs) {
+      this.differs = latest.error !== undefined || !this.givesSameValue(latest.value);
+      this.compared = latest;
+    }
+    if (this.differs) return -Infinity;
+    // Even an outdated result answers the requests that arrived before it was started.
+    return latest.freshness.isCurrent() ? Infinity : latest.startedAt;
+  }
 }

@@ -1,6 +1,6 @@
 import { statSync, type Stats } from "node:fs";
 import type { Dependencies } from "./local-inspector.js";
-import { exists } from "./local-processes.js";
+import { exists } from "./processes.js";
 import type { ChangeToken } from "../watch/change-token.js";
 
 /** File times are coarse, so a second write this soon after the first may leave them unchanged. */

@@ -1,7 +1,7 @@
 // The rules by which observed sessions and reports give a workspace one status. docs/status.md
 // states them for users.
 import type { AgentSession, AgentState } from "../api/index.js";
-import { clearedAt, type LatestReport, type Report } from "./report-format.js";
+import { clearedAt, type LatestReport, type Report } from "./report-files.js";
 import type { Sighting } from "../agents/observer.js";
 import {
   afterDeath,

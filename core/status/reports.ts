@@ -7,8 +7,8 @@ import { isMereReply } from "../base/replies.js";
 import { Settings } from "../config/settings.js";
 import type { Hook, ReportedStatus } from "../shapes/statuses.js";
 import type { ChangeToken } from "../watch/change-token.js";
-import { ReportFiles } from "./report-files.js";
 import {
+  ReportFiles,
   clearedAt,
   latestNames,
   senderOf,
@@ -16,7 +16,7 @@ import {
   timeOfName,
   type LatestReport,
   type Report,
-} from "./report-format.js";
+} from "./report-files.js";
 
 const MESSAGE_LENGTH = 500;
 /** A report that repeats the last one sooner than this would only wake every listener. */

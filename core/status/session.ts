@@ -2,7 +2,7 @@
 import type { Status } from "../api/index.js";
 import { oneLine } from "../base/format.js";
 import { isMereReply } from "../base/replies.js";
-import type { Report } from "./report-format.js";
+import type { Report } from "./report-files.js";
 import type { Sighting } from "../agents/observer.js";
 
 /** Keeps an agent's row in a list within 400 bytes, given ordinary names and a pull request. */

@@ -13,7 +13,7 @@ import {
   timeOfName,
   type LatestReport,
   type Report,
-} from "./report-format.js";
+} from "./report-files.js";
 import { predates, Reports } from "./reports.js";
 import { Snapshots } from "../storage/snapshots.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";

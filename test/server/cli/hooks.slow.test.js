@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import acme from "../../core/sessions/acme.js";
+import acme from "../../core/status/acme.js";
 import { sandbox } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 

@@ -1,7 +1,10 @@
-import type { Machine, StatusMachine } from "../api/index.js";
+import * as z from "zod";
+import type { Machine, StatusMachine, HookReport, ObservedSession } from "../api/index.js";
 import { LIMITS } from "../base/limits.js";
 import { handled } from "../base/promises.js";
 import type { Job } from "../engine/job.js";
+import { expect, plainData } from "../plugins/results.js";
+import { REPORTED_STATUSES } from "../shapes/statuses.js";
 import { isSameProcess, type Inspector } from "./inspector.js";
 
 const DEFAULT_BYTES = 64 * 1024;
@@ -54,3 +57,59 @@ export function createStatusMachine({ job, machine, inspector, ...facts }: Parts
 function wholeLines(text: string): string[] {
   return text.split(/\r?\n/).slice(0, -1).filter(Boolean);
 }
+
+// Checks for what a status provider returns.
+
+const LAST_DATE = 8.64e15;
+const TIME = "a time in milliseconds since the epoch";
+
+const string = expect.optional(expect.string());
+const flag = expect.optional(expect.boolean());
+const time = z.number(TIME).min(0, TIME).max(LAST_DATE, TIME);
+const pid = z.int("a process id").positive("a process id");
+const path = expect.string().startsWith("/", "an absolute path");
+
+export const checkPath = (name: string) => plainData(name, path);
+
+export const checkSessions = plainData<ObservedSession[]>(
+  "sessions()",
+  z.lazy(() =>
+    expect.list(
+      expect.object({
+        id: expect.string(),
+        folder: path,
+        status: expect.oneOf(["busy", "waiting", "idle", "offline"]),
+        since: time,
+        failed: flag,
+        process: expect.optional(
+          expect.object({ pid, startTicks: string, seenAt: expect.optional(time) }),
+        ),
+        activeAt: expect.optional(time),
+        evidence: expect.optional(expect.oneOf(["complete", "partial", "correction"])),
+        tmuxPane: string,
+        resumeCommand: string,
+        prompts: expect.optional(expect.list(expect.string())),
+        task: string,
+        promptedAt: expect.optional(time),
+        question: string,
+        lastMessage: string,
+      }),
+    ),
+  ),
+);
+
+export const checkHookReport = plainData<HookReport | undefined>(
+  "hooks.read()",
+  z.lazy(() =>
+    expect.optional(
+      expect.object({
+        status: expect.optional(expect.oneOf([...REPORTED_STATUSES, "ended"])),
+        session: string,
+        pid: expect.optional(pid),
+        message: string,
+        prompt: flag,
+        generic: flag,
+      }),
+    ),
+  ),
+);

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { internalsOf } from "../../../support/internals.js";
-import { eventually, sandbox } from "../../../support/sandbox.js";
-import { test } from "../../../support/test.js";
+import { internalsOf } from "../../support/internals.js";
+import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 /**
  * A plugin whose field cannot be cached, like a task's. It counts its reads, and can be held up.

@@ -24,7 +24,7 @@ test("reports that are made at once keep the order of the calls", async (t) => {
 
 test("a report of version 1 about an earlier folder at the same path does not show", async (t) => {
   const { host, agent, folder } = await setUp(t);
-  cpSync(new URL("../features/status/version-1", import.meta.url), folder, { recursive: true });
+  cpSync(new URL("version-1", import.meta.url), folder, { recursive: true });
   const written = new Date("2026-01-05T10:41:00Z");
   for (const name of readdirSync(folder)) utimesSync(`${folder}/${name}`, written, written);
   t.is((await agent()).status, "unknown");

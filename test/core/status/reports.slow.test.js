@@ -4,8 +4,8 @@ import { cpSync, existsSync, readdirSync, utimesSync, writeFileSync } from "node
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
-import { eventually, sandbox } from "../../../support/sandbox.js";
-import { test } from "../../../support/test.js";
+import { eventually, sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 
