@@ -1,7 +1,11 @@
 // The main answers, as plugins and embedders see them. They are written out, not inferred from the
 // core's schemas, so that neither zod nor an internal change becomes public by accident.
+import type { Failure } from "./failures.js";
 import type { FieldType, Json } from "./fields.js";
 import type { Status } from "./workspace.js";
+
+/** By field or source, as in `errors`. `stale_since` comes with a last known value. */
+export type Failures = Record<string, Failure & { stale_since?: string }>;
 
 /** One field of one workspace. */
 export interface FieldValue {
@@ -20,7 +24,12 @@ export interface Metadata {
   /** By name. */
   data: Record<string, FieldValue>;
   /** `errors` has the collectors that failed before naming their fields, or that await trust. */
-  meta: { version: string; collected_at: string; errors?: { source: string; message: string }[] };
+  meta: {
+    version: string;
+    collected_at: string;
+    errors?: { source: string; message: string }[];
+    failures?: Failures;
+  };
 }
 
 /** An agent in a list. */
@@ -49,6 +58,8 @@ export interface Agent {
   metadata_count: number;
   /** What failed, by field or source. A value listed here is unknown or stale. */
   errors?: Record<string, string>;
+  /** The same as `errors`, as data. */
+  failures?: Failures;
 }
 
 /** The agents that match a query. */

@@ -1,4 +1,5 @@
 import type { Duration } from "./duration.js";
+import { describeFailure, type Failure } from "./failures.js";
 import type { WatchTarget, Workspace } from "./workspace.js";
 
 /** Any value that JSON can hold. */
@@ -127,16 +128,19 @@ export class Stale {
   readonly since: Date;
   /** Why the current value could not be read. */
   readonly reason: string;
+  /** The same as data. */
+  readonly failure: Failure;
 
   /** Plugins call {@link stale} instead. */
-  constructor(value: Json, since: Date, reason: string) {
+  constructor(value: Json, since: Date, reason: string | Failure) {
     this.value = value;
     this.since = since;
-    this.reason = reason;
+    this.failure = typeof reason === "string" ? { code: "failed", message: reason } : reason;
+    this.reason = describeFailure(this.failure);
   }
 }
 
 /** For `read` to return when the current value cannot be read, but an earlier one is known. */
-export function stale(value: Json, since: Date | number | string, reason: string): Stale {
+export function stale(value: Json, since: Date | number | string, reason: string | Failure): Stale {
   return new Stale(value, new Date(since), reason);
 }

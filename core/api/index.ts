@@ -10,6 +10,8 @@ export { outputOf, parseOutput, shellQuote } from "./commands.js";
 export type * from "./documents.js";
 export { DURATION_PATTERN, toMilliseconds, type Duration } from "./duration.js";
 export type * from "./extractors.js";
+export { describeFailure, failureError } from "./failures.js";
+export type * from "./failures.js";
 export { includeInList, stale } from "./fields.js";
 export type * from "./fields.js";
 export type * from "./fleet.js";

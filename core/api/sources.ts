@@ -1,3 +1,4 @@
+import type { Failure } from "./failures.js";
 import type { Schema } from "./documents.js";
 import type { Awaitable } from "./fields.js";
 import type { Caller, Machine, RemoteOptions } from "./machine.js";
@@ -39,7 +40,7 @@ export interface WorkspaceSpec {
   /** Whether commands that the workspace defines may run without approval. */
   trusted?: boolean;
   /** Why the workspace cannot be used at present. When set, the host does not call the machine. */
-  unavailable?: string;
+  unavailable?: string | Failure;
   /** The agent's state, where the source knows it. Otherwise it comes from `fleetmeta report`. */
   agent?: AgentState;
   /**

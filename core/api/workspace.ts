@@ -146,7 +146,8 @@ export interface Workspace extends Tracker {
   exec(program: string, args?: readonly string[], options?: ExecOptions): Promise<ExecResult>;
   /**
    * Reads another field. Returns undefined when the workspace has no such field, and rejects when
-   * the field failed, is stale or depends on the caller. `from` reads the named plugin's own
+   * the field failed, is stale or depends on the caller, with a {@link FieldError}.
+   * `from` reads the named plugin's own
    * definition, ignoring overrides. Inside `collect`, only lower collectors' fields can be read.
    */
   field(name: string, options?: { from?: string }): Promise<Json | undefined>;

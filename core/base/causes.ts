@@ -1,22 +1,16 @@
+import { describeFailure, type Failure } from "../api/failures.js";
+
 const MOST_NAMED = 3;
-/** The command that a message advises. */
-const COMMAND = /\brun: .+$/;
-/** The workspace in the advice that ends an untrusted file's message. */
-const TRUST_TARGET = /(?<=; run: fleetmeta trust ).+$/;
+const ABSOLUTE_PATH = /(?<=^|[\s'"])\/\S+/g;
 
-/** The same for one cause, in whichever workspace it struck and through whichever field it came. */
-function kindOf(cause: string): string {
-  return cause
-    .replace(/^(\S+ (failed|is stale): )+/, "")
-    .replace(TRUST_TARGET, "")
-    .replace(/(?<=^|[\s'"])\/\S+/g, "/");
-}
+type Group<T> = [T, ...T[]];
 
-/** Gathers the failures that have one cause, so that it can be given once. */
-export function groupByCause<T extends { cause: string }>(failures: readonly T[]): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
+/** Gathers the failures that have one cause, in whichever workspace, so that it can be given once. */
+export function groupByCause<T extends Failure>(failures: readonly T[]): Group<T>[] {
+  const groups = new Map<string, Group<T>>();
   for (const failure of failures) {
-    const kind = kindOf(failure.cause);
+    // Programs name the workspace's own files in their messages.
+    const kind = failure.message.replace(ABSOLUTE_PATH, "/");
     const group = groups.get(kind);
     if (group) group.push(failure);
     else groups.set(kind, [failure]);
@@ -25,10 +19,11 @@ export function groupByCause<T extends { cause: string }>(failures: readonly T[]
 }
 
 /** What to say for a group: its first cause, with a remedy that serves the whole group. */
-export function causeOf(group: readonly [{ cause: string }, ...{ cause: string }[]]): string {
-  const [{ cause }] = group;
-  if (new Set(group.map((each) => COMMAND.exec(each.cause)?.[0])).size === 1) return cause;
-  return `${cause} (${TRUST_TARGET.test(cause) ? "or --all" : "and likewise for the others"})`;
+export function causeOf(group: Readonly<Group<Failure>>): string {
+  const [first] = group;
+  const cause = describeFailure(first);
+  if (group.every(({ remedy }) => remedy === first.remedy)) return cause;
+  return `${cause} (${first.code === "untrusted" ? "or --all" : "and likewise for the others"})`;
 }
 
 /** The first few different names, and how many more there are. */

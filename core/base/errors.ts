@@ -1,3 +1,5 @@
+import type { Failure, FieldError } from "../api/index.js";
+
 /** The request itself is wrong: exit 2, or HTTP 400. */
 export class UsageError extends Error {
   override readonly name = "UsageError";
@@ -37,6 +39,22 @@ export function toError(thrown: unknown): Error {
 export function messageOf(thrown: unknown): string {
   if (thrown instanceof Error) return thrown.message || thrown.name;
   return typeof thrown === "string" && thrown ? thrown : "failed without a message";
+}
+
+const CODES = new Map([
+  ["TimeoutError", "timeout"],
+  ["UnreachableError", "unreachable"],
+  ["ConfigError", "invalid"],
+]);
+
+/** The failure that an error carries, or else one made from its name and message. */
+export function failureOf(thrown: unknown): Failure {
+  const error: Partial<FieldError> & Error = toError(thrown);
+  const { code, message, remedy } = error.failure ?? {};
+  // Another library's error may have a property of that name.
+  if (typeof code !== "string" || typeof message !== "string")
+    return { code: CODES.get(error.name) ?? "failed", message: messageOf(error) };
+  return { code, message, ...(typeof remedy === "string" && { remedy }) };
 }
 
 /** Whether a system call failed with one of these codes. */

@@ -1,3 +1,4 @@
+import { describeFailure } from "../api/failures.js";
 import { TimeoutError } from "./errors.js";
 import { formatDuration } from "./format.js";
 
@@ -12,8 +13,9 @@ export interface Timeout {
 
 /** The error for work that ran past its timeout. `subject` names the work where the reader needs that. */
 export function timeoutError({ milliseconds, setting }: Timeout, subject?: string): TimeoutError {
-  const message = `timed out after ${formatDuration(milliseconds)}; raise ${setting}`;
-  return new TimeoutError(subject ? `${subject} ${message}` : message);
+  const message = `${subject ? `${subject} ` : ""}timed out after ${formatDuration(milliseconds)}`;
+  const failure = { code: "timeout", message, remedy: `raise ${setting}` };
+  return Object.assign(new TimeoutError(describeFailure(failure)), { failure });
 }
 
 /** Rejects when a step that cannot be cancelled takes longer than `limit` milliseconds. */

@@ -1,7 +1,7 @@
-import type { AgentState } from "../api/index.js";
+import type { AgentState, Failure } from "../api/index.js";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
-import { isUnreachable, messageOf } from "../base/errors.js";
+import { isUnreachable, failureOf, messageOf } from "../base/errors.js";
 import type { CacheSlot } from "../engine/cache.js";
 import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
@@ -13,7 +13,7 @@ import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { AgentStatus } from "../status/agent-status.js";
 import type { Definition } from "./definitions.js";
 import type { FieldSet } from "./field-set.js";
-import { untrustedReason } from "./untrusted.js";
+import { untrustedError } from "./untrusted.js";
 import type { FieldResult } from "./values.js";
 import { WorkspaceHandles } from "./workspace-handles.js";
 
@@ -29,7 +29,7 @@ export interface Collection {
   fieldSet: FieldSet;
   readings: ReadonlyMap<string, Reading>;
   /** What kept a collector from returning or running its fields. */
-  problems: { source: string; message: string }[];
+  problems: { source: string; message: string; failure: Failure }[];
 }
 
 /** Chooses the fields to read. Names that the workspace does not have are ignored. */
@@ -126,23 +126,24 @@ function problemsOf(
   { results }: FieldSet,
   readings: readonly Reading[],
 ): Collection["problems"] {
-  const sources = new Map<string, string>();
+  const sources = new Map<string, Collection["problems"][number]>();
   const add = (source: string, problem: Error | string | undefined) => {
     const message = problem && messageOf(problem);
-    if (message && !sources.has(message)) sources.set(message, source);
+    if (message && !sources.has(message))
+      sources.set(message, { source, message, failure: failureOf(problem) });
   };
-  const { unavailable, agent } = workspace.spec;
-  add(workspace.source, unavailable);
+  const { agent } = workspace.spec;
+  add(workspace.source, workspace.unavailableError());
   if (agent?.unreadable) add(workspace.source, agent.detail);
   for (const collected of results) {
     const { plugin } = collected.collector;
     add(isUnreachable(collected.failure) ? workspace.source : plugin, collected.failure);
     for (const problem of collected.problems) add(plugin, problem);
-    if (collected.fields.size > 0) add(plugin, untrustedReason(collected, workspace));
+    if (collected.fields.size > 0) add(plugin, untrustedError(collected, workspace));
   }
   // Some mistakes in a file show only when one of its fields is read.
   for (const { definition, error } of readings) {
     if (error?.name === "ConfigError") add(definition.collected.collector.plugin, error);
   }
-  return [...sources].map(([message, source]) => ({ source, message }));
+  return [...sources.values()];
 }

@@ -1,7 +1,7 @@
 import type { TrustRequest, Workspace } from "../api/index.js";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
-import { isUnreachable, messageOf, TimeoutError, toError } from "../base/errors.js";
+import { failureOf, isUnreachable, TimeoutError, toError } from "../base/errors.js";
 import type { CacheSlot } from "../engine/cache.js";
 import { Freshness } from "../engine/freshness.js";
 import type { Job } from "../engine/job.js";
@@ -81,7 +81,7 @@ export class FieldDiscovery {
       const failure = toError(thrown);
       const noAnswer = isUnreachable(failure) || failure instanceof TimeoutError;
       const fields = noAnswer
-        ? this.lastKnown.fields(workspace, collector.key, messageOf(failure))
+        ? this.lastKnown.fields(workspace, collector.key, failureOf(failure))
         : new Map();
       const freshness = new Freshness(this.clock);
       return { collector, fields, problems: [], failure, version: ++this.lastVersion, freshness };

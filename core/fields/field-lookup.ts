@@ -1,5 +1,5 @@
-import type { Json, Workspace } from "../api/index.js";
-import { isUnreachable, messageOf } from "../base/errors.js";
+import { unreachable, type FieldError, type Json, type Workspace } from "../api/index.js";
+import { failureOf, isUnreachable, messageOf } from "../base/errors.js";
 import type { Job } from "../engine/job.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import type { Definition } from "./definitions.js";
@@ -31,10 +31,7 @@ export class FieldLookup implements OtherFields {
   async field(job: Job, name: string, from?: string): Promise<Json | undefined> {
     const result = await this.readByName(job, name, from);
     if (!result?.error) return result?.value;
-    // Passed on unchanged, so that the field that asked falls back on its own last known value.
-    if (isUnreachable(result.error)) throw result.error;
-    const state = result.staleSince === undefined ? "failed" : "is stale";
-    throw new Error(`${name} ${state}: ${messageOf(result.error)}`);
+    throw fieldError(name, result.error, result);
   }
 
   async anchors(job: Job): Promise<Definition[]> {
@@ -75,6 +72,15 @@ export class FieldLookup implements OtherFields {
     }
     return undefined;
   }
+}
+
+function fieldError(name: string, error: Error, { value, staleSince }: FieldResult): FieldError {
+  const isStale = staleSince !== undefined;
+  // Still unreachable, so that the field that asked falls back on its own last known value.
+  const passed = isUnreachable(error)
+    ? unreachable(error.message)
+    : new Error(`${name} ${isStale ? "is stale" : "failed"}: ${messageOf(error)}`);
+  return Object.assign(passed, { failure: failureOf(error) }, isStale && { value, staleSince });
 }
 
 /** A string that differs whenever the result does. */

@@ -15,7 +15,7 @@ import type { Definition } from "./definitions.js";
 import { LastKnown } from "./last-known.js";
 import { isSlow, type FieldCalls } from "./slow-field.js";
 import { SlowFields } from "./slow-fields.js";
-import { untrustedReason } from "./untrusted.js";
+import { untrustedError } from "./untrusted.js";
 import { toFieldResult, type FieldResult } from "./values.js";
 
 /** How a field with a `ttl` reads the other fields of its workspace that it depends on. */
@@ -66,8 +66,8 @@ export class FieldReader {
     definition: Definition,
     others: OtherFields,
   ): Promise<FieldResult> {
-    const untrusted = untrustedReason(definition.collected, workspace);
-    if (untrusted !== undefined) return { value: null, error: new Error(untrusted) };
+    const untrusted = untrustedError(definition.collected, workspace);
+    if (untrusted) return { value: null, error: untrusted };
 
     const waits = this.slowFields.waits(job.request, definition);
     const slot = this.slotOf(workspace, definition, waits);

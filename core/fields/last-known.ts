@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { stale, type Field, type Json } from "../api/index.js";
+import { stale, type Failure, type Field, type Json } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Snapshots } from "../storage/snapshots.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
@@ -52,7 +52,7 @@ export class LastKnown {
   }
 
   /** The fields that a collector last returned. Each reads as its stale value. */
-  fields(workspace: WorkspaceState, collector: string, reason: string): Map<string, Field> {
+  fields(workspace: WorkspaceState, collector: string, reason: Failure): Map<string, Field> {
     return new Map(
       Object.entries(this.snapshot(workspace)[collector] ?? {}).map(
         ([name, { value, at, ...schema }]) => [

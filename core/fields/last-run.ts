@@ -1,4 +1,4 @@
-import { toMilliseconds, type Field } from "../api/index.js";
+import { failureError, toMilliseconds, type Failure, type Field } from "../api/index.js";
 import type { Freshness } from "../engine/freshness.js";
 import type { StoredValue } from "../storage/stored-values.js";
 import type { FieldResult } from "./values.js";
@@ -13,8 +13,11 @@ const SUSPECT_RUNS = 3;
 /** How long such a field then rests. It doubles with each further run. */
 const FIRST_REST_MS = 5 * 60_000;
 
-const CHANGES_ITS_FILES =
-  "the files that it watches change whenever it runs; ignore its output in git, or watch other paths";
+const CHANGES_ITS_FILES = {
+  code: "failed",
+  message: "the files that it watches change whenever it runs",
+  remedy: "ignore its output in git, or watch other paths",
+};
 
 /** The latest run of a slow field, with all that decides whether its result still holds. */
 export interface LastRun extends Pick<StoredValue, "inputs" | "readAt"> {
@@ -87,7 +90,7 @@ export function resultOf(run: LastRun): FieldResult {
   return run.disturbedRuns > 0 && !run.result.error ? asStale(run, CHANGES_ITS_FILES) : run.result;
 }
 
-export function asStale({ result, readAt }: LastRun, reason: string): FieldResult {
+export function asStale({ result, readAt }: LastRun, reason: Failure): FieldResult {
   const staleSince = result.staleSince ?? new Date(readAt).toISOString();
-  return { value: result.value, error: new Error(reason), staleSince };
+  return { value: result.value, error: failureError(reason), staleSince };
 }

@@ -1,4 +1,4 @@
-import { toMilliseconds, type Field } from "../api/index.js";
+import { failureError, toMilliseconds, type Field } from "../api/index.js";
 import type { Clock } from "../base/clock.js";
 import { digest } from "../base/digest.js";
 import type { Environment } from "../base/environment.js";
@@ -196,10 +196,14 @@ export class SlowField {
       };
       this.services.background.schedule(this, { workspace, inputs, urgent, forceRefresh, run });
     }
-    if (!last) return { value: null, error: new Error(`${reason}; there is no value yet`) };
+    if (!last)
+      return { value: null, error: failureError(pending(`${reason}; there is no value yet`)) };
     const { error, staleSince } = last.result;
-    if (!error || staleSince !== undefined) return asStale(last, reason);
-    return { value: null, error: new Error(`${reason}; its last run failed: ${messageOf(error)}`) };
+    if (!error || staleSince !== undefined) return asStale(last, pending(reason));
+    return {
+      value: null,
+      error: failureError(pending(`${reason}; its last run failed: ${messageOf(error)}`)),
+    };
   }
 
   /** Adopts a later run that another process stored, and makes the job depend on the next. */
@@ -246,6 +250,8 @@ function wantsNewRun({ request }: Job, last: LastRun, field: Field, waits: boole
   if (request.forceRefresh) return true;
   return request.oneShot === true && !waits && !holdsForOneShots(last, field);
 }
+
+const pending = (message: string) => ({ code: "pending", message });
 
 /** The fields that a run read. Only digests are kept, since a value may be large or secret. */
 function inputsOf({ inputs }: JobResult<unknown>): LastRun["inputs"] {

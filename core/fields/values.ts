@@ -1,6 +1,6 @@
 import type { Field, Json, Stale } from "../api/index.js";
 import { LIMITS } from "../base/limits.js";
-import type { Redact } from "../plugins/results.js";
+import { redactStrings, type Redact } from "../plugins/results.js";
 
 /** The result of reading a field: a value, an error, or a last known value with the error. */
 export interface FieldResult {
@@ -18,7 +18,9 @@ export function toFieldResult(returned: unknown, field: Field, redact: Redact): 
   if (!isStale(returned)) return { value: toValue(returned, field, redact) };
   return {
     value: toValue(returned.value, field, redact),
-    error: new Error(redact(returned.reason)),
+    error: Object.assign(new Error(redact(returned.reason)), {
+      failure: redactStrings(returned.failure, redact),
+    }),
     staleSince: returned.since.toISOString(),
   };
 }

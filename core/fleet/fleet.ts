@@ -1,6 +1,6 @@
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
-import { messageOf, UsageError } from "../base/errors.js";
+import { failureOf, messageOf, toError, UsageError } from "../base/errors.js";
 import type { Job } from "../engine/job.js";
 import { Requests, type RequestOptions } from "../engine/requests.js";
 import { CollectionRunner, type Selection } from "../fields/collection-runner.js";
@@ -76,14 +76,15 @@ export class Fleet {
             fieldSet: collection.fieldSet,
           }),
         }),
-        this.specHooks.details(workspace).catch(messageOf),
+        this.specHooks.details(workspace).catch(toError),
       ]);
       await this.refuseTypos(job, fields, fieldSet);
       const agent = { ...collected, path: shownPath(workspace, this.environment) };
-      if (typeof details === "string") {
+      if (details instanceof Error) {
         return {
           ...agent,
-          errors: { ...agent.errors, spec: details },
+          errors: { ...agent.errors, spec: messageOf(details) },
+          failures: { ...agent.failures, spec: failureOf(details) },
           workspace_id: null,
           spec: null,
         };

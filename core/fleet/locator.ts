@@ -80,8 +80,8 @@ export class Locator {
   }
 
   private locationOf(workspace: WorkspaceState): Location {
-    const { id, name, remote, spec } = workspace;
+    const { id, name, remote } = workspace;
     const path = shownPath(workspace, this.environment);
-    return { id, name, path, remote, unavailable: spec.unavailable };
+    return { id, name, path, remote, unavailable: workspace.unavailableError()?.message };
   }
 }

@@ -1,8 +1,7 @@
-import type { Json } from "../api/index.js";
-import { messageOf } from "../base/errors.js";
+import type { Failures, Json } from "../api/index.js";
+import { failureOf, messageOf } from "../base/errors.js";
 import type { Collection, Reading } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
-import { formatFieldError } from "../shapes/field-errors.js";
 import type { Agent, AgentDetail, FieldValue, Metadata } from "../shapes/fleet.js";
 
 const METADATA_VERSION = "1.0";
@@ -15,6 +14,7 @@ export const FIELD_SET = {
 };
 
 export function toMetadata({ readings, problems, fieldSet }: Collection): Metadata {
+  const { failures } = describeErrors(problems, readings.values());
   return {
     data: Object.fromEntries(
       [...readings].map(([name, reading]) => [name, toFieldValue(reading, fieldSet)]),
@@ -22,7 +22,10 @@ export function toMetadata({ readings, problems, fieldSet }: Collection): Metada
     meta: {
       version: METADATA_VERSION,
       collected_at: new Date().toISOString(),
-      ...(problems.length > 0 && { errors: problems }),
+      ...(problems.length > 0 && {
+        errors: problems.map(({ source, message }) => ({ source, message })),
+      }),
+      ...(failures && { failures }),
     },
   };
 }
@@ -45,14 +48,6 @@ function withFacts<M>(
   readings: Reading[],
   metadata: M,
 ) {
-  const errors = new Map<string, string>();
-  for (const { source, message } of problems) {
-    errors.set(source, [errors.get(source), message].filter(Boolean).join("; "));
-  }
-  for (const { definition, error, staleSince } of readings) {
-    if (error === undefined) continue;
-    errors.set(definition.name, formatFieldError({ cause: messageOf(error), staleSince }));
-  }
   return {
     id: workspace.id,
     name: workspace.name,
@@ -64,8 +59,36 @@ function withFacts<M>(
     current_task: agent.task ?? null,
     metadata,
     metadata_count: fieldSet.fields.size,
-    ...(errors.size > 0 && { errors: Object.fromEntries(errors) }),
+    ...describeErrors(problems, readings),
   };
+}
+
+/** What failed, by field or source: in words, whose form is documented, and as data. */
+function describeErrors(
+  problems: Collection["problems"],
+  readings: Iterable<Reading>,
+): Pick<Agent, "errors" | "failures"> {
+  const errors = new Map<string, string>();
+  const failures = new Map<string, Failures[string]>();
+  for (const { source, message, failure } of problems) {
+    const first = failures.get(source);
+    const all = first ? `${errors.get(source)}; ${message}` : message;
+    errors.set(source, all);
+    failures.set(source, first ? { code: first.code, message: all } : failure);
+  }
+  for (const { definition, error, staleSince } of readings) {
+    if (!error) continue;
+    errors.set(
+      definition.name,
+      (staleSince ? `stale since ${staleSince}: ` : "") + messageOf(error),
+    );
+    failures.set(definition.name, {
+      ...failureOf(error),
+      ...(staleSince && { stale_since: staleSince }),
+    });
+  }
+  if (errors.size === 0) return {};
+  return { errors: Object.fromEntries(errors), failures: Object.fromEntries(failures) };
 }
 
 export function toFieldValue(

@@ -1,12 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
-import { messageOf, toError } from "../base/errors.js";
+import { failureOf, messageOf, toError } from "../base/errors.js";
 import type { Timeout } from "../base/timeout.js";
 import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import type { JobResult, Work } from "../engine/work.js";
-import type { Redact } from "./results.js";
+import { redactStrings, type Redact } from "./results.js";
 
 /** One call into a plugin's code. */
 export interface PluginCall<T> extends Partial<Omit<Work<T>, "run" | "onFinish">> {
@@ -103,10 +104,13 @@ export class PluginCalls {
 /** The same error, so that its class is kept, with any secret removed from its message and stack. */
 function withoutSecrets(error: Error, redact: Redact): Error {
   const message = redact(messageOf(error));
-  if (message === messageOf(error)) return error;
-  if (Object.isFrozen(error)) return Object.assign(new Error(message), { name: error.name });
+  const failure = redactStrings(failureOf(error), redact);
+  if (message === messageOf(error) && isDeepStrictEqual(failure, failureOf(error))) return error;
+  if (Object.isFrozen(error))
+    return Object.assign(new Error(message), { name: error.name, failure });
   return Object.defineProperties(error, {
     message: { value: message, writable: true },
     stack: { value: redact(error.stack ?? ""), writable: true },
+    failure: { value: failure, writable: true },
   });
 }

@@ -4,6 +4,19 @@ import { STATUSES } from "./statuses.js";
 
 const timestamp = z.string().describe("ISO 8601");
 
+const failures = z
+  .record(
+    z.string(),
+    z.object({
+      code: z.string().describe("Such as timeout, unreachable, untrusted, invalid or failed"),
+      message: z.string().describe("The first cause"),
+      remedy: z.string().optional(),
+      stale_since: timestamp.optional(),
+    }),
+  )
+  .optional()
+  .describe("The errors as data, by field or source");
+
 export const fieldValueShape = z.object({
   value: z.json().describe("Null without `error` means there is none; with it, unknown"),
   error: z.string().optional().describe("Why the present value could not be known"),
@@ -25,6 +38,7 @@ export const metadataShape = z.object({
       .array(z.object({ source: z.string(), message: z.string() }))
       .optional()
       .describe("Collectors that failed before they could name their fields, or that await trust"),
+    failures,
   }),
 });
 
@@ -42,6 +56,7 @@ const agentFacts = z.object({
     .record(z.string(), z.string())
     .optional()
     .describe("What failed, by field or source. A value listed here is unknown or stale"),
+  failures,
 });
 
 const path = z.string().nullable().describe("Its folder, on its own machine; null if unknown");

@@ -103,9 +103,8 @@ export class Statuses {
     const { spec } = workspace;
     const tasks = (await this.specHooks.history(workspace)) ?? (await this.storedTasks(workspace));
     // A source that could not be listed may be one that keeps the history itself.
-    if (tasks.length === 0 && spec.agent && !spec.history && spec.unavailable !== undefined) {
-      throw new UnreachableError(spec.unavailable);
-    }
+    const unavailable = workspace.unavailableError();
+    if (tasks.length === 0 && spec.agent && !spec.history && unavailable) throw unavailable;
     return tasks;
   }
 

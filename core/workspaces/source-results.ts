@@ -45,7 +45,15 @@ const specSchema = expect.object({
   project: optionalString,
   role: optionalString,
   trusted: z.boolean().optional().catch(undefined),
-  unavailable: optionalString,
+  unavailable: expect.optional(
+    z.union(
+      [
+        z.string(),
+        z.object({ code: z.string(), message: z.string(), remedy: z.string().optional() }),
+      ],
+      "a string or a failure",
+    ),
+  ),
   agent: expect.optional(agentStateSchema),
   revision: optionalString,
   details: expect.optional(expect.function<NonNullable<WorkspaceSpec["details"]>>()),

@@ -1,4 +1,5 @@
-import type { Caller, Machine, WorkspaceSpec } from "../api/index.js";
+import { isDeepStrictEqual } from "node:util";
+import { describeFailure, type Caller, type Machine, type WorkspaceSpec } from "../api/index.js";
 import { toError, UnreachableError } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
 import { Cache } from "../engine/cache.js";
@@ -12,15 +13,7 @@ import { Replay } from "./replay.js";
 const CACHED_ANSWERS = 32;
 
 /** If a source changes one of these, nothing that is cached about the workspace stays valid. */
-const IDENTITY = [
-  "machine",
-  "path",
-  "repository",
-  "project",
-  "role",
-  "trusted",
-  "unavailable",
-] as const;
+const IDENTITY = ["machine", "path", "repository", "project", "role", "trusted"] as const;
 
 /** A workspace as its source lists it, checked. */
 export interface ListedWorkspace extends WorkspaceSpec {
@@ -85,10 +78,22 @@ export class WorkspaceState implements Scope {
     }
   }
 
+  /** Why its source says that it cannot be read, if so. */
+  unavailableError(): Error | undefined {
+    const { unavailable: failure } = this.spec;
+    if (typeof failure === "string") return new UnreachableError(failure);
+    return failure && Object.assign(new UnreachableError(describeFailure(failure)), { failure });
+  }
+
   /** Whether what is cached stays valid under this name and description. */
   matches(name: string, spec: ListedWorkspace): boolean {
     const samePlace = spec.realPath === undefined || spec.realPath === this.realPath;
-    return name === this.name && samePlace && IDENTITY.every((key) => spec[key] === this.spec[key]);
+    return (
+      name === this.name &&
+      samePlace &&
+      IDENTITY.every((key) => spec[key] === this.spec[key]) &&
+      isDeepStrictEqual(spec.unavailable, this.spec.unavailable)
+    );
   }
 
   /** Whether the job's calls may be answered by repeating the machine's earlier answers. */
@@ -102,8 +107,9 @@ export class WorkspaceState implements Scope {
     key: unknown,
     use: (machine: Machine, caller: Caller) => Promise<T>,
   ): Promise<T> {
-    const { unavailable, revision, machine } = this.spec;
-    if (unavailable !== undefined) return Promise.reject(new UnreachableError(unavailable));
+    const { revision, machine } = this.spec;
+    const unavailable = this.unavailableError();
+    if (unavailable) return Promise.reject(unavailable);
     if (this.locateError) return Promise.reject(this.locateError);
     const call = () => use(machine, job);
     if (revision === undefined) return job.call(call);

@@ -11,7 +11,7 @@ import { CollectionRunner, type Collection } from "../../fields/collection-runne
 import { isReservedName, type Definition, type CollectorResult } from "../../fields/definitions.js";
 import { FieldReader } from "../../fields/field-reader.js";
 import { isStored } from "../../fields/last-run.js";
-import { untrustedReason } from "../../fields/untrusted.js";
+import { untrustedError } from "../../fields/untrusted.js";
 import { toMetadata } from "../../fleet/present.js";
 import type { FieldValue } from "../../shapes/fleet.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
@@ -125,7 +125,7 @@ export class Explainer {
       file,
       line,
       command: command && this.environment.redact(command),
-      awaits: untrustedReason(collected, workspace),
+      awaits: untrustedError(collected, workspace)?.message,
     };
   }
 }

@@ -1,8 +1,9 @@
 import type { Check } from "../../api/index.js";
+import type { Failure } from "../../api/index.js";
 import { causeOf, fewOf, groupByCause } from "../../base/causes.js";
 import { inject, service } from "../../base/di.js";
 import { Environment } from "../../base/environment.js";
-import { messageOf } from "../../base/errors.js";
+import { failureOf } from "../../base/errors.js";
 import { CacheSlot } from "../../engine/cache.js";
 import type { Job } from "../../engine/job.js";
 import { Requests } from "../../engine/requests.js";
@@ -10,7 +11,6 @@ import { Runner } from "../../engine/runner.js";
 import { Watcher } from "../../engine/watcher.js";
 import { unwrap } from "../../engine/work.js";
 import { CollectionRunner, type Collection } from "../../fields/collection-runner.js";
-import { untrustedReason } from "../../fields/untrusted.js";
 import { Notes } from "../../fleet/notes.js";
 import { Registry } from "../../plugins/registry.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
@@ -81,7 +81,9 @@ export class FleetChecks {
     return [
       { name, result: "ok", message },
       ...byCause(name, "warning", local, ({ unwatched }) =>
-        unwatched === undefined ? [] : [`read on every request: ${unwatched}`],
+        unwatched === undefined
+          ? []
+          : [{ code: "unwatched", message: `read on every request: ${unwatched}` }],
       ),
     ];
   }
@@ -112,13 +114,11 @@ function levelOf({ workspace: { spec } }: Inspection): Check["result"] {
 }
 
 /** Leaves out what awaits approval, which has a check of its own. */
-function problemsIn(inspection: Inspection): string[] {
-  const { problems, readings } = inspection;
-  const untrusted = untrustedReasons(inspection);
+function problemsIn({ problems, readings }: Inspection): Failure[] {
   return [
-    ...problems.map(({ message }) => message),
-    ...[...readings.values()].flatMap(({ error }) => (error ? messageOf(error) : [])),
-  ].filter((cause) => !untrusted.includes(cause));
+    ...problems.map(({ failure }) => failure),
+    ...[...readings.values()].flatMap(({ error }) => (error ? failureOf(error) : [])),
+  ].filter(({ code }) => code !== "untrusted");
 }
 
 function checkTrust(inspections: Inspection[]): Check[] {
@@ -128,10 +128,8 @@ function checkTrust(inspections: Inspection[]): Check[] {
     : [{ name: "trust", result: "ok", message: "nothing awaits approval" }];
 }
 
-function untrustedReasons({ workspace, fieldSet }: Inspection): string[] {
-  return fieldSet.results.flatMap(
-    (collected) => (collected.fields.size > 0 && untrustedReason(collected, workspace)) || [],
-  );
+function untrustedReasons({ problems }: Inspection): Failure[] {
+  return problems.map(({ failure }) => failure).filter(({ code }) => code === "untrusted");
 }
 
 /** One check for each cause, which names the workspaces that it affects. */
@@ -139,10 +137,10 @@ function byCause(
   name: string,
   result: Check["result"],
   inspections: Inspection[],
-  causesOf: (inspection: Inspection) => string[],
+  causesOf: (inspection: Inspection) => Failure[],
 ): Check[] {
   const affected = inspections.flatMap((inspection) =>
-    causesOf(inspection).map((cause) => ({ cause, name: inspection.workspace.name })),
+    causesOf(inspection).map((cause) => ({ ...cause, name: inspection.workspace.name })),
   );
   return groupByCause(affected).map((group) => ({
     name,

@@ -1,12 +1,12 @@
 import { rm } from "node:fs/promises";
-import type { TrustRequest } from "../../api/index.js";
+import type { Failure, TrustRequest } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
-import { messageOf } from "../../base/errors.js";
+import { failureOf } from "../../base/errors.js";
 import type { Job } from "../../engine/job.js";
 import { Requests } from "../../engine/requests.js";
 import { Approvals, coveredFiles } from "../../fields/approvals.js";
 import type { CollectorResult } from "../../fields/definitions.js";
-import { untrustedReason } from "../../fields/untrusted.js";
+import { untrustedError } from "../../fields/untrusted.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
@@ -35,7 +35,7 @@ export interface Review {
   granted: string[];
   pending: PendingApproval[];
   /** Why some of it cannot be approved. */
-  obstacles: string[];
+  obstacles: Failure[];
 }
 
 /** What may run, as `fleetmeta trust --list --json` prints it. */
@@ -73,7 +73,8 @@ export class Trust {
   review(target: Target): Promise<Review> {
     return this.requests.run({}, async (job) => {
       const workspace = await this.finder.resolve(job, target);
-      if (workspace.spec.unavailable !== undefined) throw new Error(workspace.spec.unavailable);
+      const unavailable = workspace.unavailableError();
+      if (unavailable) throw unavailable;
       const results = await this.collect(job, workspace);
       await this.convert(workspace, results);
       return this.reviewOne(workspace, results);
@@ -154,15 +155,15 @@ export class Trust {
       ...withheld.filter((request) => !pending.includes(request)),
     ];
     const obstacles = [
-      workspace.spec.unavailable,
+      workspace.unavailableError(),
       ...results.map((collected) => obstacleIn(collected, workspace)),
-    ];
+    ].filter((error) => error !== undefined);
     return {
       name: workspace.name,
       trusted: this.isTrusted(workspace),
       granted: granted.map(({ file }) => file),
       pending: pending.map((request) => this.toPending(workspace, request, records)),
-      obstacles: [...new Set(obstacles)].filter((obstacle) => obstacle !== undefined),
+      obstacles: [...new Map(obstacles.map((error) => [error.message, failureOf(error)])).values()],
     };
   }
 
@@ -231,10 +232,10 @@ function requestsIn(results: readonly CollectorResult[], granted: boolean): Trus
 }
 
 /** A built-in collector's failure has no bearing on trust. Another's may hide commands. */
-function obstacleIn(collected: CollectorResult, workspace: WorkspaceState): string | undefined {
+function obstacleIn(collected: CollectorResult, workspace: WorkspaceState): Error | undefined {
   const { failure, collector, trust } = collected;
-  if (failure) return collector.layer === "built-in" ? undefined : messageOf(failure);
+  if (failure) return collector.layer === "built-in" ? undefined : failure;
   return trust?.request.unapprovable === undefined
     ? undefined
-    : untrustedReason(collected, workspace);
+    : untrustedError(collected, workspace);
 }

@@ -1,12 +1,19 @@
 import { posix } from "node:path";
-import { shellQuote, type Listing } from "fleetmeta/plugin";
+import { shellQuote, type Failure, type Listing } from "fleetmeta/plugin";
 import { unlessDenied } from "./denied.js";
 
 /** Worktrees that were made in a container look missing too, and pruning breaks them all. */
 const UNLESS_IN_USE = "unless a container has worktrees of this repository";
-const MISSING = `the worktree's folder is missing; ${UNLESS_IN_USE}, git worktree prune forgets it`;
+const missing = (message: string, remedy: string) => ({ code: "folder_missing", message, remedy });
+const MISSING = missing(
+  "the worktree's folder is missing",
+  `${UNLESS_IN_USE}, git worktree prune forgets it`,
+);
 const missingAndLocked = (path: string) =>
-  `the worktree's folder is missing, and it is locked; ${UNLESS_IN_USE}, run: git worktree unlock ${shellQuote(path)} && git worktree prune`;
+  missing(
+    "the worktree's folder is missing, and it is locked",
+    `${UNLESS_IN_USE}, run: git worktree unlock ${shellQuote(path)} && git worktree prune`,
+  );
 const UNLINKED = "the worktree's repository has moved; run git worktree repair there";
 
 /** A folder's role in its git repository. */
@@ -20,7 +27,7 @@ export interface Checkout {
 export interface Worktree {
   path: string;
   /** Why it cannot be read, if so. */
-  unavailable?: string;
+  unavailable?: string | Failure;
 }
 
 async function read(listing: Listing, folder: string, path: string): Promise<string | undefined> {

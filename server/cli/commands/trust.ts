@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { describeFailure } from "../../../core/api/failures.js";
 import { fewOf, groupByCause } from "../../../core/base/causes.js";
 import { UsageError } from "../../../core/base/errors.js";
 import type { PendingApproval, Review } from "../../app/operations.js";
@@ -75,7 +76,7 @@ async function approveOne(review: Review, { yes }: Flags): Promise<void> {
     const files = pending.map(({ file }) => file).join(" and ");
     say([`Approved ${files}, in every worktree that would run the same.`]);
   }
-  if (obstacles.length > 0) throw new Error(obstacles.join("; "));
+  if (obstacles.length > 0) throw new Error(obstacles.map(describeFailure).join("; "));
 }
 
 /** Asks once for each approval, however many workspaces it would cover. */
@@ -89,8 +90,8 @@ async function approveAll(reviews: readonly Review[], { yes }: Flags): Promise<v
     }
   }
   const problems = groupByCause(
-    reviews.flatMap(({ name, obstacles }) => obstacles.map((cause) => ({ name, cause }))),
-  ).map((group) => `${fewOf(group.map(({ name }) => name))}: ${group[0].cause}`);
+    reviews.flatMap(({ name, obstacles }) => obstacles.map((cause) => ({ ...cause, name }))),
+  ).map((group) => `${fewOf(group.map(({ name }) => name))}: ${describeFailure(group[0])}`);
   if (groups.size + problems.length === 0) say(["Nothing awaits approval."]);
 
   // With nobody to ask, show everything that --yes would approve before refusing.

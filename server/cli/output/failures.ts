@@ -1,5 +1,5 @@
+import type { Failures } from "../../../core/api/index.js";
 import { causeOf, fewOf, groupByCause } from "../../../core/base/causes.js";
-import { parseFieldError, type FieldError } from "../../../core/shapes/field-errors.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
 import { doubtOf } from "../../app/doubt.js";
 import { labelled, type Row } from "./grid.js";
@@ -15,28 +15,31 @@ export const INCOMPLETE = { text: "!", style: "red" } satisfies Span;
 
 const MAX_CAUSES = 6;
 
-interface Failure extends FieldError {
+type Failure = Failures[string] & {
   /** The field, collector or source. */
   subject: string;
   sign: Span;
-}
+};
 
 /** The failures in one row of a list. */
-export function failuresOf({ errors = {}, metadata }: Agent): Failure[] {
-  return Object.entries(errors).map(([subject, message]) => {
-    const { cause, staleSince } = parseFieldError(message);
-    const sign = staleSince ? STALE : Object.hasOwn(metadata, subject) ? FAILED : INCOMPLETE;
-    return { subject, sign, cause, staleSince };
+export function failuresOf({ failures = {}, metadata }: Agent): Failure[] {
+  return Object.entries(failures).map(([subject, failure]) => {
+    const sign = failure.stale_since
+      ? STALE
+      : Object.hasOwn(metadata, subject)
+        ? FAILED
+        : INCOMPLETE;
+    return { ...failure, subject, sign };
   });
 }
 
 /** A row's failures, and the one behind its verdict even if no column shows that field. */
 function causesOf(agent: Agent): Failure[] {
-  const cause = doubtOf(agent)?.cause;
+  const cause = doubtOf(agent)?.failure;
   const failures = failuresOf(agent);
   return cause === undefined
     ? failures
-    : [...failures, { subject: "attention", sign: FAILED, cause }];
+    : [...failures, { ...cause, subject: "attention", sign: FAILED }];
 }
 
 /** The notes beneath a table: each cause once, with the fields and workspaces that it affects. */
@@ -47,7 +50,7 @@ export function explainFailures(agents: readonly Agent[], terminal: Terminal): s
   const notes = groupByCause(failures)
     .sort((a, b) => b.length - a.length)
     .map((group): Row => {
-      const [{ sign, staleSince }] = group;
+      const [{ sign, stale_since: staleSince }] = group;
       const cause = causeOf(group);
       const few = (key: "subject" | "name") => fewOf(group.map((failure) => failure[key]));
       return [

@@ -1,6 +1,5 @@
 // The small pieces that both the list and the detail panel show.
 import { fewOf } from "../../../core/base/causes.js";
-import { parseFieldError } from "../../../core/shapes/field-errors.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
 import { age } from "./dom/age.js";
 import { element, quiet, type Content } from "./dom/element.js";
@@ -32,9 +31,9 @@ export const mark = (word: string, cause: string) =>
   element("span", { class: "doubt", title: shorten(cause, TOOLTIP_LENGTH) }, word);
 
 /** A "stale" or "unknown" mark, if any of these fields has an error. */
-export function errorMark({ errors = {} }: Agent, ...fields: string[]): Content {
-  const error = Object.entries(errors).find(([name]) => fields.includes(name))?.[1];
-  return error && mark(parseFieldError(error).staleSince ? "stale" : "unknown", error);
+export function errorMark({ errors = {}, failures = {} }: Agent, ...fields: string[]): Content {
+  const [name = "", error] = Object.entries(errors).find(([each]) => fields.includes(each)) ?? [];
+  return error && mark(failures[name]?.stale_since ? "stale" : "unknown", error);
 }
 
 export function statusLabel({

@@ -18,6 +18,12 @@ const agent = (name, metadata = {}, more = {}) => ({
   metadata,
   ...more,
 });
+const failed = (message, more) => ({ code: "failed", message, ...more });
+const untrustedAt = (target) => ({
+  code: "untrusted",
+  message: "Taskfile.yml is not trusted",
+  remedy: `run: fleetmeta trust ${target}`,
+});
 const table = (agents, terminal = PIPE, fields) =>
   formatTable({ agents }, terminal, { fields, attentionOrder: ATTENTION });
 
@@ -75,19 +81,23 @@ test("rows follow the attention collector's order, with a failed verdict above n
   const agents = [
     agent("calm", { attention: null }),
     ...ATTENTION.toReversed().map((attention) => agent(attention, { attention })),
-    agent("broken", { attention: null }, { errors: { attention: "timed out" } }),
+    agent("broken", { attention: null }, { errors: { attention: "timed out" }, failures: { attention: failed("timed out") } }),
   ];
   const names = table(agents).map((line) => line.split(" ")[0]);
   t.deepEqual(names.slice(1, agents.length + 1), [...ATTENTION, "broken", "calm"]);
 });
 
 test("none, failed, stale and not offered all look different", (t) => {
-  const stale = `stale since ${minutesAgo(12)}: rate limited`;
+  const stale = failed("rate limited", { stale_since: minutesAgo(12) });
   const agents = [
     agent("none", { pull_request_number: null }),
-    agent("failed", { pull_request_number: null }, { errors: { pull_request_number: "no token" } }),
-    agent("stale", { pull_request_number: 7 }, { errors: { pull_request_number: stale } }),
-    agent("gone", {}, { errors: { local: "the folder is missing" } }),
+    agent(
+      "failed",
+      { pull_request_number: null },
+      { failures: { pull_request_number: failed("no token") } },
+    ),
+    agent("stale", { pull_request_number: 7 }, { failures: { pull_request_number: stale } }),
+    agent("gone", {}, { failures: { local: failed("the folder is missing") } }),
   ];
   t.deepEqual(table(agents), [
     "NAME    PR",
@@ -106,8 +116,8 @@ test("none, failed, stale and not offered all look different", (t) => {
 });
 
 test("a stale value keeps its mark when it is cut", (t) => {
-  const errors = { git_branch: `stale since ${minutesAgo(1)}: unreachable` };
-  t.regex(table([agent("a", { git_branch: "x".repeat(99) }, { errors })], screen(40))[1], /x…~$/);
+  const failures = { git_branch: failed("unreachable", { stale_since: minutesAgo(1) }) };
+  t.regex(table([agent("a", { git_branch: "x".repeat(99) }, { failures })], screen(40))[1], /x…~$/);
 });
 
 test("a megabyte of text in one cell is cut like any other", (t) => {
@@ -117,9 +127,9 @@ test("a megabyte of text in one cell is cut like any other", (t) => {
 
 test("one cause in fifty workspaces is given once, although each names its own folder", (t) => {
   const agents = Array.from({ length: 50 }, (_, index) => {
-    const cause = `Taskfile.yml is not trusted; run: fleetmeta trust /agents/w${index}`;
-    const errors = { size: cause, double: `size failed: ${cause}` };
-    return agent(`w${index}`, { size: null, double: null }, { errors });
+    const cause = untrustedAt(`/agents/w${index}`);
+    const failures = { size: cause, double: cause };
+    return agent(`w${index}`, { size: null, double: null }, { failures });
   });
   t.deepEqual(table(agents).slice(52), [
     "?  Taskfile.yml is not trusted; run: fleetmeta trust /agents/w0 (or --all)",
@@ -129,8 +139,8 @@ test("one cause in fifty workspaces is given once, although each names its own f
 
 test("an untrusted file is one note, on any machine and in a folder of any name", (t) => {
   const untrusted = (name, target) => {
-    const errors = { size: `Taskfile.yml is not trusted; run: fleetmeta trust ${target}` };
-    return agent(name, { size: null }, { errors });
+    const failures = { size: untrustedAt(target) };
+    return agent(name, { size: null }, { failures });
   };
   const agents = [untrusted("a", "box:a"), untrusted("b", "box:b"), untrusted("c", "'/my work/c'")];
   t.deepEqual(table(agents).slice(5), [
@@ -142,7 +152,15 @@ test("an untrusted file is one note, on any machine and in a folder of any name"
 
 test("a command that mends one workspace is not offered as mending them all", (t) => {
   const agents = ["a", "b"].map((name) =>
-    agent(name, {}, { errors: { local: `it is locked; run: git worktree unlock '/w/${name}'` } }),
+    agent(
+      name,
+      {},
+      {
+        failures: {
+          local: failed("it is locked", { remedy: `run: git worktree unlock '/w/${name}'` }),
+        },
+      },
+    ),
   );
   t.regex(table(agents).join("\n"), /unlock '\/w\/a' \(and likewise for the others\)/);
 });
@@ -154,11 +172,11 @@ test("the cause behind many unknown verdicts is one note, shared with the fields
     attention: "unknown",
     attention_reason: `Pushed, but its pull request cannot be read: ${cause}`,
   };
-  const errors = { pull_request_number: cause };
+  const failures = { pull_request_number: failed(cause) };
   const agents = [
-    agent("a", metadata, { errors }),
+    agent("a", metadata, { failures }),
     agent("b", metadata),
-    agent("c", { pull_request_number: null, attention: null }, { errors }),
+    agent("c", { pull_request_number: null, attention: null }, { failures }),
   ];
   t.deepEqual(table(agents), [
     "NAME  PR  ATTENTION  REASON",
@@ -216,7 +234,7 @@ test("any text stays inert, and within any terminal's width", (t) => {
   const agents = fc.array(
     fc.tuple(text, text, text).map(([name, value, cause]) => {
       const metadata = { git_branch: value, attention: value, attention_reason: cause, own: null };
-      return agent(name, metadata, { current_task: value, errors: { own: cause } });
+      return agent(name, metadata, { current_task: value, failures: { own: failed(cause) } });
     }),
     { minLength: 1, maxLength: 8 },
   );

@@ -1,5 +1,4 @@
 import { causeOf, fewOf, groupByCause } from "../../../../core/base/causes.js";
-import { parseFieldError } from "../../../../core/shapes/field-errors.js";
 import { doubtOf } from "../../../app/doubt.js";
 import type { JoinedAgent } from "./join.js";
 
@@ -14,14 +13,14 @@ export interface SharedCause {
 }
 
 function failuresOf(agent: JoinedAgent) {
-  const failures = Object.entries(agent.errors ?? {}).map(([subject, message]) => ({
+  const failures = Object.entries(agent.failures ?? {}).map(([subject, failure]) => ({
+    ...failure,
     agent,
     subject,
-    cause: parseFieldError(message).cause,
-    decides: message === agent.failure,
+    decides: agent.errors?.[subject] === agent.failure,
   }));
-  const cause = doubtOf(agent)?.cause;
-  return cause ? [{ agent, subject: "attention", cause, decides: true }, ...failures] : failures;
+  const cause = doubtOf(agent)?.failure;
+  return cause ? [{ ...cause, agent, subject: "attention", decides: true }, ...failures] : failures;
 }
 
 /** The causes that more than one agent has, the most widespread first. */

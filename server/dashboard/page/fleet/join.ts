@@ -21,25 +21,28 @@ export interface JoinedAgent extends Agent, Judgement {
 }
 
 const OWN_FIELDS = Object.values(PARTS).flat();
-const DELETED = "the worktree's folder is missing";
 
 /** The errors of whole collectors and sources, by name. They are those whose key is not a field. */
 export const sourceErrors = ({ errors = {}, metadata }: Agent) =>
   Object.entries(errors).filter(([name]) => !Object.hasOwn(metadata, name));
 
 export function join(status: Agent, rowOf: (part: Part) => Agent | undefined): JoinedAgent {
-  const deleted = sourceErrors(status).find(([, error]) => error.startsWith(DELETED))?.[1];
+  const deleted = sourceErrors(status).find(
+    ([name]) => status.failures?.[name]?.code === "folder_missing",
+  )?.[1];
   if (deleted) return asDeleted(status, deleted);
   const listed = rowOf("listed");
   const others = listed && {
     metadata: withoutOwnFields(listed.metadata),
     errors: withoutOwnFields(listed.errors ?? {}),
+    failures: withoutOwnFields(listed.failures ?? {}),
   };
   const rows = [others, rowOf("change"), rowOf("verdict"), status];
   return {
     ...status,
     metadata: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.metadata ?? {}))),
     errors: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.errors ?? {}))),
+    failures: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.failures ?? {}))),
     otherFields: Object.keys(others?.metadata ?? {}),
     ...judge(status, rowOf("verdict")),
   };
