@@ -1,5 +1,5 @@
-// Packs the package and checks what it shows the world: the API reports under api/ and the schemas
-// under schemas/ must be current, and publint and attw must pass. --update rewrites those files.
+// Packs the package and checks what it shows the world: api/, schemas/ and docs/reference/ must be
+// current, and publint and attw must pass. --update rewrites those files.
 import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -78,13 +78,23 @@ execFileSync("npm", ["pack", "--silent", "--pack-destination", scratch], { stdio
 const tarball = join(scratch, `${manifest.name}-${manifest.version}.tgz`);
 
 const { generateSchemas } = await import("./schemas.js");
-for (const [name, text] of Object.entries(await generateSchemas()))
-  compare(`schemas/${name}`, text);
+const schemas = await generateSchemas();
+for (const [name, text] of Object.entries(schemas)) compare(`schemas/${name}`, text);
 
-for (const [path, { types }] of Object.entries(manifest.exports)) {
-  const name = posix.basename(posix.join(manifest.name, path));
-  if (types) compare(`api/${name}.api.md`, apiReport(name, types));
+const entries = Object.fromEntries(
+  ["./plugin", "./testing", "."].map((path) => [
+    posix.join(manifest.name, path),
+    resolve(manifest.exports[path].types),
+  ]),
+);
+for (const [specifier, types] of Object.entries(entries)) {
+  const name = posix.basename(specifier);
+  compare(`api/${name}.api.md`, apiReport(name, types));
 }
+
+const { generateReference } = await import("./reference/index.js");
+for (const [name, text] of Object.entries(await generateReference(schemas, entries)))
+  compare(`docs/reference/${name}`, text);
 
 check("publint", "run", tarball, "--strict");
 check("attw", tarball, "--profile", "esm-only", "--no-definitely-typed", "--format", "ascii");

@@ -32,16 +32,10 @@ const byName = ({ agents }, pick) =>
   Object.fromEntries(agents.map((agent) => [agent.name, pick(agent)]));
 
 for (const file of readdirSync("examples/plugins")) {
-  test(`a guide shows ${file} as it is`, (t) => {
+  test(`the guide shows ${file} as it is, or links to it`, (t) => {
+    const guide = readFileSync("docs/plugins.md", "utf8");
     const block = `\`\`\`js\n${readFileSync(`examples/plugins/${file}`, "utf8")}\`\`\``;
-    const guides = [
-      "plugins",
-      "plugin-caching",
-      "plugin-sources",
-      "plugin-queries",
-      "plugin-workers",
-    ];
-    t.true(guides.some((guide) => readFileSync(`docs/${guide}.md`, "utf8").includes(block)));
+    t.true(guide.includes(block) || guide.includes(`(../examples/plugins/${file})`));
   });
 }
 
