@@ -8,8 +8,7 @@ import { ambiguous, candidatesFor } from "../../workspaces/names.js";
 import type { SourceEntry } from "../../workspaces/source-entry.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../../workspaces/workspace-state.js";
-import { Managers } from "./managers.js";
-import { Projects } from "./projects.js";
+import { Managers, Projects } from "./managers.js";
 
 const UNLISTED =
   "list_agents does not show it yet; if that lasts, the source's query leaves it out.";

@@ -1,7 +1,6 @@
-import { fetchAllCommand } from "./advice.js";
 import { readConfig } from "./config.js";
 import { DEFAULT_BRANCHES, readRefs, type Refs } from "./refs.js";
-import { shortName } from "./remotes.js";
+import { fetchAllCommand, shortName } from "./remotes.js";
 import type { Repository } from "./repository.js";
 
 /** The branch that work is compared with. */

@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import { perCheckout, perRepository, type Repository } from "./repository.js";
-import { git } from "./run.js";
+import { perCheckout, perRepository, git, type Repository } from "./repository.js";
 
 export interface ConfigEntry {
   /** Section and name are in lower case, as git prints them. */
@@ -116,4 +115,12 @@ async function list(repo: Repository): Promise<Config> {
   // `git config` silently skips a repository that it cannot open; rev-parse fails with the reason.
   if (!entries.some((entry) => entry.fromRepository)) await git(repo, ["rev-parse", "--git-dir"]);
   return new Config(entries);
+}
+
+/**
+ * Whether git overlooks edits to a file with this tag of `ls-files -v`. Lower case means
+ * assume-unchanged. S means skip-worktree, which a sparse checkout sets on files that are not there.
+ */
+export function isOverlooked(tag: string, config: Config): boolean {
+  return /^[a-z]$/.test(tag) || (tag === "S" && config.get("core.sparsecheckout") !== "true");
 }

@@ -1,10 +1,10 @@
 import type { Awaitable, Field, Json } from "fleetmeta/plugin";
 import { readBase } from "./base.js";
-import { COMPARISON_FIELDS } from "./comparison-fields.js";
 import { readConfig } from "./config.js";
-import { needsTrust } from "./filters.js";
-import { readBookmarks, readRemoteUrls } from "./forge-facts.js";
-import { readHead } from "./head.js";
+import { readSafeCommand } from "./programs.js";
+import { readBookmarks, isPublished } from "./published.js";
+import { readHead, OPERATIONS, readOperation } from "./head.js";
+import { holdsHiddenWork } from "./hidden-work.js";
 import {
   countUnpushed,
   distanceToBase,
@@ -12,48 +12,18 @@ import {
   isUpstreamGone,
   readLastCommit,
 } from "./history.js";
-import { holdsHiddenWork } from "./hidden-work.js";
 import { isIntegrated } from "./integrated.js";
-import { onlyHoldsWorktrees } from "./nested.js";
-import { OPERATIONS, readOperation } from "./operation.js";
-import { isPublished } from "./published.js";
-import { remotesOf, trackingOf, upstreamOf } from "./remotes.js";
-import { readGitFile, type Repository } from "./repository.js";
-import { GIT_ENV } from "./run.js";
-import { readStatus, type Status } from "./status.js";
+import { hasOwnChanges, isDirty, requireComplete, requireVerified } from "./uncommitted.js";
+import { commitsMadeOn, readBranchOrigins, readMoves } from "./reflog.js";
+import { remotesOf, remoteUrlsOf, trackingOf, upstreamOf } from "./remotes.js";
+import { readGitFile, GIT_ENV, toJsonEnv, type Repository } from "./repository.js";
+import { readStatus } from "./status.js";
+import { watchWorktree } from "./watch.js";
 import { readWork } from "./work.js";
 
 export type GitField = Omit<Field, "read"> & {
   read(repo: Repository): Awaitable<Json | undefined>;
 };
-
-/** Throws if git could not read part of the working tree. */
-function requireComplete(status: Status): Status {
-  if (status.unreadable === undefined) return status;
-  throw new Error(`git may not read ${status.unreadable}; mend its permissions, or ignore it`);
-}
-
-/** Throws if a file may only look modified, because its filter was turned off. */
-function requireVerified(status: Status): Status {
-  if (status.unverified === 0) return status;
-  throw needsTrust("unknown without a filter that only this repository defines");
-}
-
-function isDirty(status: Status): boolean {
-  const { staged, modified, untracked, conflicted, unverified } = status;
-  return (
-    staged + untracked + conflicted + modified > unverified ||
-    requireVerified(requireComplete(status)).modified > 0
-  );
-}
-
-/** Like {@link isDirty}, but other worktrees that are nested in this one do not count. */
-async function hasOwnChanges(repo: Repository): Promise<boolean> {
-  const status = await readStatus(repo);
-  const { untracked, untrackedFolders } = status;
-  if (isDirty({ ...status, untracked: untracked - untrackedFolders.length })) return true;
-  return untrackedFolders.length > 0 && !(await onlyHoldsWorktrees(repo, untrackedFolders));
-}
 
 const REPOSITORY_FIELDS: Record<string, GitField> = {
   git_remote: {
@@ -72,8 +42,7 @@ const REPOSITORY_FIELDS: Record<string, GitField> = {
   git_env: {
     type: "json",
     internal: true,
-    read: () =>
-      Object.fromEntries(Object.entries(GIT_ENV).map(([name, value]) => [name, value ?? null])),
+    read: () => toJsonEnv(GIT_ENV),
   },
 };
 
@@ -195,7 +164,11 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
     description: "Whether its own commits are in the base, by merge, rebase or squash",
     read: isIntegrated,
   },
-  git_remote_urls: { type: "json", internal: true, read: readRemoteUrls },
+  git_remote_urls: {
+    type: "json",
+    internal: true,
+    read: async (repo) => remoteUrlsOf(await readConfig(repo)),
+  },
   git_bookmarks: { type: "json", internal: true, read: readBookmarks },
   git_locked: {
     type: "boolean",
@@ -224,6 +197,28 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
       return branch === null ? null : trackingOf(config, branch);
     },
   },
-  ...COMPARISON_FIELDS,
+  git_folders: {
+    type: "json",
+    internal: true,
+    read: ({ top, gitDir, commonDir }) => ({ top, git_dir: gitDir, common_dir: commonDir }),
+  },
+  git_command: {
+    type: "json",
+    internal: true,
+    read: readSafeCommand,
+  },
+  git_base_commit: {
+    type: "string",
+    internal: true,
+    read: async (repo) => (await readBase(repo))?.commit,
+  },
+  git_worktree_watch: {
+    type: "json",
+    internal: true,
+    read: (repo) => watchWorktree(repo).then(() => null),
+  },
+  git_reflog: { type: "json", internal: true, read: readMoves },
+  git_made_commits: { type: "json", internal: true, read: (repo) => commitsMadeOn(repo, null) },
+  git_branch_origins: { type: "json", internal: true, read: readBranchOrigins },
   ...REPOSITORY_FIELDS,
 };

@@ -1,11 +1,9 @@
 import { createHash } from "node:crypto";
-import { readConfig } from "./config.js";
-import { guardFilters } from "./filters.js";
-import { isOverlooked } from "./overlooked.js";
-import type { Repository } from "./repository.js";
-import { git, GIT_ENV, isGarbled, stdoutOf } from "./run.js";
+import { readConfig, isOverlooked } from "./config.js";
+import { guardFilters } from "./programs.js";
+import { git, GIT_ENV, isGarbled, stdoutOf, type Repository } from "./repository.js";
 import { readSubmodules } from "./submodules.js";
-import { watchWorktree } from "./watch-worktree.js";
+import { watchWorktree } from "./watch.js";
 
 /**
  * Prints a line for each argument: the mode that git would give it, with a link's blob id. The line

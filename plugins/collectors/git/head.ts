@@ -1,10 +1,8 @@
+// Where a checkout is: its branch, its commit, and any operation that is under way.
 import { readConfig } from "./config.js";
-import { rebasedCommit, rebasedRef } from "./operation.js";
-import { isObjectId, readBranchFile } from "./ref-files.js";
-import { watchRefs } from "./refs.js";
+import { isObjectId, readBranchFile, watchRefs, resolveRef } from "./refs.js";
 import { shortName } from "./remotes.js";
-import { perCheckout, readGitFile, type Repository } from "./repository.js";
-import { git, tryGit } from "./run.js";
+import { perCheckout, readGitFile, git, tryGit, type Repository } from "./repository.js";
 
 export interface Head {
   /** Null when detached. */
@@ -14,6 +12,8 @@ export interface Head {
   /** During a rebase, the original tip of the branch. `commit` then holds only part of the work. */
   rebasing?: string;
 }
+
+export const OPERATIONS = ["rebase", "merge", "cherry-pick", "revert", "bisect"] as const;
 
 /** The branch and commit. During a rebase, the branch is the one being rebased. */
 export function readHead(repo: Repository): Promise<Head> {
@@ -53,4 +53,40 @@ async function headFromGit(repo: Repository): Promise<Head> {
   }
   const [commit = "", ref = ""] = stdout.split("\n");
   return { branch: ref.startsWith("refs/") ? shortName(ref) : null, commit };
+}
+
+/** The ref that the rebase in progress started from, or `detached HEAD`. */
+const rebasedRef = (repo: Repository) => readRebaseFile(repo, "head-name");
+
+/** The commit that the rebase in progress started from. */
+const rebasedCommit = (repo: Repository) => readRebaseFile(repo, "orig-head");
+
+async function readRebaseFile(repo: Repository, name: string): Promise<string | undefined> {
+  const texts = ["rebase-merge", "rebase-apply"].map((dir) =>
+    readGitFile(repo, repo.gitDir, dir, name),
+  );
+  return (await Promise.all(texts)).find(Boolean);
+}
+
+export async function readOperation(repo: Repository): Promise<(typeof OPERATIONS)[number] | null> {
+  const read = (name: string) => readGitFile(repo, repo.gitDir, name);
+  const [config, rebase, stashed, merge, sequence, bisect] = await Promise.all([
+    readConfig(repo),
+    rebasedRef(repo),
+    // A rebase that failed to start may leave only the autostash, which holds the uncommitted work.
+    readRebaseFile(repo, "autostash"),
+    read("MERGE_HEAD"),
+    read("sequencer/todo"),
+    read("BISECT_START"),
+  ]);
+  if (rebase !== undefined || stashed !== undefined) return "rebase";
+  if (merge !== undefined) return "merge";
+
+  const inFiles = config.get("extensions.refstorage") !== "reftable";
+  const find = (ref: string) => (inFiles ? read(ref) : resolveRef(repo, ref));
+  const [picking, reverting] = await Promise.all(["CHERRY_PICK_HEAD", "REVERT_HEAD"].map(find));
+  // Between the commits of a series, only the sequencer's to-do list exists.
+  if (picking || sequence?.startsWith("pick ")) return "cherry-pick";
+  if (reverting || sequence?.startsWith("revert ")) return "revert";
+  return bisect === undefined ? null : "bisect";
 }

@@ -1,11 +1,16 @@
 import { posix } from "node:path";
 import { readBase } from "./base.js";
-import { readConfig } from "./config.js";
+import { readConfig, isOverlooked } from "./config.js";
 import { wasCopied } from "./integrated.js";
-import { isOverlooked } from "./overlooked.js";
 import { detachedTipsLeft } from "./reflog.js";
-import { repositoryAt, type Repository } from "./repository.js";
-import { gitLines, isGarbled, stdoutOf, tryGit } from "./run.js";
+import {
+  repositoryAt,
+  gitLines,
+  isGarbled,
+  stdoutOf,
+  tryGit,
+  type Repository,
+} from "./repository.js";
 
 /** Patterns under which `ls-files --others` lists only nested checkouts, and files named HEAD. */
 const ONLY_REPOSITORIES = ["--exclude=*", "--exclude=!*/", "--exclude=!HEAD"];

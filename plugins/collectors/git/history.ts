@@ -1,12 +1,13 @@
-import { fetchAllCommand, IncompleteCloneError } from "./advice.js";
 import { readBase } from "./base.js";
 import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
 import { perHistory, readRefs, resolveRef } from "./refs.js";
-import { remotesOf, upstreamOf } from "./remotes.js";
-import { perRepository, readGitFile, type Repository } from "./repository.js";
-import { git, gitLines } from "./run.js";
+import { fetchAllCommand, remotesOf, upstreamOf } from "./remotes.js";
+import { perRepository, readGitFile, git, gitLines, type Repository } from "./repository.js";
 import { readStatus, type Distance } from "./status.js";
+
+/** A shallow or partial clone lacks the history or files that an answer needs. */
+export class IncompleteCloneError extends Error {}
 
 function notFetchedError(missing: string, remote: string): Error {
   return new Error(`this clone keeps no copy of ${missing}; run: ${fetchAllCommand(remote)}`);

@@ -1,15 +1,77 @@
 // The commit graph does not say on which branch a commit was made, but the reflog does.
+import type { Json } from "fleetmeta/plugin";
 import { readConfig } from "./config.js";
-import { readGitFile, type Repository } from "./repository.js";
-import { tryGit } from "./run.js";
+import { readHead } from "./head.js";
+import { gitLines, readGitFile, tryGit, type Repository } from "./repository.js";
 
 /** Newest entry first. */
 export type Reflog = readonly { to: string; reason: string }[];
 
-const MADE_A_COMMIT = /^(commit|cherry-pick|revert|am)\b/;
+/** What a move of a ref did, by the reason that git logs for it. The first match holds. */
+const EFFECTS = [
+  ["amend", /^commit \(amend\)/],
+  ["commit", /^(commit\b|cherry-pick(?!: fast-forward$)|revert\b|am:)/],
+  ["merge", /^(merge|pull)\b.*: Merge made by/],
+  ["copy", /^(rebase|pull)\b.*?\((pick|edit|continue|fixup)\): /],
+  ["reword", /^(rebase|pull)\b.*?\((reword|squash)\): /],
+  ["rebase", /^(rebase|pull)\b.*?\(finish\): \S+ onto /],
+  ["reset", /^reset:|^rebase\b[^:]*\(abort\)/],
+] as const;
+
+const RENAMED = /^Branch: renamed refs\/heads\/(\S+) to /;
 const STARTED_AFRESH = /^(reset|branch):/;
 const CHECKOUT = /^checkout: moving from (\S+) to (\S+)$/;
 const COMMIT_ID = /^[0-9a-f]{40,}$/;
+
+/** Null for a move to a commit that was there already, such as a checkout or a fast-forward. */
+function effectOf({ to, reason }: Reflog[number]) {
+  const effect = EFFECTS.find(([, pattern]) => pattern.test(reason))?.[0] ?? null;
+  // A rebase that ends on the commit that it is onto made none.
+  return effect === "rebase" && reason.endsWith(to) ? null : effect;
+}
+
+/** Every commit that came into being on a branch, or for null in the checkout, copies included. */
+export async function commitsMadeOn(repo: Repository, branch: string | null): Promise<string[]> {
+  const made = (await readEntries(repo, branch)).filter((entry) => {
+    const effect = effectOf(entry);
+    return effect !== null && effect !== "reset";
+  });
+  return [...new Set(made.map(({ to }) => to))];
+}
+
+/** The commits that were made on the checked-out branch, and its earlier names. */
+export async function readBranchOrigins(repo: Repository) {
+  const { branch } = await readHead(repo);
+  if (branch === null) return { commits: [], names: [] };
+  const entries = await readEntries(repo, branch);
+  const names = entries.flatMap(({ reason }) => RENAMED.exec(reason)?.[1] ?? []);
+  return { commits: await commitsMadeOn(repo, branch), names };
+}
+
+/** The moves of HEAD, oldest first, each with the commit that it arrived at. Null without a reflog. */
+export async function readMoves(repo: Repository): Promise<Json> {
+  // Git reads the log, in files that are not watched.
+  repo.workspace.expireAt(0);
+  if ((await readHead(repo)).commit === null) return [];
+  const format = ["%H", "%P", "%ct", "%at %ae", "%s", "%gs"].join("%x00");
+  const style = ["--no-show-signature", "--encoding=UTF-8", `--format=${format}`];
+  const lines = await gitLines(repo, ["log", "--walk-reflogs", ...style, "HEAD", "--"]);
+  if (lines.length === 0 && (await tryGit(repo, ["reflog", "exists", "HEAD"])).exitCode !== 0)
+    return null;
+  return lines.reverse().map((line) => {
+    const [commit = "", parents = "", seconds, authorship = "", subject = "", reason = ""] =
+      line.split("\0");
+    const effect = effectOf({ to: commit, reason });
+    return {
+      commit,
+      parents: parents.split(" "),
+      time: Number(seconds) * 1000,
+      authorship,
+      subject,
+      effect,
+    };
+  });
+}
 
 /** A branch's reflog, or for null that of HEAD since it was detached. */
 export async function readReflog(repo: Repository, branch: string | null): Promise<Reflog> {
@@ -72,7 +134,8 @@ async function readLines(repo: Repository, branch: string | null): Promise<strin
 
 /** The latest commit that was made on the branch, and not abandoned by a reset. */
 export function latestOwnCommit(reflog: Reflog, head: string): string | undefined {
-  const isCommit = ({ reason }: Reflog[number]) => MADE_A_COMMIT.test(reason);
+  // A merge or a rebase adds no work of the branch's own.
+  const isCommit = (entry: Reflog[number]) => ["commit", "amend"].includes(effectOf(entry) ?? "");
   const own = withoutAbandoned(reflog).find(isCommit);
   return (own ?? reflog.find((entry) => entry.to === head && isCommit(entry)))?.to;
 }

@@ -1,8 +1,14 @@
 import { posix } from "node:path";
 import { outputOf } from "fleetmeta/plugin";
 import { watchFiles } from "./config.js";
-import { hasBareCommonDir, perRepository, readGitFile, type Repository } from "./repository.js";
-import { gitLines, tryGit } from "./run.js";
+import {
+  hasBareCommonDir,
+  perRepository,
+  readGitFile,
+  gitLines,
+  tryGit,
+  type Repository,
+} from "./repository.js";
 
 export interface Refs {
   /** By full name: the remote-tracking branches, and the local ones that may be the default. */
@@ -24,6 +30,8 @@ export interface PackedRefs {
 
 export const DEFAULT_BRANCHES = ["main", "master"];
 const MAX_SYMBOLIC_DEPTH = 5;
+/** Names that git forbids. They include path traversal and reftable's placeholder, `.invalid`. */
+const INVALID_NAME = /(^|\/)(\.|\/|$)|\.\.|\.lock(\/|$)|@\{|[\p{Cc} ~^:?*[\\]/u;
 
 /** Watches only these refs and their targets, so that commits on other branches invalidate nothing. */
 export async function watchRefs(repo: Repository, refs: readonly string[]): Promise<void> {
@@ -136,4 +144,36 @@ async function readBareHead(repo: Repository): Promise<string | undefined> {
     ? (await tryGit(repo, [`--git-dir=${repo.commonDir}`, "symbolic-ref", "HEAD"])).stdout
     : head;
   return /refs\/heads\/(.+)/.exec(ref)?.[1];
+}
+
+/** Whether the string is a full SHA-1 or SHA-256 id, other than git's all-zero null id. */
+export function isObjectId(text: string): boolean {
+  return /^(?!0+$)[0-9a-f]{40}([0-9a-f]{24})?$/.test(text);
+}
+
+/**
+ * A branch's commit, read from its loose ref file or from `packed-refs` without starting git.
+ * Undefined when the files give no plain answer, in which case the caller must ask git.
+ */
+export async function readBranchFile(
+  repo: Repository,
+  branch: string,
+): Promise<string | undefined> {
+  if (INVALID_NAME.test(branch)) return undefined;
+  try {
+    const commit = await readRefFile(repo, `refs/heads/${branch}`);
+    return commit !== undefined && isObjectId(commit) ? commit : undefined;
+  } catch (error) {
+    if ((error as Error).name === "UnreachableError") throw error;
+    return undefined;
+  }
+}
+
+/** A ref's commit, or `ref: TARGET` for a symbolic one. Finds nothing with reftable. */
+export async function readRefFile(repo: Repository, ref: string): Promise<string | undefined> {
+  const loose = await readGitFile(repo, repo.commonDir, ref);
+  if (loose !== undefined) return loose;
+  const packed = await readPackedRefs(repo);
+  if (!packed) throw new Error("packed-refs cannot be read");
+  return packed.commits.get(ref);
 }

@@ -1,11 +1,10 @@
-import type { Json } from "fleetmeta/plugin";
-import type { Config } from "./config.js";
+import { shellQuote, type Json } from "fleetmeta/plugin";
+import { Config } from "./config.js";
 
 export interface Remote extends Record<string, Json> {
   name: string;
   url: string;
   push_url: string;
-  gh_resolved: string | null;
 }
 
 export interface Upstream {
@@ -28,9 +27,26 @@ export function remotesOf(config: Config): Remote[] {
       url: shownUrl(config, given),
       push_url:
         pushUrl === undefined ? shownUrl(config, givenPush ?? given) : withoutCredentials(pushUrl),
-      gh_resolved: config.get(`remote.${name}.gh-resolved`) ?? null,
     };
   });
+}
+
+const RESOLVED = /^remote\.(.+)\.[a-z]+-resolved$/s;
+
+/** Each remote's URLs, as `insteadOf` rewrites them and then as written: either may be a mirror's. */
+export function remoteUrlsOf(config: Config): Json {
+  const written = remotesOf(new Config(config.matching(/^remote\./)));
+  return remotesOf(config).map(({ name, url, push_url }, index) => ({
+    name,
+    urls: [...new Set([url, written[index]?.url ?? url])],
+    push_urls: [...new Set([push_url, written[index]?.push_url ?? push_url])],
+    resolved: Object.fromEntries(
+      config
+        .matching(RESOLVED)
+        .filter((entry) => entry.name === name)
+        .map(({ key, value }) => [key.slice(key.lastIndexOf(".") + 1), value]),
+    ),
+  }));
 }
 
 /** The branch's pull and push settings. */
@@ -101,4 +117,11 @@ function rewrite(config: Config, url: string, rule: string): string | undefined 
 function withoutCredentials(url: string): string {
   if (/^[^/]*https?:\/\//i.test(url)) return url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/s, "");
   return url.replace(/(\/\/[^/:@]*):[^/]*@/, "$1@");
+}
+
+/** Makes a bare or single-branch clone keep a copy of every branch of the remote. */
+export function fetchAllCommand(remote: string): string {
+  const name = shellQuote(remote);
+  // Without --add, set-branches fails in a bare clone, which has no refspec to replace.
+  return `git remote set-branches --add ${name} '*' && git fetch ${name}`;
 }

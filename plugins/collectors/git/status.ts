@@ -1,9 +1,7 @@
-import { guardFilters, UNGUARDED, type FilterGuard } from "./filters.js";
-import { perCheckout, readGitFile, type Repository } from "./repository.js";
-import { git, stdoutOf, tryGit } from "./run.js";
-import { readFileSettings } from "./status-inputs.js";
+import { guardFilters, UNGUARDED, type FilterGuard } from "./programs.js";
+import { perCheckout, readGitFile, git, stdoutOf, tryGit, type Repository } from "./repository.js";
+import { readFileSettings, watchWorktree } from "./watch.js";
 import { allSubmodules } from "./submodules.js";
-import { watchWorktree } from "./watch-worktree.js";
 
 /** The parsed output of `git status`. */
 export interface Status {

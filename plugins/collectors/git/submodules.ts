@@ -1,9 +1,15 @@
 import { posix } from "node:path";
 import { watchFiles } from "./config.js";
-import { needsTrust } from "./filters.js";
-import { perCheckout, readGitFile, repositoryAt, type Repository } from "./repository.js";
-import { git, isGarbled } from "./run.js";
-import { readFileSettings } from "./status-inputs.js";
+import { needsTrust } from "./programs.js";
+import {
+  perCheckout,
+  readGitFile,
+  repositoryAt,
+  git,
+  isGarbled,
+  type Repository,
+} from "./repository.js";
+import { readFileSettings } from "./watch.js";
 
 /** The folders that the index links to, whether or not `.gitmodules` names them. */
 function linkedFolders(repo: Repository): Promise<string[]> {

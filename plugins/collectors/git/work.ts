@@ -1,16 +1,28 @@
 // Where a checkout's own commits stand: the one git fact that needs the branch's whole history.
-import { IncompleteCloneError } from "./advice.js";
+import { posix } from "node:path";
+import { isLongLivedBranch } from "fleetmeta/plugin";
 import { readBase, type Base } from "./base.js";
 import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
-import { compare, countUnpushed, sharedRef } from "./history.js";
-import { isInherited, type Tip } from "./inherited.js";
+import {
+  compare,
+  countUnpushed,
+  IncompleteCloneError,
+  sharedRef,
+  shallowCommits,
+} from "./history.js";
 import { isIntegratedIn, wasCopied } from "./integrated.js";
-import { ancestorsIn, growsFrom, readLocalCommits, type Graph } from "./local-commits.js";
-import { readReflog, wasCreatedLocally } from "./reflog.js";
-import { readRefs } from "./refs.js";
-import { remotesOf, upstreamOf } from "./remotes.js";
-import type { Repository } from "./repository.js";
+import { readBookmarks } from "./published.js";
+import {
+  readReflog,
+  wasCreatedLocally,
+  latestOwnCommit,
+  madeBeforeBranch,
+  type Reflog,
+} from "./reflog.js";
+import { readRefs, perHistory } from "./refs.js";
+import { remotesOf, upstreamOf, shortName } from "./remotes.js";
+import { gitLines, type Repository } from "./repository.js";
 
 /** The value of `git_own_work`; docs/git.md describes each state. */
 type Work =
@@ -19,6 +31,19 @@ type Work =
   | { state: "unpushed"; base: string | null; commits: number; remote: boolean }
   | { state: "ahead"; base: string; commits: number }
   | { state: "pushed"; base: string | null };
+
+/** A checked-out commit, and how the checkout came to it. */
+interface Tip {
+  branch: string | null;
+  commit: string;
+  reflog: Reflog;
+}
+
+/** The commits that exist only in this clone, each with its parents. */
+type Graph = ReadonlyMap<string, readonly string[]>;
+
+/** Past this many commits on all branches together, each worktree lists its own. */
+const MAX_SHARED = 20_000;
 
 const NONE: Work = { state: "none" };
 const FETCHED = /^(fetch|pull)\b.*: (fast-forward|storing head)$/i;
@@ -143,4 +168,90 @@ function unlessIncomplete(comparison: Promise<boolean>): Promise<boolean> {
     if (error instanceof IncompleteCloneError) return false;
     throw error;
   });
+}
+
+/** Whether the checkout made none of its commits, and another branch answers for all of them. */
+async function isInherited(
+  repo: Repository,
+  { branch, commit, reflog }: Tip,
+  base: Base | undefined,
+): Promise<boolean> {
+  if (latestOwnCommit(reflog, commit) !== undefined) return false;
+  const madeHere = branch === null ? undefined : await madeBeforeBranch(repo, branch, reflog);
+  if (madeHere === "detached") return false;
+  const holders = await branchesContaining(repo, commit);
+  const remote = holders.filter(({ ref }) => ref.startsWith("refs/remotes/"));
+  const names = branch === null ? await readBookmarks(repo) : [branch];
+  const isOwnCopy = ({ ref }: Holder) => names.includes(ref.replace(/^refs\/remotes\/[^/]+\//, ""));
+  // To check out a remote's feature branch is to take over its work.
+  if (remote.some(isOwnCopy) && !wasCreatedLocally(reflog, branch)) {
+    return names.every(isLongLivedBranch);
+  }
+  if (!remote.every(isOwnCopy)) return true;
+  // The branch that it left was never pushed, so this is the same work under a better name.
+  if (madeHere) return false;
+
+  // Two branches that made nothing must not vouch for each other, or both could be deleted.
+  for (const { ref, tip } of holders) {
+    const name = shortName(ref);
+    if (!ref.startsWith("refs/heads/") || names.includes(name)) continue;
+    if (name === base?.branch || latestOwnCommit(await readReflog(repo, name), tip)) return true;
+  }
+  return false;
+}
+
+interface Holder {
+  ref: string;
+  tip: string;
+}
+
+function branchesContaining(repo: Repository, commit: string): Promise<Holder[]> {
+  return perHistory(repo, `branches with ${commit}`, async () => {
+    await readRefs(repo);
+    await repo.workspace.watch({ path: posix.join(repo.commonDir, "refs/heads"), depth: "tree" });
+    const args = ["for-each-ref", "--format=%(refname) %(objectname)", `--contains=${commit}`];
+    const lines = await gitLines(repo, [...args, "refs/heads", "refs/remotes"]);
+    return lines.map((line) => line.split(" ")).map(([ref = "", tip = ""]) => ({ ref, tip }));
+  });
+}
+
+/** A graph that holds every ancestor of `tip` that is neither on a remote nor in the base. */
+async function readLocalCommits(
+  repo: Repository,
+  tip: string,
+  base: Base | undefined,
+): Promise<Graph> {
+  if ((await readRefs(repo)).remoteTips.has(tip)) return new Map();
+  // Commits never change, so the shared graph stays right for the tips in it when branches move.
+  const shared = await listLocal(repo, [`--max-count=${MAX_SHARED}`, "--branches"], base).catch(
+    // Another branch may be damaged.
+    () => undefined,
+  );
+  return shared?.has(tip) && shared.size < MAX_SHARED ? shared : listLocal(repo, [tip], base);
+}
+
+function listLocal(repo: Repository, tips: string[], base: Base | undefined): Promise<Graph> {
+  const args = ["rev-list", "--parents", ...tips, "--not", "--remotes", base?.commit ?? [], "--"];
+  return perHistory(repo, args.join(" "), async () => {
+    // Both decide the result, so it must depend on them.
+    await Promise.all([readRefs(repo), shallowCommits(repo)]);
+    const lines = (await gitLines(repo, args.flat())).map((line) => line.split(" "));
+    return new Map(lines.map(([commit = "", ...parents]) => [commit, parents]));
+  });
+}
+
+/** The commits of the graph that are among these tips or their ancestors. */
+function ancestorsIn(graph: Graph, tips: readonly string[]): Set<string> {
+  const found = new Set(tips.filter((tip) => graph.has(tip)));
+  for (const commit of found) {
+    for (const parent of graph.get(commit) ?? []) if (graph.has(parent)) found.add(parent);
+  }
+  return found;
+}
+
+/** Whether `tip` is a plain line of the graph's commits on top of `start`. */
+function growsFrom(graph: Graph, tip: string, start: string): boolean {
+  let parents = graph.get(tip);
+  while (parents?.length === 1 && parents[0] !== start) parents = graph.get(parents[0] ?? "");
+  return parents?.length === 1;
 }

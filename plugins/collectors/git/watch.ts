@@ -1,10 +1,25 @@
+// What the output of `git status` depends on, for a host that watches files.
 import { posix } from "node:path";
-import { expandPath, userFile, watchFiles, type Config } from "./config.js";
-import { guardFilters } from "./filters.js";
-import { readGitFile, repositoryAt, type Repository } from "./repository.js";
-import { git } from "./run.js";
-import { readFileSettings, watchBranch } from "./status-inputs.js";
+import {
+  expandPath,
+  userFile,
+  watchFiles,
+  Config,
+  readConfig,
+  type ConfigEntry,
+} from "./config.js";
+import { guardFilters, extendsLfs } from "./programs.js";
+import { followRef, readPackedRefs, watchReplacements } from "./refs.js";
+import { upstreamOf } from "./remotes.js";
+import { readGitFile, repositoryAt, git, type Repository } from "./repository.js";
 import { readSubmodules } from "./submodules.js";
+
+/** Settings that reach a status through its upstream at most. Any other setting is taken to matter. */
+const NOT_ABOUT_FILES = /^(?:branch|user)\.|^remote\.(?!.*\.(?:promisor|partialclonefilter)$)/s;
+const BRANCH = "refs/heads/";
+
+/** Filtered once for all the worktrees that share a configuration. */
+const fileSettings = new WeakMap<Config, ConfigEntry[]>();
 
 /** Watches everything that the output of `git status` depends on. What cannot be watched is not cached. */
 export async function watchWorktree(repo: Repository): Promise<void> {
@@ -100,4 +115,54 @@ async function watchNested(repo: Repository, folder: string): Promise<boolean> {
     ["objects", "refs"].map((name) => posix.join(nested.commonDir, name)),
   );
   return (await readGitFile(repo, nested.gitDir, "HEAD")) !== undefined;
+}
+
+/**
+ * All worktrees share the configuration and `packed-refs`. What `git status` takes from those files is
+ * read as compared values, so that a write about another branch costs this worktree no status.
+ */
+function compared<T>(repo: Repository, key: string, work: () => Promise<T>): Promise<T> {
+  return repo.workspace.share(`${key} in ${repo.gitDir}`, work, { watch: true, compare: true });
+}
+
+/** The part of the configuration that can decide how files compare, and which are ignored. */
+export async function readFileSettings(repo: Repository): Promise<Config> {
+  if (!repo.workspace.watching) return readConfig(repo);
+  const entries = await compared(repo, "file settings", async () => {
+    const config = await readConfig(repo);
+    const kept =
+      fileSettings.get(config) ??
+      config.entries.filter((entry) => !NOT_ABOUT_FILES.test(entry.key) || extendsLfs(entry));
+    fileSettings.set(config, kept);
+    return kept;
+  });
+  return new Config(entries);
+}
+
+/** Makes the caller depend on the branch, its upstream and the history of both. */
+async function watchBranch(repo: Repository): Promise<void> {
+  // This also watches the refs that cannot be read below: reftables, and a very large `packed-refs`.
+  await watchReplacements(repo);
+  await compared(repo, "branch and upstream", async () => {
+    const [config, packed] = await Promise.all([readConfig(repo), readPackedRefs(repo)]);
+    const head = await followRef(repo, "HEAD", packed);
+    const branch = head.name.startsWith(BRANCH) ? head.name.slice(BRANCH.length) : null;
+    const upstream = upstreamOf(config, branch)?.ref;
+    return {
+      head,
+      upstream: upstream && (await followRef(repo, upstream, packed)),
+      tracking: trackingSettings(config, branch),
+    };
+  });
+}
+
+/** The settings from which git works out the branch's upstream. */
+function trackingSettings(config: Config, branch: string | null): unknown {
+  const headHidesBranch =
+    config.get("extensions.refstorage") === "reftable" ||
+    config.get("core.prefersymlinkrefs") !== undefined;
+  if (headHidesBranch) return config.matching(/^(?:branch|remote)\./);
+  if (branch === null) return undefined;
+  const remote = config.get(`branch.${branch}.remote`);
+  return [remote, config.all(`branch.${branch}.merge`), config.all(`remote.${remote}.fetch`)];
 }

@@ -1,6 +1,44 @@
-import type { Config, ConfigEntry } from "./config.js";
-import { overrideSettings } from "./overrides.js";
-import { isGarbled } from "./run.js";
+// Keeps git from running the hooks and filters that a repository's own configuration names.
+import type { Json } from "fleetmeta/plugin";
+import { readConfig, type Config, type ConfigEntry } from "./config.js";
+import { GIT_ENV, isGarbled, NO_PROGRAMS, toJsonEnv, type Repository } from "./repository.js";
+
+/** Arguments and variables that override git's settings for one command. */
+interface Overrides {
+  args: string[];
+  env: Record<string, string>;
+}
+
+/**
+ * Uses `--config-env`, which unlike `-c` accepts a key that contains an equals sign. `group` keeps
+ * the variables apart from those of other overrides in the same command.
+ */
+function overrideSettings(
+  group: string,
+  settings: readonly { key: string; value: string }[],
+): Overrides {
+  const variable = (index: number) => `FLEETMETA_GIT_${group}_${index}`;
+  return {
+    args: settings.map(({ key }, index) => `--config-env=${key}=${variable(index)}`),
+    env: Object.fromEntries(settings.map(({ value }, index) => [variable(index), value])),
+  };
+}
+
+const HOOK_EVENT = /^hook\.(.*)\.event$/s;
+
+/**
+ * Turns off the hooks that a newer git takes from its configuration, which `core.hooksPath` does not
+ * reach. Any command that writes an index runs them, even if that index is a temporary one.
+ */
+function disableHooks(config: Config): Overrides {
+  const names = [...new Set(config.matching(HOOK_EVENT).map(({ name }) => name))];
+  if (names.some(isGarbled)) {
+    throw new Error("a hook's name is not UTF-8, so the hook cannot be turned off; rename it");
+  }
+  // An empty value clears the hook's events.
+  const cleared = names.map((name) => ({ key: `hook.${name}.event`, value: "" }));
+  return overrideSettings("HOOK", cleared);
+}
 
 /** Arguments and variables that stop git from running the filters that need trust. */
 export interface FilterGuard {
@@ -77,4 +115,17 @@ function disableLfsFilters(config: Config): Override[] {
   return settings
     .filter(({ name }) => lfs.some((setting) => setting.name === name))
     .map(({ key, name }) => ({ key, filter: name, value: "" }));
+}
+
+/** How another plugin can run git in this checkout, with no trace and no untrusted program. */
+export async function readSafeCommand(repo: Repository): Promise<Json> {
+  // Read under trust too, since that fails with the cause if git cannot open the repository.
+  const config = await readConfig(repo);
+  const guard = repo.workspace.trusted ? UNGUARDED : guardFilters([config]);
+  const hooks = disableHooks(config);
+  return {
+    args: ["-C", repo.top, ...NO_PROGRAMS, ...guard.args, ...hooks.args],
+    env: toJsonEnv({ ...GIT_ENV, ...guard.env, ...hooks.env }),
+    disabled_filters: [...guard.names],
+  };
 }
