@@ -57,6 +57,7 @@ export function violation(file, specifier) {
     return allowed ? undefined : "A plugin imports its own folder, libraries and the plugin API.";
   }
   if (!target) {
+    if (file === "core/api/schemas.ts" && specifier === "zod") return undefined;
     if (top === "core" && layer === "api") return "The plugin API imports only itself.";
     return specifier.startsWith("fleetmeta") ? "Only plugins import fleetmeta by name." : undefined;
   }

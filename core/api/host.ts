@@ -3,6 +3,7 @@ import type { Duration } from "./duration.js";
 import type { Forge, ForgeServer, PullRequest } from "./forges.js";
 import type { ExecOptions, ExecResult, RemoteMachine, RemoteOptions } from "./machine.js";
 import type { Contributions } from "./plugin.js";
+import type { Store, StoreOptions } from "./store.js";
 import type { Template, TemplateOptions } from "./templates.js";
 
 /** Writes structured lines to stderr, with secrets removed. */
@@ -47,6 +48,8 @@ export interface PluginHost {
    * The value of a {@link Plugin.settings} key in each of the operator's files, lowest layer first.
    */
   settings(key: string): readonly Located[];
+  /** Opens a store of JSON documents in the plugin's own folder. Open each one once. */
+  store<T extends object>(options: StoreOptions<T>): Store<T>;
   /** Parses YAML within the host's limits of size, nesting and aliases. `file` names it in errors. */
   parseYaml(text: string, file: string): Promise<Located>;
   /** Parses a Jinja-style template, and refuses anything beyond lookups, filters, conditions and loops. */

@@ -30,6 +30,7 @@ export type * from "./queries.js";
 export { parseRecords, type RecordSchema } from "./records.js";
 export type * from "./sources.js";
 export type * from "./status.js";
+export type * from "./store.js";
 export type * from "./templates.js";
 export type * from "./workers.js";
 export type * from "./workspace.js";

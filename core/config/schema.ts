@@ -1,11 +1,9 @@
 import * as z from "zod";
-import { DURATION_PATTERN, toMilliseconds } from "../api/index.js";
+import { toMilliseconds } from "../api/index.js";
+import { durationSchema } from "../api/schemas.js";
 import { LOG_LEVELS } from "./settings.js";
 
-const NOT_A_DURATION = "must be seconds, or text such as 500ms or 2m";
-
-const duration = z
-  .union([z.number().min(0, NOT_A_DURATION), z.string().regex(DURATION_PATTERN, NOT_A_DURATION)])
+const duration = durationSchema
   .transform(toMilliseconds)
   .refine((milliseconds) => milliseconds > 0, "must be more than zero");
 

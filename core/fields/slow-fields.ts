@@ -5,7 +5,8 @@ import { Requests } from "../engine/requests.js";
 import { Runner } from "../engine/runner.js";
 import { Watcher, WatchOptions } from "../engine/watcher.js";
 import type { Request } from "../engine/work.js";
-import { StoredValues } from "../storage/stored-values.js";
+import { Stores } from "../storage/json-store.js";
+import { openStoredValues } from "../storage/stored-values.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { BackgroundRuns } from "./background-runs.js";
 import type { Definition } from "./definitions.js";
@@ -30,9 +31,10 @@ export class SlowFields {
     @inject(Watcher) watcher: Watcher,
     @inject(Clock) clock: Clock,
     @inject(Environment) environment: Environment,
-    @inject(StoredValues) stored: StoredValues,
+    @inject(Stores) stores: Stores,
     @inject(BackgroundRuns) background: BackgroundRuns,
   ) {
+    const stored = openStoredValues(stores);
     this.services = { runner, requests, watcher, clock, environment, stored, background };
   }
 

@@ -14,6 +14,7 @@ import { createForge } from "../forges/forge.js";
 import { Remotes } from "../forges/remotes.js";
 import { Processes } from "../machines/local/processes.js";
 import { runAlone } from "../machines/local/run-alone.js";
+import { Stores } from "../storage/json-store.js";
 import { Batches } from "./batches.js";
 
 /** Makes the `host` that each plugin's `setup` gets. Libraries load when a plugin first needs them. */
@@ -29,6 +30,7 @@ export class PluginHosts {
     @inject(Batches) private readonly batches: Batches,
     @inject(Runner) private readonly runner: Runner,
     @inject(Timeouts) private readonly timeouts: Timeouts,
+    @inject(Stores) private readonly stores: Stores,
     @inject(Clock) private readonly clock: Clock,
   ) {}
 
@@ -45,6 +47,8 @@ export class PluginHosts {
       timeouts,
       version: VERSION,
       settings: (key) => settings.get(key) ?? [],
+      store: (options) =>
+        this.stores.open({ ...options, folder: join(folder, options.folder) }, log),
       parseYaml: async (text, file) => (await import("../config/yaml.js")).parseYaml(text, file),
       parseTemplate: async (source, options) =>
         (await import("../templates/jinja.js")).parseTemplate(source, options),

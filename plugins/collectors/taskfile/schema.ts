@@ -1,10 +1,5 @@
-import { DURATION_PATTERN } from "fleetmeta/plugin";
+import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
-
-const duration = z.union([
-  z.number().min(0),
-  z.string().regex(DURATION_PATTERN, "must be seconds, or text such as 500ms or 2m"),
-]);
 
 const watchedPath = z
   .string()
@@ -16,8 +11,8 @@ export const metaSchema = z
     include_in_list: z.boolean().optional(),
     type: z.enum(["string", "number", "boolean", "enum", "json"]).optional(),
     values: z.array(z.string()).min(1, "needs at least one value").optional(),
-    ttl: duration.optional(),
-    timeout: duration.optional(),
+    ttl: durationSchema.optional(),
+    timeout: durationSchema.optional(),
     watch: z
       .union([z.boolean(), z.array(watchedPath).min(1, "needs at least one path")])
       .optional(),

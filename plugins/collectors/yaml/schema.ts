@@ -1,4 +1,4 @@
-import { DURATION_PATTERN } from "fleetmeta/plugin";
+import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 
 const MAX_ENTRIES = 1000;
@@ -7,11 +7,6 @@ const withinLimit = (section: object) => Object.keys(section).length <= MAX_ENTR
 
 /** The template name for reading any field, as in `fields.x`, even one that a workspace lacks. */
 export const FIELDS = "fields";
-
-const duration = z.union([
-  z.number().min(0),
-  z.string().regex(DURATION_PATTERN, "must be seconds, or text such as 500ms or 2m"),
-]);
 
 const cmd = z
   .string()
@@ -53,7 +48,7 @@ const field = z.lazy(() =>
       description: z.string().describe("What the field means").optional(),
       include_in_list: listed,
       includeInList: listed,
-      ttl: duration
+      ttl: durationSchema
         .describe("How long a value is reused; 60 s by default without watch, 0 for never")
         .optional(),
       watch: z
@@ -64,7 +59,7 @@ const field = z.lazy(() =>
         .boolean()
         .describe("Whether a server reruns it aside, and meanwhile gives the last value as stale")
         .optional(),
-      timeout: duration.describe("Replaces timeouts.field for this field").optional(),
+      timeout: durationSchema.describe("Replaces timeouts.field for this field").optional(),
     })
     .refine((each) => each.cmd !== undefined || onlyLists(each), {
       path: ["cmd"],

@@ -1,10 +1,10 @@
-import { readFile, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const POLL_MS = 100;
 
-export const hasCode = (error: unknown, code: string) =>
-  (error as NodeJS.ErrnoException).code === code;
+const hasCode = (error: unknown, code: string) => (error as NodeJS.ErrnoException).code === code;
 
 /**
  * Waits until it can create a lock file, and gives the function that removes it. A lock is taken
@@ -17,6 +17,7 @@ export async function lock(
   signal: AbortSignal,
 ): Promise<() => Promise<void>> {
   const unlock = () => rm(file, { force: true, recursive: true }).catch(() => undefined);
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 }).catch(() => undefined);
   for (;;) {
     try {
       await writeFile(file, String(process.pid), { flag: "wx", mode: 0o600 });

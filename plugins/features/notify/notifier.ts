@@ -5,7 +5,7 @@ import { isSameState, Matches, type Match } from "./matches.js";
 import { messageAbout, type Message } from "./message.js";
 import { runProgram } from "./program.js";
 import type { Rule } from "./rules.js";
-import { Store } from "./store.js";
+import { Deliveries } from "./store.js";
 import { addressProblem, callWebhook, RefusedError } from "./webhook.js";
 
 const AGENT_FIELDS = ["attention", "attention_reason", "git_branch", "pull_request_url"];
@@ -30,8 +30,8 @@ export async function runRule(rule: Rule, host: PluginHost, context: WorkerConte
     return;
   }
   const timeout = Math.min(toMilliseconds(rule.timeout ?? "30s"), LONGEST_TIMEOUT_MS);
-  const store = new Store(rule, host, timeout + LOCK_MARGIN_MS);
-  const matches = new Matches(rule, await store.read());
+  const store = new Deliveries(rule, host, timeout + LOCK_MARGIN_MS);
+  const matches = new Matches(rule, store.read());
   await new Notifier(rule, host, context, store, matches, timeout).run();
 }
 
@@ -45,7 +45,7 @@ class Notifier {
     private readonly rule: Rule,
     private readonly host: PluginHost,
     private readonly context: WorkerContext,
-    private readonly store: Store,
+    private readonly store: Deliveries,
     private readonly matches: Matches,
     /** For one delivery, in milliseconds. */
     private readonly timeout: number,

@@ -1,8 +1,7 @@
 import { dirname, isAbsolute } from "node:path";
-import { DURATION_PATTERN, type Located, type PluginHost } from "fleetmeta/plugin";
+import type { Located, PluginHost } from "fleetmeta/plugin";
+import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
-
-const NOT_A_DURATION = "must be seconds, or text such as 30s or 2m";
 
 export const isWebAddress = (text: string) => /^https?:\/\//i.test(text) && URL.canParse(text);
 
@@ -40,8 +39,7 @@ const ruleSchema = () =>
         .min(1, "must be 1 or more")
         .describe("More matches at once give one summary; by default 5, and never for a program")
         .optional(),
-      timeout: z
-        .union([z.number(), z.string().regex(DURATION_PATTERN, NOT_A_DURATION)])
+      timeout: durationSchema
         .refine((duration) => Number.parseFloat(String(duration)) > 0, "must be more than zero")
         .describe("The limit for one delivery; 30s by default")
         .optional(),

@@ -1,16 +1,10 @@
-import { chmod, mkdir, readFile } from "node:fs/promises";
-import { join } from "node:path";
-import type { PluginHost } from "fleetmeta/plugin";
-import writeAtomically from "write-file-atomic";
+import type { PluginHost, Store } from "fleetmeta/plugin";
 import * as z from "zod";
-import { hasCode, lock } from "./lock.js";
+import { lock } from "./lock.js";
 import { digestOf, type MatchState } from "./matches.js";
 import type { Rule } from "./rules.js";
 
-const VERSION = 1;
-
 const storedFile = z.object({
-  version: z.literal(VERSION),
   /** By agent id. */
   delivered: z.record(z.string(), z.object({ verdict: z.string(), event: z.string().optional() })),
 });
@@ -24,8 +18,9 @@ type Delivered = Map<string, MatchState>;
  * What one rule has delivered, in a file that all of the user's servers share. A file that cannot be
  * read or written is logged, and never holds a delivery back.
  */
-export class Store {
-  private readonly file: string;
+export class Deliveries {
+  private readonly key: string;
+  private readonly store: Store<z.infer<typeof storedFile>>;
   private latest = Promise.resolve();
 
   constructor(
@@ -34,18 +29,18 @@ export class Store {
     /** A lock that is older than this was left by a server that died. */
     private readonly lockTimeout: number,
   ) {
-    const key = digestOf([rule.when, rule.run, rule.url_env, rule.url, rule.format ?? "json"]);
-    this.file = join(host.stateDir, `${key}.json`);
+    this.key = digestOf([rule.when, rule.run, rule.url_env, rule.url, rule.format ?? "json"]);
+    this.store = host.store({
+      folder: ".",
+      version: 1,
+      schema: storedFile,
+      lasting: true,
+      onUnreadable: () => this.warn("is unreadable, or from a newer fleetmeta"),
+    });
   }
 
-  async read(): Promise<Delivered> {
-    try {
-      const { delivered } = storedFile.parse(JSON.parse(await readFile(this.file, "utf8")));
-      return new Map(Object.entries(delivered));
-    } catch (error) {
-      if (!hasCode(error, "ENOENT")) this.warn("is unreadable, or from a newer fleetmeta");
-      return new Map();
-    }
+  read(): Delivered {
+    return new Map(Object.entries(this.store.read(this.key)?.delivered ?? {}));
   }
 
   /**
@@ -54,10 +49,9 @@ export class Store {
    */
   update(signal: AbortSignal, change: (delivered: Delivered) => unknown): Promise<void> {
     const updating = this.latest.then(async () => {
-      await this.makeFolder().catch(() => undefined);
-      const unlock = await lock(`${this.file}.lock`, this.lockTimeout, signal);
+      const unlock = await lock(`${this.store.fileOf(this.key)}.lock`, this.lockTimeout, signal);
       try {
-        const delivered = await this.read();
+        const delivered = this.read();
         await change(delivered);
         await this.write(delivered).catch(() => this.warn("cannot be written"));
       } finally {
@@ -79,20 +73,13 @@ export class Store {
     return this.latest;
   }
 
-  private async makeFolder(): Promise<void> {
-    await mkdir(this.host.stateDir, { recursive: true, mode: 0o700 });
-    await chmod(this.host.stateDir, 0o700);
-  }
-
   private async write(delivered: Delivered): Promise<void> {
     const kept = Object.fromEntries([...delivered].slice(-MAX_AGENTS));
-    await writeAtomically(this.file, `${JSON.stringify({ version: VERSION, delivered: kept })}\n`, {
-      mode: 0o600,
-    });
+    await this.store.write(this.key, { delivered: kept });
   }
 
   private warn(problem: string): void {
-    const details = { rule: this.rule.label, error: `${this.file} ${problem}` };
+    const details = { rule: this.rule.label, error: `${this.store.fileOf(this.key)} ${problem}` };
     this.host.log.warn("notifications may be repeated", details);
   }
 }

@@ -1,7 +1,5 @@
-import { DURATION_PATTERN } from "fleetmeta/plugin";
+import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
-
-const DURATION = "must be seconds, or text such as 500ms or 2m";
 
 const hosts = z.lazy(() =>
   z.record(
@@ -23,10 +21,7 @@ const hosts = z.lazy(() =>
 );
 
 export const options = z.strictObject({
-  ttl: z
-    .union([z.number().nonnegative(), z.string().regex(DURATION_PATTERN, DURATION)], DURATION)
-    .default(60)
-    .describe("How long an answer from Gitea or Forgejo is reused"),
+  ttl: durationSchema.default(60).describe("How long an answer from Gitea or Forgejo is reused"),
   hosts: hosts.default({}).describe("The Gitea and Forgejo hosts, which may be sent a token"),
 });
 

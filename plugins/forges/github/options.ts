@@ -1,7 +1,5 @@
-import { DURATION_PATTERN } from "fleetmeta/plugin";
+import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
-
-const DURATION = "must be seconds, or text such as 500ms or 2m";
 
 const hostOptions = z.lazy(() =>
   z.strictObject({
@@ -15,10 +13,7 @@ const hostOptions = z.lazy(() =>
 );
 
 export const options = z.strictObject({
-  ttl: z
-    .union([z.number().nonnegative(), z.string().regex(DURATION_PATTERN, DURATION)], DURATION)
-    .default(60)
-    .describe("How long an answer from GitHub is reused"),
+  ttl: durationSchema.default(60).describe("How long an answer from GitHub is reused"),
   reserve: z
     .number()
     .min(0)

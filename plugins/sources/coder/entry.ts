@@ -1,3 +1,4 @@
+import { excludeSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 
 /** The token goes to this address, so it is nothing but a scheme, a host and perhaps a path. */
@@ -31,10 +32,7 @@ export const entryShape = z.strictObject({
     .enum(["ssh", "mcp"])
     .default("ssh")
     .describe("Runs commands with coder ssh, or with the coder_workspace_bash tool"),
-  exclude: z
-    .array(z.string().min(1, "is empty; give a name or a glob"))
-    .optional()
-    .describe("Names of workspaces to leave out; each may be a glob"),
+  exclude: excludeSchema,
   trust: z.boolean().default(true).describe("Runs the commands that these workspaces define"),
   prompt_parameter: z
     .string()

@@ -1,3 +1,4 @@
+import { excludeSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 
 export const entryShape = z.strictObject({
@@ -19,10 +20,7 @@ export const entryShape = z.strictObject({
     .describe(
       "Who runs commands; by default a dev container's remoteUser, or the container's user",
     ),
-  exclude: z
-    .array(z.string().min(1, "is empty; give a name or a glob"))
-    .optional()
-    .describe("Names of workspaces to leave out; each may be a glob"),
+  exclude: excludeSchema,
   trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
 });
 

@@ -1,4 +1,5 @@
 import { definePlugin, type Source } from "fleetmeta/plugin";
+import { excludeSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 import { discover } from "./discover.js";
 
@@ -9,10 +10,7 @@ const entry = z.strictObject({
     .describe("A folder or a glob; a main checkout brings all its worktrees"),
   trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
   worktrees: z.boolean().optional().describe("False takes a checkout without its other worktrees"),
-  exclude: z
-    .array(z.string().min(1, "is empty; give a name or a glob"))
-    .optional()
-    .describe("Names of workspaces to leave out; each may be a glob"),
+  exclude: excludeSchema,
   around: z
     .boolean()
     .optional()

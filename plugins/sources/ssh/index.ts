@@ -1,13 +1,10 @@
-import { definePlugin, toMilliseconds, DURATION_PATTERN, type Source } from "fleetmeta/plugin";
+import { definePlugin, toMilliseconds, type Source } from "fleetmeta/plugin";
+import { durationSchema, excludeSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 import { SshHost } from "./ssh-host.js";
 
 const config = z.strictObject({
-  linger: z
-    .union([
-      z.number().min(0),
-      z.string().regex(DURATION_PATTERN, "must be seconds, or text such as 2m"),
-    ])
+  linger: durationSchema
     .default(60)
     .describe("How long a server stays connected to a host after its last request"),
 });
@@ -25,10 +22,7 @@ const entry = z.strictObject({
     .array(z.union([z.string(), z.number()]))
     .default([])
     .describe("More arguments for ssh; relative paths start at this file's folder"),
-  exclude: z
-    .array(z.string().min(1, "is empty; give a name or a glob"))
-    .optional()
-    .describe("Names of workspaces to leave out; each may be a glob"),
+  exclude: excludeSchema,
   trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
 });
 

@@ -1,8 +1,8 @@
 import { readdirSync, statSync, utimesSync } from "node:fs";
 import * as z from "zod";
-import { internalsOf } from "../support/internals.js";
-import { sandbox } from "../support/sandbox.js";
-import { test } from "../support/test.js";
+import { internalsOf } from "../../support/internals.js";
+import { sandbox } from "../../support/sandbox.js";
+import { test } from "../../support/test.js";
 
 const FOLDER = "home/.cache/fleetmeta/last-known";
 

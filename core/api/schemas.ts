@@ -1,0 +1,22 @@
+/**
+ * Zod schemas for the options that many plugins have. They are published as
+ * `fleetmeta/plugin/schemas`, so that `fleetmeta/plugin` does not load Zod.
+ *
+ * @packageDocumentation
+ */
+import * as z from "zod";
+import { DURATION_PATTERN } from "./duration.js";
+
+const NOT_A_DURATION = "must be seconds, or text such as 500ms or 2m";
+
+/** A duration, as it was written. `toMilliseconds` converts it. */
+export const durationSchema = z.union(
+  [z.number().min(0, NOT_A_DURATION), z.string().regex(DURATION_PATTERN, NOT_A_DURATION)],
+  NOT_A_DURATION,
+);
+
+/** The `exclude` key of a source's entry, for `SourceContext.exclude`. */
+export const excludeSchema = z
+  .array(z.string().min(1, "is empty; give a name or a glob"))
+  .optional()
+  .describe("Names of workspaces to leave out; each may be a glob");
