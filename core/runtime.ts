@@ -8,6 +8,7 @@ import { Runner } from "./engine/runner.js";
 import { WatchOptions } from "./engine/watcher.js";
 import { checkContent } from "./features/content/check.js";
 import { Loader } from "./plugins/loader.js";
+import { ForgeSupport } from "./plugins/plugin-hosts.js";
 import type { KernelLimits } from "./watch/kernel.js";
 import { Branches } from "./workspaces/branches.js";
 import { FleetDefinition, WorkspaceIndex } from "./workspaces/workspace-index.js";
@@ -36,7 +37,7 @@ export class Runtime {
   /** Reads the settings, sets up the plugins and opens the sources. Throws a ConfigError if it cannot. */
   static async start(
     builtIn: readonly Plugin[] | ((settings: Settings) => Promise<readonly Plugin[]>),
-    options: RuntimeOptions,
+    options: RuntimeOptions & { forges: ForgeSupport["create"] },
     kernelLimits?: KernelLimits,
   ): Promise<Runtime> {
     const environment = new Environment(
@@ -51,6 +52,7 @@ export class Runtime {
         .provide(Environment, environment)
         .provide(Clock, options.clock ?? new Clock())
         .provide(Settings, settings)
+        .provide(ForgeSupport, new ForgeSupport(options.forges))
         .provide(
           FleetDefinition,
           new FleetDefinition(settings.layers.get("workspaces"), environment.cwd),

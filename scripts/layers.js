@@ -14,7 +14,6 @@ export const CORE_LAYERS = [
   "watch",
   "storage",
   "engine",
-  "forges",
   "plugins",
   "agents",
   "workspaces",
@@ -50,11 +49,12 @@ export function violation(file, specifier) {
   const target = specifier.startsWith(".") ? join(dirname(file), specifier) : undefined;
 
   if (top === "plugins") {
-    const ownFolder = `${placeOf(file).slice(0, 3).join("/")}/`;
+    const folders = [placeOf(file)[2], "shared"].map((name) => `plugins/${layer}/${name}/`);
     const allowed = target
-      ? target.startsWith(ownFolder)
+      ? folders.some((folder) => target.startsWith(folder))
       : !/^(fleetmeta(\/testing)?|tsyringe)$/.test(specifier);
-    return allowed ? undefined : "A plugin imports its own folder, libraries and the plugin API.";
+    if (allowed) return undefined;
+    return "A plugin imports its own folder, the shared one beside it, libraries and the plugin API.";
   }
   if (!target) {
     if (file === "core/api/schemas.ts" && specifier === "zod") return undefined;

@@ -20,6 +20,22 @@ export interface BatchOptions {
   concurrency?: number;
 }
 
+/** Work that goes on after its request has ended; see {@link PluginHost.detach}. */
+export interface Detached<T> {
+  /** What the work returns, without secrets. */
+  readonly result: Promise<T>;
+  /**
+   * In milliseconds: how long ago the request that started the work was received, and how much of
+   * its own timeout the work has used, which leaves out time in queues.
+   */
+  progress(): { age: number; spent: number };
+  /**
+   * Waits for the result, and the wait counts against no timeout. `giveUp` is called many times a
+   * second: when it returns an error, the wait rejects with that, and the work goes on.
+   */
+  wait(giveUp: () => Error | undefined): Promise<T>;
+}
+
 /** How to run a program on the host's own machine. These keys exist since fleetmeta 0.2. */
 export interface HostExecOptions extends ExecOptions {
   /** The absolute path of the folder to run it in; `/` by default. */
@@ -65,6 +81,13 @@ export interface PluginHost {
     loadMany: (keys: K[]) => Promise<(V | Error)[]>,
     options: BatchOptions,
   ): (key: K) => Promise<V>;
+  /**
+   * From within a field's `read` or a `check`, starts work that goes on after the request has ended,
+   * such as filling a cache from a slow server. It may use the same workspace, must return plain
+   * data, and may take twelve times `timeouts.collection`, and at least two minutes. Since
+   * fleetmeta 0.3.
+   */
+  detach<T>(work: () => Promise<T>): Detached<T>;
   /**
    * The standard `fetch`, through the proxy that `HTTPS_PROXY` or `HTTP_PROXY` names in `env`,
    * unless `NO_PROXY` lists the host. Since fleetmeta 0.2.

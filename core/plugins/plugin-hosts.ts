@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import type { ExecResult, HostExecOptions, Located, PluginHost } from "../api/index.js";
-import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { createFetch } from "../base/fetch.js";
@@ -10,18 +9,20 @@ import { Log } from "../config/log.js";
 import { Settings } from "../config/settings.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
-import { createForge } from "../forges/forge.js";
-import { Remotes } from "../forges/remotes.js";
 import { Processes } from "../machines/local/processes.js";
 import { runAlone } from "../machines/local/run-alone.js";
 import { Stores } from "../storage/json-store.js";
 import { Batches } from "./batches.js";
+import { DetachedCalls } from "./detached.js";
+
+/** Makes each plugin's `host.forge`, which the composition root supplies. */
+export class ForgeSupport {
+  constructor(readonly create: (host: PluginHost) => PluginHost["forge"]) {}
+}
 
 /** Makes the `host` that each plugin's `setup` gets. Libraries load when a plugin first needs them. */
 @service()
 export class PluginHosts {
-  private readonly remotes = new Remotes();
-
   constructor(
     @inject(Environment) private readonly environment: Environment,
     @inject(Settings) private readonly settings: Settings,
@@ -31,11 +32,12 @@ export class PluginHosts {
     @inject(Runner) private readonly runner: Runner,
     @inject(Timeouts) private readonly timeouts: Timeouts,
     @inject(Stores) private readonly stores: Stores,
-    @inject(Clock) private readonly clock: Clock,
+    @inject(DetachedCalls) private readonly detached: DetachedCalls,
+    @inject(ForgeSupport) private readonly forges: ForgeSupport,
   ) {}
 
   create(plugin: string, settings: ReadonlyMap<string, Located[]>): PluginHost {
-    const { environment, processes, remotes, runner, clock } = this;
+    const { environment, processes } = this;
     const { timeouts } = this.settings;
     const log = this.log.child({ plugin });
     const folder = join("plugins", encodeURIComponent(plugin));
@@ -54,8 +56,9 @@ export class PluginHosts {
         (await import("../templates/jinja.js")).parseTemplate(source, options),
       exec: (program, args = [], options) => this.exec(program, args, options ?? {}),
       batch: (loadMany, options) => this.batches.create(plugin, loadMany, options),
+      detach: (work) => this.detached.start(plugin, work),
       fetch: createFetch(environment.variables),
-      forge: (forge) => createForge({ forge, host, remotes, runner, clock }),
+      forge: (forge) => this.forges.create(host)(forge),
       remoteMachine: async (options) =>
         (await import("../machines/remote/machine.js")).createRemoteMachine(options, {
           environment,

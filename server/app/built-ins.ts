@@ -1,5 +1,7 @@
 import type { Plugin } from "../../core/api/index.js";
 
+export { forgeSupport } from "../../plugins/forges/shared/index.js";
+
 /**
  * The plugins that ship with fleetmeta, in the order in which they are set up. A report needs only
  * the sources, which find its workspace, and the agent programs, which read its hook.

@@ -7,7 +7,7 @@ import { Log } from "../../core/config/log.js";
 import { Settings } from "../../core/config/settings.js";
 import { Runtime } from "../../core/runtime.js";
 import type { AppOptions, LocalApp } from "./app.js";
-import { loadBuiltIns } from "./built-ins.js";
+import { forgeSupport, loadBuiltIns } from "./built-ins.js";
 import { localOperations } from "./local-operations.js";
 import { TOKEN_RULES } from "./tokens.js";
 
@@ -15,7 +15,7 @@ import { TOKEN_RULES } from "./tokens.js";
 export function startRuntime(options: AppOptions = {}): Promise<Runtime> {
   const builtIns = async (settings: Settings) =>
     loadBuiltIns({ reportOnly: options.reportOnly && !(await configuresPlugins(settings)) });
-  return Runtime.start(builtIns, { ...options, tokens: TOKEN_RULES });
+  return Runtime.start(builtIns, { ...options, forges: forgeSupport(), tokens: TOKEN_RULES });
 }
 
 /** Whether a file has a plugin's options or keys. They may name a secret, and only the plugin can tell. */

@@ -1,7 +1,7 @@
 import type { Json, Plugin } from "../../core/api/index.js";
 import { Fleet } from "../../core/fleet/fleet.js";
 import { Runtime } from "../../core/runtime.js";
-import { loadBuiltIns } from "../app/built-ins.js";
+import { forgeSupport, loadBuiltIns } from "../app/built-ins.js";
 import { TOKEN_RULES } from "../app/tokens.js";
 import type { Metadata } from "../embed/answers.js";
 import { scriptCommands, type Commands } from "./commands.js";
@@ -54,6 +54,7 @@ export async function withScenario<T>(
         plugins: wanted.filter((each) => typeof each !== "string"),
         config: { ...config, plugins: { ...(config?.plugins as object), [name]: options ?? {} } },
         env,
+        forges: forgeSupport(),
         tokens: TOKEN_RULES,
         cwd: path,
         paths: [path],

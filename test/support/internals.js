@@ -16,7 +16,7 @@ import { PluginCalls } from "../../dist/core/plugins/plugin-calls.js";
 import { Runtime } from "../../dist/core/runtime.js";
 import { Snapshots } from "../../dist/core/storage/snapshots.js";
 import { WorkspaceIndex } from "../../dist/core/workspaces/workspace-index.js";
-import { loadBuiltIns } from "../../dist/server/app/built-ins.js";
+import { forgeSupport, loadBuiltIns } from "../../dist/server/app/built-ins.js";
 import { appOf } from "../../dist/server/embed/host.js";
 import { drainFileEvents } from "./sandbox.js";
 
@@ -57,7 +57,11 @@ export const internalsOf = (host) => servicesOf(appOf(host).runtime);
 export async function internalsWithLimits(t, box, options, limits) {
   await drainFileEvents();
   const inBox = { cwd: box.dir, env: box.env, logLevel: "silent", ...options };
-  const runtime = await Runtime.start(await loadBuiltIns(), inBox, limits);
+  const runtime = await Runtime.start(
+    await loadBuiltIns(),
+    { ...inBox, forges: forgeSupport() },
+    limits,
+  );
   t.teardown(() => runtime.dispose());
   return servicesOf(runtime);
 }

@@ -1,11 +1,8 @@
-import type { Check, ForgeClient, ForgeServer } from "../api/index.js";
-import { messageOf } from "../base/errors.js";
-import { withTimeout } from "../base/timeout.js";
+import type { Check, ForgeClient, ForgeServer } from "fleetmeta/plugin";
 import { Connection } from "./connection.js";
-import type { Context } from "./context.js";
-import { BadTokenError } from "./errors.js";
+import { timingOf, type Context } from "./context.js";
+import { BadTokenError, TimeoutError, toError } from "./errors.js";
 import type { Store } from "./store.js";
-import { timingOf } from "./timing.js";
 
 /** The connection to each of a forge's servers, and the plugin's client over it. */
 export class Servers {
@@ -37,12 +34,16 @@ export class Servers {
     let found = "";
     try {
       found = `token from ${(await this.connectionTo(server).token()).source}`;
-      const client = await this.clientOf(server);
-      const { wait } = timingOf(this.context.host);
-      const checks = await withTimeout(wait, async () => client.check?.());
+      const { host } = this.context;
+      const { wait } = timingOf(host);
+      const checking = host.detach(async () => (await this.clientOf(server)).check?.());
+      const deadline = performance.now() + wait;
+      const checks = await checking.wait(() =>
+        performance.now() < deadline ? undefined : new TimeoutError("timed out after", wait),
+      );
       return checks ?? [{ name, result: "ok", message: found }];
     } catch (thrown) {
-      const message = messageOf(thrown);
+      const message = toError(thrown).message;
       if (thrown instanceof BadTokenError) return [{ name, result: "failure", message }];
       return [{ name, result: "warning", message: found ? `${found}, but ${message}` : message }];
     }

@@ -1,4 +1,4 @@
-import { permanentError, type ForgeClient, type PullRequest } from "../api/index.js";
+import { permanentError, type ForgeClient, type PullRequest } from "fleetmeta/plugin";
 import type { History } from "./history.js";
 import type { Head, Target } from "./target.js";
 
@@ -23,6 +23,7 @@ interface Candidate {
 
 /** How many closed or merged pull requests to compare with the branch; each starts git processes. */
 const FINISHED_TO_TRY = 3;
+const STATES = ["OPEN", "CLOSED", "MERGED"];
 const COMMIT_ID = /^[0-9a-f]{40,64}$/;
 
 /** The branch's pull request: an open one, or else a closed or merged one with its commits. */
@@ -56,9 +57,12 @@ export async function matchPull(matching: Matching): Promise<PullRequest | undef
   );
 }
 
-/** Commit ids are passed to git as arguments, so nothing else may pass for one. */
+/** A plugin's answer is not taken on trust: a state decides the match, and git gets the commit ids. */
 function checked(pull: PullRequest): PullRequest {
-  const { headCommit, mergeCommit, number } = pull;
+  const { headCommit, mergeCommit, number, state } = pull;
+  if (!STATES.includes(state)) {
+    throw new Error(`the state of pull request #${number} must be one of ${STATES.join(", ")}`);
+  }
   if (COMMIT_ID.test(headCommit) && (!mergeCommit || COMMIT_ID.test(mergeCommit))) return pull;
   throw new Error(`pull request #${number} has a malformed commit id`);
 }
@@ -71,6 +75,7 @@ async function candidatesOf(head: Head, matching: Matching): Promise<Candidate[]
   const searchParent = repositories.includes(repository);
   const search = { repository, branch, sources, searchParent };
   const { pulls, defaultBranch } = await matching.client.find(search);
+  if (!Array.isArray(pulls)) throw new Error("a forge's find must return { pulls }");
   if (head.home && branch === defaultBranch) return [];
 
   const comesFrom = ({ source }: PullRequest, names: string[]) =>

@@ -1,10 +1,10 @@
-import type { PluginHost } from "../api/index.js";
+import type { PluginHost } from "fleetmeta/plugin";
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { toError } from "../base/errors.js";
+import { toError } from "./errors.js";
 
 const VERSION = 1;
 const DAY = 24 * 3_600_000;

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { ForgeResponse, ForgeServer, ForgeToken } from "../api/index.js";
+import type { ForgeResponse, ForgeServer, ForgeToken } from "fleetmeta/plugin";
+import type { AnyForge } from "./context.js";
 import { PausedError } from "./errors.js";
-import type { AnyForge } from "./remotes.js";
 import type { Store } from "./store.js";
 
 const DEFAULT_RESERVE = 10;

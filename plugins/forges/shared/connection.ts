@@ -1,20 +1,19 @@
-import type {
-  ForgeBatchOptions,
-  ForgeConnection,
-  ForgeResponse,
-  ForgeServer,
-  ForgeToken,
-} from "../api/index.js";
-import { tooLargeError } from "../api/index.js";
-import { TimeoutError, toError } from "../base/errors.js";
-import { formatDuration } from "../base/format.js";
+import { readFile } from "node:fs/promises";
+import {
+  tooLargeError,
+  type ForgeBatchOptions,
+  type ForgeConnection,
+  type ForgeResponse,
+  type ForgeServer,
+  type ForgeToken,
+  type ForgeLogin,
+  type PluginHost,
+} from "fleetmeta/plugin";
 import { Batcher } from "./batcher.js";
-import type { Context } from "./context.js";
-import { BadTokenError } from "./errors.js";
+import { timingOf, type Context } from "./context.js";
+import { BadTokenError, TimeoutError, toError } from "./errors.js";
 import { Quota } from "./quota.js";
 import type { Store } from "./store.js";
-import { timingOf } from "./timing.js";
-import { findToken } from "./token.js";
 
 type RequestOptions = Parameters<ForgeConnection["request"]>[1];
 
@@ -24,7 +23,7 @@ export class Connection implements ForgeConnection {
   private readonly inFlight = new Set<{ startedAt: number }>();
   private lastDuration = 0;
   private foundToken?: Promise<ForgeToken>;
-  private batchers = 0;
+  private readonly batchers: { endOutage(): void }[] = [];
 
   constructor(
     private readonly context: Context,
@@ -61,9 +60,15 @@ export class Connection implements ForgeConnection {
     loadMany: (keys: K[]) => Promise<(V | Error)[]>,
     options: ForgeBatchOptions<K>,
   ): (key: K) => Promise<V> {
-    const id = [this.server.apiUrl, this.batchers++];
+    const id = [this.server.apiUrl, this.batchers.length];
     const batcher = new Batcher(this.context, this.store, { ...options, id, loadMany });
+    this.batchers.push(batcher);
     return (key) => batcher.get(key);
+  }
+
+  /** For a forced refresh, which asks even a server that has just timed out. */
+  endOutages(): void {
+    for (const batcher of this.batchers) batcher.endOutage();
   }
 
   token(): Promise<ForgeToken> {
@@ -132,8 +137,7 @@ export class Connection implements ForgeConnection {
 
 /** The error for a server that has not answered within `milliseconds`. */
 export function tooSlow({ name }: ForgeServer, milliseconds: number): TimeoutError {
-  const limit = formatDuration(Math.round(milliseconds));
-  return new TimeoutError(`${name} did not answer in ${limit}; raise timeouts.collection`);
+  return new TimeoutError(`${name} did not answer in`, milliseconds);
 }
 
 /** What OpenSSL makes of an answer in plain HTTP. */
@@ -158,4 +162,54 @@ function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** Looks in the server's variables, and then in its login. Throws a remedy when there is no token. */
+async function findToken(server: ForgeServer, host: PluginHost): Promise<ForgeToken> {
+  const { tokenVariables = [], login } = server;
+  const token = tokenVariables.map((name) => toToken(host.env[name], name)).find(Boolean);
+  if (token) return token;
+  if (login) return fromLogin(server, login, host);
+  throw noToken(server);
+}
+
+function noToken({ name, tokenVariables = [] }: ForgeServer, otherRemedy = ""): Error {
+  const remedy =
+    tokenVariables.length > 0 ? `set ${tokenVariables.join(" or ")}` : "give the host a token_env";
+  return new Error(`no token for ${name}: ${remedy}${otherRemedy}`);
+}
+
+function toToken(text: unknown, source: string): ForgeToken | undefined {
+  return typeof text === "string" && text.trim() ? { secret: text.trim(), source } : undefined;
+}
+
+async function fromLogin(server: ForgeServer, login: ForgeLogin, host: PluginHost) {
+  const { program, args, env, remedy } = login;
+  const saved = await fromFile(server, login, host).catch(toError);
+  if (saved && !(saved instanceof Error)) return saved;
+
+  const command = `\`${[program, ...args].join(" ").replace(/ -.*/, "")}\``;
+  const { stdout, exitCode } = await host.exec(program, args, { env }).catch((cause: unknown) => {
+    throw new Error(`no token for ${server.name}: ${command} did not finish`, { cause });
+  });
+  const token = exitCode === 0 && toToken(stdout, command);
+  if (token) return token;
+  // A broken file matters only when the program has no token either.
+  if (saved) throw saved;
+  if (exitCode !== 127) throw noToken(server, `, or run \`${remedy}\``);
+  throw noToken(server, ` (${program} was not found on the PATH, so its login cannot be used)`);
+}
+
+async function fromFile({ name }: ForgeServer, { files, keys }: ForgeLogin, host: PluginHost) {
+  for (const file of files) {
+    const text = await readFile(file, "utf8").catch(() => undefined);
+    if (text === undefined) continue;
+    const document = await host.parseYaml(text, file).catch((thrown: unknown) => {
+      // The parser's message may quote a token, so pass on only the line number.
+      const line = /^:\d+/.exec(toError(thrown).message.slice(file.length))?.[0] ?? "";
+      throw new Error(`no token for ${name}: ${file}${line} is not valid YAML`);
+    });
+    return toToken(document.at(...keys).value, file);
+  }
+  return undefined;
 }

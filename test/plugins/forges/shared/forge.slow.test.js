@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { collectMetadata } from "fleetmeta/testing";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { parseRemoteUrl } from "../../../dist/core/forges/address.js";
-import { sandbox } from "../../support/sandbox.js";
-import { test } from "../../support/test.js";
+import { parseRemoteUrl } from "../../../../dist/plugins/forges/shared/remotes.js";
+import { sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
-const guide = readFileSync(new URL("../../../docs/plugin-forges.md", import.meta.url), "utf8");
+const guide = readFileSync(new URL("../../../../docs/plugin-forges.md", import.meta.url), "utf8");
 const source = /```js\n(\/\/ anvil\.mjs.*?)```/s.exec(guide)[1];
 const { default: anvil } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
 
@@ -136,4 +136,33 @@ test("a forge without servers adds no collector, and so no work to a list", asyn
   }
   await box.host({ paths: ["app"], plugins: [{ ...anvil, setup }], env });
   t.deepEqual(collectors, []);
+});
+
+test("a client's mistakes fail its fields, and its secrets stay out of the cache", async (t) => {
+  const { box, change, env } = await scene(t);
+  const secret = "a-secret-of-the-plugin";
+  const pull = { ...change, state: "OPEN", headCommit: change.commit, source: PROJECT };
+  let find;
+  const connect = () => ({ find, describe: () => Promise.reject(new Error(`bad ${secret}`)) });
+  function setup(config, host) {
+    host.hideSecret(secret);
+    return anvil.setup(config, { ...host, forge: (forge) => host.forge({ ...forge, connect }) });
+  }
+  const scenario = { sandbox: box, folder: "app", plugins: ["git"], env };
+  const collect = async () => (await collectMetadata({ ...anvil, setup }, scenario)).data;
+
+  find = () => [pull];
+  t.regex((await collect())[NUMBER].error, /find must return \{ pulls \}/);
+  find = () => ({ pulls: [{ ...pull, state: "open" }] });
+  t.regex((await collect())[NUMBER].error, /must be one of OPEN, CLOSED, MERGED/);
+  find = () => ({ pulls: [pull] });
+  t.like(await collect(), {
+    [NUMBER]: { value: 7 },
+    pull_request_review: { error: "bad [secret]" },
+  });
+  const stored = readdirSync(box.env.HOME, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => readFileSync(`${parentPath}/${name}`, "utf8"));
+  t.true(stored.join().includes("bad [secret]"));
+  t.false(stored.join().includes(secret));
 });

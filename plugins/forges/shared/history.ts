@@ -1,5 +1,5 @@
-import { outputOf, type ExecResult, type Workspace } from "../api/index.js";
-import { gitFact } from "./git-facts.js";
+import { outputOf, type ExecResult, type Workspace, type PullRequestFacts } from "fleetmeta/plugin";
+import { gitFact } from "./context.js";
 
 /** A reflog entry for a new commit. A rebase that ends on the commit that it is onto made none. */
 const MADE_COMMIT = /^(\w+) (?:commit|cherry-pick|revert|.*\(finish\): \S+ onto (?!\1))/gm;
@@ -62,4 +62,32 @@ export class History {
     );
     return this.workspace.exec("git", args, { env, brief: true });
   }
+}
+
+interface PushState {
+  /** How many commits are on no remote. A change suggests a push, and invalidates the cache. */
+  unpushed?: number;
+  /** Whether the branch is pushed, but the forge has not updated the pull request's head yet. */
+  lagging: boolean;
+}
+
+/** Undefined when git cannot tell. A push is then noticed only when the TTL ends. */
+export async function unpushedIn(workspace: Workspace): Promise<number | undefined> {
+  return (await gitFact<number | null>(workspace, "git_unpushed").catch(() => null)) ?? undefined;
+}
+
+/**
+ * Runs git only when a push could change the result: for an open pull request at another commit.
+ */
+export async function pushStateOf(
+  facts: PullRequestFacts,
+  commit: string,
+  workspace: Workspace,
+  history: History,
+): Promise<PushState> {
+  const { pull_request_state: state, pull_request_head_commit: head } = facts;
+  if (state !== "OPEN" || typeof head !== "string" || head === commit) return { lagging: false };
+  const unpushed = await unpushedIn(workspace);
+  const lagging = unpushed === 0 && (await history.contains(head).catch(() => false)) === true;
+  return { unpushed, lagging };
 }

@@ -1,7 +1,6 @@
-import type { Workspace } from "../api/index.js";
-import type { Context } from "./context.js";
-import { gitFact } from "./git-facts.js";
-import type { AnyForge, Remote, Repository } from "./remotes.js";
+import type { Workspace } from "fleetmeta/plugin";
+import { gitFact, type AnyForge, type Context } from "./context.js";
+import type { Remote, Repository } from "./remotes.js";
 
 /** A branch on the forge that a pull request may have been opened from. */
 export interface Head {

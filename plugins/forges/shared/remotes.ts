@@ -1,9 +1,5 @@
-import type { Forge, ForgeServer, PullRequest, RemoteAddress, Workspace } from "../api/index.js";
-import { parseRemoteUrl, pathWithin, serverAt } from "./address.js";
-import { gitFact } from "./git-facts.js";
-import { SshAliases } from "./ssh-aliases.js";
-
-export type AnyForge = Forge<ForgeServer, PullRequest>;
+import type { ForgeServer, RemoteAddress, Workspace } from "fleetmeta/plugin";
+import { gitFact, type AnyForge } from "./context.js";
 
 /** A repository on a known server. */
 export interface Repository {
@@ -98,4 +94,72 @@ export class Remotes {
 function rankOf({ name, resolved, index }: Remote): number {
   const marks = [resolved !== undefined, name === "origin", name === "upstream"];
   return marks.includes(true) ? marks.indexOf(true) : marks.length + index;
+}
+
+const WITH_SCHEME =
+  /^(?<scheme>[\w+]+):\/\/([^/]*@)?(?<hostname>\w[\w.-]*)(:(?<port>\d*))?\/(?<path>.*)/;
+const SCP_LIKE = /^([^/:]*@)?(?<hostname>\w[\w.-]*):\/?(?!\/)(?<path>.*)/;
+/** At least an owner and a name. No segment is `.` or `..`, since a plugin may put them in a URL. */
+const REPOSITORY_PATH =
+  /^(?!(?:.*\/)?\.\.?(?:\.git)?(?:\/|$))([\w.-]+(?:\/[\w.-]+?)+?)(?:\.git)?\/*$/;
+
+/** Splits any form of URL that git takes for a repository on a server. */
+export function parseRemoteUrl(url: string): RemoteAddress | undefined {
+  const match = WITH_SCHEME.exec(url) ?? SCP_LIKE.exec(url);
+  const { scheme = "ssh", hostname, port, path: given = "" } = match?.groups ?? {};
+  const path = REPOSITORY_PATH.exec(given)?.[1]?.toLowerCase();
+  if (!hostname || !path) return undefined;
+  return { hostname, ...(port && { port: Number(port) }), path, ssh: /ssh/i.test(scheme) };
+}
+
+/** A server's name may carry its HTTP port, which says nothing about its SSH remotes. */
+function serverAt(
+  { hostname, port, ssh }: RemoteAddress,
+  servers: readonly ForgeServer[],
+): ForgeServer | undefined {
+  const host = hostname.toLowerCase();
+  const named = (matches: (name: string) => boolean) =>
+    servers.find(({ name, aliases = [] }) => [name, ...aliases].some(matches));
+  const bare = named((name) => name === host);
+  if (ssh) return bare ?? named((name) => name.startsWith(`${host}:`));
+  return named((name) => name === `${host}:${port}`) ?? bare;
+}
+
+/** An address's path without the server's URL prefix, which SSH remotes do not have. */
+function pathWithin({ urlPrefix = "" }: ForgeServer, { path, ssh }: RemoteAddress): string {
+  const prefix = `${urlPrefix.toLowerCase()}/`;
+  return !ssh && `/${path}`.startsWith(prefix) ? path.slice(prefix.length - 1) : path;
+}
+
+interface Resolution {
+  hostname: string;
+  expiresAt: number;
+}
+
+const LIFETIME = 10 * 60_000;
+
+/** Resolves host aliases with `ssh -G`, since ssh's files have wildcards, includes and conditions. */
+class SshAliases {
+  /** Shared work is private to a plugin, so this spares each further forge a process of its own. */
+  private readonly known = new Map<string, Resolution>();
+
+  async resolve(alias: string, workspace: Workspace): Promise<string> {
+    const key = `${alias} ${workspace.machineId}`;
+    let resolution = workspace.forceRefresh ? undefined : this.known.get(key);
+    if (!resolution || resolution.expiresAt <= Date.now()) {
+      const options = { across: "machine", watch: true } as const;
+      resolution = await workspace.share(`ssh -G ${alias}`, () => ask(alias, workspace), options);
+      this.known.set(key, resolution);
+    }
+    workspace.expireAt(resolution.expiresAt);
+    return resolution.hostname;
+  }
+}
+
+/** If ssh is missing or rejects its files, git cannot use an alias either, so there is none. */
+async function ask(alias: string, workspace: Workspace): Promise<Resolution> {
+  const expiresAt = Date.now() + LIFETIME;
+  workspace.expireAt(expiresAt);
+  const { stdout } = await workspace.exec("ssh", ["-G", "--", alias]);
+  return { hostname: /^hostname (\S+)/m.exec(stdout)?.[1] ?? alias, expiresAt };
 }

@@ -1,29 +1,31 @@
-import type {
-  Check,
-  ForgeServer,
-  PullRequestFacts,
-  PullRequestFieldName,
-  Workspace,
-} from "../api/index.js";
-import { toMilliseconds } from "../api/index.js";
-import { toError } from "../base/errors.js";
-import { timeoutError } from "../base/timeout.js";
-import type { Job } from "../engine/job.js";
-import { runInBackground, waitUnlessOverdue } from "./background.js";
+import {
+  toMilliseconds,
+  type Check,
+  type Detached,
+  type ForgeServer,
+  type PullRequestFacts,
+  type PullRequestFieldName,
+  type Workspace,
+} from "fleetmeta/plugin";
+import {
+  attemptsAfter,
+  basicFacts,
+  Entries,
+  failedFacts,
+  previousFacts,
+  toFieldValue,
+  toReadings,
+  type Entry,
+  type Readings,
+} from "./cache.js";
 import { tooSlow } from "./connection.js";
-import type { Context } from "./context.js";
-import { attemptsAfter, Entries, type Entry } from "./entries.js";
-import { isTransient } from "./errors.js";
-import { basicFacts, failedFacts } from "./facts.js";
-import { gitFact } from "./git-facts.js";
-import { History } from "./history.js";
+import { gitFact, timingOf, type Context } from "./context.js";
+import { isTransient, TimeoutError, toError } from "./errors.js";
+import { History, pushStateOf } from "./history.js";
 import { matchPull } from "./match.js";
-import { pushStateOf } from "./push.js";
-import { previousFacts, toFieldValue, toReadings, type Readings } from "./readings.js";
 import { Servers } from "./servers.js";
 import { Store } from "./store.js";
 import { targetOf, type Target } from "./target.js";
-import { timingOf } from "./timing.js";
 
 /** One search for a workspace's pull request, and for its details. */
 interface Lookup {
@@ -32,22 +34,21 @@ interface Lookup {
   target: Target;
   commit: string;
   earlier: Entry | undefined;
-  /** When the request that started it was received, on the host's clock. */
-  receivedAt: number;
-  job?: Job;
   /** What is known while the details are still awaited. */
   found?: PullRequestFacts;
 }
 
 interface RunningLookup {
   lookup: Lookup;
-  result: Promise<Entry>;
+  work: Detached<{ made: Entry; failed: boolean }>;
+  /** Settles once the result is in the cache. */
+  saved: Promise<void>;
 }
 
 const DEFAULT_TTL = 60;
 
 /** Serves each workspace's pull request from the cache, and asks the forge on a miss. */
-export class PullRequests {
+export class Lookups {
   private readonly entries: Entries;
   private readonly servers: Servers;
   private readonly running = new Map<string, RunningLookup>();
@@ -84,14 +85,16 @@ export class PullRequests {
       return earlier.readings;
     }
 
-    const { receivedAt } = context.runner.currentJob().request;
-    const wanted = { workspace, key, target, commit, earlier, receivedAt };
-    const { lookup, result } = this.join(wanted) ?? this.start(wanted);
-    const made = await waitUnlessOverdue(context.runner, result, () => this.overdueError(lookup));
-    if (made instanceof Error) {
+    const wanted = { workspace, key, target, commit, earlier };
+    const running = this.join(wanted) ?? this.start(wanted);
+    const outcome = await running.work.wait(() => this.overdueError(running)).catch(toError);
+    if (outcome instanceof Error) {
       workspace.expireAt(Date.now());
-      return toReadings({ ...failedFacts(made), ...lookup.found }, Date.now(), earlier?.readings);
+      const facts = { ...failedFacts(outcome), ...running.lookup.found };
+      return toReadings(facts, Date.now(), earlier?.readings);
     }
+    const { made } = outcome;
+    await running.saved;
     // This also makes the fields depend on what the lookup read in its own job.
     const fresh = await entries.isFresh(made, commit, workspace);
     workspace.expireAt(fresh ? entries.expiryOf(made) : Date.now());
@@ -102,42 +105,42 @@ export class PullRequests {
    * Why to stop waiting for a lookup, if it is time to. A large fleet takes many requests, so time
    * in the queue counts only while the server is slow.
    */
-  private overdueError({ receivedAt, target, job }: Lookup): Error | undefined {
+  private overdueError({ lookup, work }: RunningLookup): Error | undefined {
     const { wait } = timingOf(this.context.host);
-    const { server } = target.base;
-    if (this.context.clock.now() - receivedAt < wait) return undefined;
+    const { server } = lookup.target.base;
+    const { age, spent } = work.progress();
+    if (age < wait) return undefined;
     if (this.servers.connectionTo(server).isSlow) return tooSlow(server, wait);
-    if (!job || job.spent < wait) return undefined;
-    return timeoutError({ milliseconds: Math.round(wait), setting: "timeouts.collection" });
+    return spent < wait ? undefined : new TimeoutError("timed out after", wait);
   }
 
   /** A forced refresh wants a newer answer, but does not add to the load of a slow server. */
   private join({ key, commit, workspace }: Lookup): RunningLookup | undefined {
     const running = this.running.get(key);
     if (running?.lookup.commit !== commit) return undefined;
-    return !workspace.forceRefresh || this.overdueError(running.lookup) ? running : undefined;
+    return !workspace.forceRefresh || this.overdueError(running) ? running : undefined;
   }
 
   /** The lookup fills the cache even if no field waits for it any more. */
   private start(lookup: Lookup): RunningLookup {
-    const { runner, host } = this.context;
-    const result = runInBackground(runner, timingOf(host).lookup, (job) => {
-      lookup.job = job;
-      return this.refresh(lookup);
-    });
-    const running = { lookup, result };
-    this.running.set(lookup.key, running);
-    const forget = () => this.isLatest(lookup) && this.running.delete(lookup.key);
-    result.then(forget, forget);
+    const { workspace, key, target } = lookup;
+    if (workspace.forceRefresh) this.servers.connectionTo(target.base.server).endOutages();
+    const work = this.context.host.detach(() => this.refresh(lookup));
+    const isLatest = () => this.running.get(key)?.lookup === lookup;
+    const saved = work.result
+      .then(async ({ made, failed }) => {
+        if (isLatest()) await this.entries.save(workspace, key, made, failed);
+      })
+      // The fields that wait for the work report its failure.
+      .catch(() => undefined)
+      .finally(() => isLatest() && this.running.delete(key));
+    const running = { lookup, work, saved };
+    this.running.set(key, running);
     return running;
   }
 
-  private isLatest(lookup: Lookup): boolean {
-    return this.running.get(lookup.key)?.lookup === lookup;
-  }
-
-  private async refresh(lookup: Lookup): Promise<Entry> {
-    const { workspace, key, target, commit, earlier } = lookup;
+  private async refresh(lookup: Lookup): Promise<{ made: Entry; failed: boolean }> {
+    const { workspace, target, commit, earlier } = lookup;
     const { signal } = workspace;
     const same = earlier?.commit === commit ? earlier : undefined;
     const history = new History(workspace, target.branch, target.detached ? commit : undefined);
@@ -155,10 +158,7 @@ export class PullRequests {
     const attempts = attemptsAfter(facts, lagging, same?.attempts ?? 0);
     const readings = toReadings(facts, at, earlier?.readings);
     const made = { commit, unpushed, at, attempts, readings };
-    if (this.isLatest(lookup)) {
-      await this.entries.save(workspace, key, made, isTransient(facts.pull_request_number));
-    }
-    return made;
+    return { made, failed: isTransient(facts.pull_request_number) };
   }
 
   private async ask(lookup: Lookup, history: History, same?: Entry): Promise<PullRequestFacts> {
