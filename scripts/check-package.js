@@ -82,7 +82,7 @@ const schemas = await generateSchemas();
 for (const [name, text] of Object.entries(schemas)) compare(`schemas/${name}`, text);
 
 const entries = Object.fromEntries(
-  ["./plugin", "./testing", "."].map((path) => [
+  ["./plugin", "./plugin/schemas", "./testing", "."].map((path) => [
     posix.join(manifest.name, path),
     resolve(manifest.exports[path].types),
   ]),

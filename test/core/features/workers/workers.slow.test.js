@@ -3,11 +3,11 @@ import { runWorkers } from "fleetmeta/testing";
 import waitLog from "../../../../examples/plugins/wait-log.js";
 import { configure } from "../../../support/configure.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
+import { test } from "../../../support/test.js";
 
 const PLUGIN = `import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { test } from "../../../support/test.js";
 let crashes = 0;
 export default { apiVersion: 1, name: "busy", requires: ">=0.2", setup(_, host) {
   const note = (line) => appendFileSync(host.env.NOTES, line + "\\n");
