@@ -114,6 +114,16 @@ export interface TrustRequest {
   unapprovable?: string;
 }
 
+/** A process that works in a workspace; see {@link Workspace.processes}. */
+export interface WorkspaceProcess {
+  /** Its id on the workspace's machine. */
+  pid: number;
+  /** The name of its program, without arguments, which may hold secrets. */
+  program: string;
+  /** The real path of its working folder: the workspace's, or one below it. */
+  folder: string;
+}
+
 /** A collector's only way into a workspace: the same on every machine. */
 export interface Workspace extends Tracker {
   /** A stable id, derived from the workspace's {@link WorkspaceSpec.key}. */
@@ -166,6 +176,13 @@ export interface Workspace extends Tracker {
    * `read`, not in `collect`. Since fleetmeta 0.2.
    */
   withPeers<T>(use: (peers: PeerGroup) => Awaitable<T>, options?: PeerOptions): Promise<T>;
+  /**
+   * The processes whose working folder is in the workspace, without fleetmeta's own. Those of other
+   * users are seen only by root. A request scans each machine once, and a result that used the scan
+   * is not cached by `watch`. Rejects where processes cannot be seen, as from a sandbox. Since
+   * fleetmeta 0.3.
+   */
+  processes(): Promise<WorkspaceProcess[]>;
   /** The state of the workspace's agent. */
   agent(): Promise<AgentState>;
   /**

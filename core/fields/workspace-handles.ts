@@ -1,3 +1,4 @@
+import { ProcessScan } from "../agents/process-scan.js";
 import type { Command, Tracker, TrustRequest, Workspace } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { readInside } from "../base/files.js";
@@ -31,6 +32,7 @@ export class WorkspaceHandles {
     @inject(AgentStatus) private readonly agentStatus: AgentStatus,
     @inject(Peers) private readonly peers: Peers,
     @inject(SharedFolders) private readonly folders: SharedFolders,
+    @inject(ProcessScan) private readonly scan: ProcessScan,
     @inject(Settings) private readonly settings: Settings,
   ) {}
 
@@ -76,6 +78,12 @@ export class WorkspaceHandles {
       withPeers: (use, options) =>
         trackers.withJob((job) =>
           this.peers.use(job, workspace, (peer) => this.fieldsOf(peer), use, options),
+        ),
+      processes: () =>
+        trackers.withJob((job) =>
+          workspace.call(job, "processes", (machine) =>
+            this.scan.within(job, machine, workspace.path),
+          ),
         ),
       agent: () => trackers.withJob((job) => this.agentStatus.of(job, workspace)),
       requireTrust: (request) =>

@@ -7,6 +7,7 @@ import { Watchdog } from "./watchdog.js";
 @service()
 export class Processes {
   private readonly groups = new Set<ProcessGroup>();
+  private readonly observers = new Set<Set<number | undefined>>();
   private readonly watchdog = new Watchdog();
   private disposed = false;
 
@@ -23,6 +24,7 @@ export class Processes {
 
     this.groups.add(group);
     this.watchdog.add(pid);
+    for (const seen of this.observers) seen.add(pid);
     group.child.once("exit", () => {
       void group.end().then(() => {
         this.groups.delete(group);
@@ -30,6 +32,17 @@ export class Processes {
       });
     });
     return group;
+  }
+
+  /** Runs `work`, and gives the id of every process group that this host had at some time meanwhile. */
+  async groupsDuring<T>(work: () => Promise<T>) {
+    const groups = new Set([...this.groups].map(({ child }) => child.pid));
+    this.observers.add(groups);
+    try {
+      return { value: await work(), groups };
+    } finally {
+      this.observers.delete(groups);
+    }
   }
 
   async dispose(): Promise<void> {

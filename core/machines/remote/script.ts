@@ -8,6 +8,9 @@ const FUNCTIONS = source.replace(/^\s*(#.*\n\s*)*/gm, "");
 /** Sends a shell's replies to descriptor 3, and anything else that it prints nowhere. */
 export const REDIRECTIONS = "3>&1 >/dev/null 2>&1";
 
+/** The last argument of each of fleetmeta's shells, by which a process scan knows them. */
+export const SHELL_NAME = "fleetmeta-shell";
+
 /** Shell text that expands to `mark` without containing it, so a terminal's echo or `ps` cannot match. */
 export function splitMark(mark: string): string {
   return `${mark.slice(0, 4)}""${mark.slice(4)}`;
@@ -35,5 +38,5 @@ export function underSh(script: string): string {
   const escaped = Buffer.from(script)
     .toString("latin1")
     .replace(/[^ -~]|^-|['"$`\\!%]/g, (c) => `\\${c.charCodeAt(0).toString(8).padStart(3, "0")}`);
-  return `exec sh -c 'eval "$(printf "${escaped}")"'`;
+  return `exec sh -c 'eval "$(printf "${escaped}")"' ${SHELL_NAME}`;
 }

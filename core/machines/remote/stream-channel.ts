@@ -8,7 +8,7 @@ import type { Processes } from "../local/processes.js";
 import { failureOf, noAnswer, PendingRequest, silenceTimeout } from "./channel.js";
 import type { Channel, ChannelOptions, Failure, Request, SilenceTimeout } from "./channel.js";
 import { Frames, newMark, type Reply } from "./frames.js";
-import { splitMark, FLUSH, invoke, prelude, REDIRECTIONS, underSh } from "./script.js";
+import { splitMark, FLUSH, invoke, prelude, REDIRECTIONS, SHELL_NAME, underSh } from "./script.js";
 
 const TICK_MS = 100;
 /** How long a connection may be silent before it is pinged. */
@@ -51,7 +51,7 @@ export class StreamChannel implements Channel {
     // A forced terminal would echo, convert and cut what passes, so nothing is sent before it is raw.
     const opening = `[ -t 0 ] && stty raw -echo -iexten; echo ${splitMark(this.greeting)}`;
     const { program, args, env, cwd } = transport.connect(
-      underSh(`${opening}; exec sh -s ${REDIRECTIONS}`),
+      underSh(`${opening}; exec sh -s ${SHELL_NAME} ${REDIRECTIONS}`),
     );
     this.group = processes.start(program, args, cwd ?? "/", {
       ...environment.connectionChanges,

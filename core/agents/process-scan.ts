@@ -1,0 +1,155 @@
+// Which processes work in which folder. One script serves every machine, this one included.
+import {
+  failureError,
+  outputOf,
+  type Command,
+  type Machine,
+  type WorkspaceProcess,
+} from "../api/index.js";
+import { inject, service } from "../base/di.js";
+import { isInside } from "../base/files.js";
+import { MEBIBYTE } from "../base/limits.js";
+import type { Job } from "../engine/job.js";
+import { Processes } from "../machines/local/processes.js";
+import { SHELL_NAME } from "../machines/remote/script.js";
+import { Inspections } from "./inspections.js";
+
+/** The command line of any fleetmeta program, and of the shell that one keeps on a remote machine. */
+const OWN_COMMAND = [
+  "([^ ]*/)?node[^ /]* (-[^ ]* )*([^ ]*/)?fleetmeta(\\.js)?( |$)",
+  `sh -[cs] (.* )?${SHELL_NAME} *$`,
+].join("|");
+
+/**
+ * Prints four sections, separated by two NULs: how it looked, each process's folder, the ids of
+ * fleetmeta's own processes, and the process table. The table comes last, so that a process that is
+ * in it was there for the other two. Command lines may hold secrets, and stay on their machine.
+ */
+const SCRIPT = `own=$1
+if [ -r /proc/self/stat ]; then
+  printf 'proc %s\\0\\0' "$(readlink /proc/self/ns/pid)"
+  for entry in /proc/[0-9]*; do
+    [ -d "$entry/cwd" ] || continue
+    cd -P "$entry/cwd" && [ "$entry/cwd" -ef "$PWD" ] && folder=$PWD || folder=$(readlink "$entry/cwd")
+    printf 'p%s\\0n%s\\0\\n' "\${entry#/proc/}" "$folder"
+  done 2>/dev/null
+  printf '\\0\\0'
+  for file in $(grep -l fleetmeta /proc/[0-9]*/cmdline 2>/dev/null); do
+    tr '\\0\\n' '  ' <"$file" | grep -qE "^($own)" && echo "$file"
+  done 2>/dev/null
+  printf '\\0\\0'
+  cat /proc/[0-9]*/stat 2>/dev/null
+else
+  command -v lsof >/dev/null || { echo 'lsof is not installed' >&2; exit 1; }
+  printf 'lsof\\0\\0'
+  lsof -w -n -d cwd -F0pn
+  printf '\\0\\0'
+  ps -A -ww -o pid= -o command= | grep -E "^ *[0-9]+ +($own)" | while read -r pid rest; do echo "$pid"; done
+  printf '\\0\\0'
+  ps -A -o pid= -o ppid= -o pgid= -o ucomm=
+fi
+exit 0`;
+
+const SCAN: Command = {
+  cwd: "/",
+  program: "sh",
+  args: ["-c", SCRIPT, "sh", OWN_COMMAND],
+  env: { LC_ALL: "C" },
+  brief: true,
+  maxOutput: 64 * MEBIBYTE,
+};
+
+const FOLDER = /p(\d+)\0(?:\n?fcwd\0)?n([^\0]+)/g;
+const PROC_ROW =
+  /^(?<pid>\d+) \((?<program>.*)\) [^ZX] (?<parent>\d+) (?<group>\d+) (?<session>\d+) /gm;
+const PS_ROW = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<program>.*?) *$/gm;
+const LSOF_ESCAPES: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
+
+/** The kernel gives the machine's own process namespace this number. */
+const MACHINE_NAMESPACE = "pid:[4026531836]";
+const SANDBOX_PROGRAM = /^(bwrap|codex-linux-san|firejail)/;
+
+interface Row {
+  program: string;
+  parent: number;
+  group: number;
+  /** Only on Linux. */
+  session?: string;
+}
+
+/** Implements `workspace.processes`, with one scan for each machine and request. */
+@service()
+export class ProcessScan {
+  constructor(
+    @inject(Inspections) private readonly inspections: Inspections,
+    @inject(Processes) private readonly started: Processes,
+  ) {}
+
+  async within(job: Job, machine: Machine, folder: string): Promise<WorkspaceProcess[]> {
+    const all = await this.inspections.share(job, machine, "process scan", async (own) => {
+      // A process's start or end raises no event, so no later request may use this answer.
+      own.freshness.expireNow();
+      const scan = () => own.call(() => machine.exec(SCAN, own));
+      const { value, groups } = await this.started.groupsDuring(scan);
+      return parseScan(outputOf(value), machine === this.inspections.local ? groups : new Set());
+    });
+    return all.filter((each) => isInside(folder, each.folder)).map((each) => ({ ...each }));
+  }
+}
+
+/** Leaves out fleetmeta's own processes, which include those of `ownGroups`, and their descendants. */
+function parseScan(output: string, ownGroups: ReadonlySet<unknown>): WorkspaceProcess[] {
+  const [method = "", folders = "", marked = "", rows = ""] = output.split("\0\0");
+  const fromProc = method.startsWith("proc");
+  const table = parseTable(rows, fromProc ? PROC_ROW : PS_ROW);
+  const found = [...folders.matchAll(FOLDER)];
+  // The scan must at least have seen itself.
+  if (found.length === 0 || table.size === 0 || isSandbox(method, table.get(1))) {
+    throw failureError({
+      code: "sandboxed",
+      message: "this machine's processes are hidden, as in a sandbox",
+      remedy: "run fleetmeta outside it",
+    });
+  }
+
+  const own = new Set(marked.match(/\d+/g)?.map(Number));
+  for (const [pid, { group }] of table) if (ownGroups.has(group)) own.add(pid);
+  for (const pid of own)
+    for (const [child, { parent }] of table) if (parent === pid) own.add(child);
+
+  return found.flatMap(([, id, path = ""]) => {
+    const pid = Number(id);
+    const row = table.get(pid);
+    if (!row || own.has(pid)) return [];
+    return { pid, program: row.program, folder: fromProc ? path : unescapeLsof(path) };
+  });
+}
+
+function parseTable(text: string, pattern: RegExp): Map<number, Row> {
+  return new Map(
+    [...text.matchAll(pattern)].map(
+      ({ groups: { pid, program = "", parent, group, session } = {} }) => [
+        Number(pid),
+        { program, parent: Number(parent), group: Number(group), session },
+      ],
+    ),
+  );
+}
+
+/**
+ * A container is a machine of its own, whose first process leads a session. A sandbox has the files
+ * of the machine around it: its first process is the sandbox's tool, or in a session from outside.
+ */
+function isSandbox(method: string, first: Row | undefined): boolean {
+  if (method === "lsof") return first === undefined;
+  if (method.endsWith(MACHINE_NAMESPACE) || !first) return false;
+  return first.session === "0" || SANDBOX_PROGRAM.test(first.program);
+}
+
+/** lsof writes a backslash, a control character and each byte outside ASCII as C would. */
+function unescapeLsof(path: string): string {
+  const bytes = path.replace(/\\(?:x([0-9a-f]{2})|(.))/g, (_, hex?: string, letter: string = "") =>
+    hex ? String.fromCharCode(parseInt(hex, 16)) : (LSOF_ESCAPES[letter] ?? letter),
+  );
+  return Buffer.from(bytes, "latin1").toString();
+}
