@@ -10,7 +10,7 @@ import { checkContent } from "./features/content/check.js";
 import { Loader } from "./plugins/loader.js";
 import { ForgeSupport } from "./plugins/plugin-hosts.js";
 import type { KernelLimits } from "./watch/kernel.js";
-import { Branches } from "./workspaces/branches.js";
+import { Branches } from "./workspaces/workspace-finder.js";
 import { FleetDefinition, WorkspaceIndex } from "./workspaces/workspace-index.js";
 
 export interface RuntimeOptions extends SettingsOptions {

@@ -9,10 +9,9 @@ import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { Trackers } from "../engine/trackers.js";
 import { Snapshots } from "../storage/snapshots.js";
-import { holding } from "../workspaces/hold.js";
+import { holding, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { UnlistedCheckouts } from "../workspaces/unlisted-checkouts.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
-import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import type { FieldLookup } from "./field-lookup.js";
 
 type FieldsOf = (workspace: WorkspaceState) => FieldLookup;

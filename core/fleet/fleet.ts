@@ -6,8 +6,8 @@ import { Requests, type RequestOptions } from "../engine/requests.js";
 import { CollectionRunner, type Selection } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import type { AgentDetail, AgentList, Metadata } from "../shapes/fleet.js";
-import { shownPath } from "../workspaces/shown-path.js";
-import { SpecHooks } from "../workspaces/spec-hooks.js";
+import { shownPath } from "../workspaces/workspace-state.js";
+import { SourceLister } from "../workspaces/source-lister.js";
 import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js";
 import { Lists, type ListQuery } from "./lists.js";
 import { Notes } from "./notes.js";
@@ -31,7 +31,7 @@ export class Fleet {
     @inject(Requests) private readonly requests: Requests,
     @inject(Lists) private readonly lists: Lists,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
-    @inject(SpecHooks) private readonly specHooks: SpecHooks,
+    @inject(SourceLister) private readonly lister: SourceLister,
     @inject(CollectionRunner) private readonly collections: CollectionRunner,
     @inject(UnknownFields) private readonly unknownFields: UnknownFields,
     @inject(Notes) private readonly notes: Notes,
@@ -76,7 +76,7 @@ export class Fleet {
             fieldSet: collection.fieldSet,
           }),
         }),
-        this.specHooks.details(workspace).catch(toError),
+        this.lister.details(workspace).catch(toError),
       ]);
       await this.refuseTypos(job, fields, fieldSet);
       const agent = { ...collected, path: shownPath(workspace, this.environment) };

@@ -5,10 +5,9 @@ import { CollectionRunner } from "../fields/collection-runner.js";
 import { Registry } from "../plugins/registry.js";
 import { AGENT_KEYS } from "../shapes/agent-keys.js";
 import { STATUSES } from "../shapes/statuses.js";
-import { shownPath } from "../workspaces/shown-path.js";
+import { shownPath, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
-import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { FIELD_SET } from "./present.js";
 
 /** Where a workspace is. */

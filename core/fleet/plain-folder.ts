@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import { shellQuote } from "../api/index.js";
 import { fewOf } from "../base/causes.js";
 import type { FieldSet } from "../fields/field-set.js";
-import { nearbyCheckouts, type CheckoutGroup } from "../workspaces/nearby-checkouts.js";
+import { nearbyCheckouts, type CheckoutGroup } from "../workspaces/unlisted-checkouts.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 
 /** More checkouts than this in one folder are suggested as a glob, whatever else that matches. */

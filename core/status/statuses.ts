@@ -6,7 +6,7 @@ import { canInspect, StoredReports } from "./stored-reports.js";
 import type { Paging, TaskPage } from "../shapes/history.js";
 import type { Hook, ReportedStatus } from "../shapes/statuses.js";
 import { Reports, toTask, type IncomingReport } from "./reports.js";
-import { SpecHooks } from "../workspaces/spec-hooks.js";
+import { SourceLister } from "../workspaces/source-lister.js";
 import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 
@@ -27,7 +27,7 @@ export class Statuses {
   constructor(
     @inject(Requests) private readonly requests: Requests,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
-    @inject(SpecHooks) private readonly specHooks: SpecHooks,
+    @inject(SourceLister) private readonly lister: SourceLister,
     @inject(Reports) private readonly reports: Reports,
     @inject(StoredReports) private readonly stored: StoredReports,
   ) {}
@@ -101,7 +101,7 @@ export class Statuses {
   async allTasks(target: Target): Promise<Task[]> {
     const workspace = await this.find(target);
     const { spec } = workspace;
-    const tasks = (await this.specHooks.history(workspace)) ?? (await this.storedTasks(workspace));
+    const tasks = (await this.lister.history(workspace)) ?? (await this.storedTasks(workspace));
     // A source that could not be listed may be one that keeps the history itself.
     const unavailable = workspace.unavailableError();
     if (tasks.length === 0 && spec.agent && !spec.history && unavailable) throw unavailable;

@@ -1,3 +1,4 @@
+import type { Machine, WorkspaceSpec } from "../api/index.js";
 import { UsageError } from "../base/errors.js";
 
 interface Named {
@@ -57,3 +58,21 @@ export function sortByName<T extends { name: string }>(items: readonly T[]): T[]
     .sort((a, b) => (a.key < b.key ? -1 : 1))
     .map(({ item }) => item);
 }
+
+/** Implements `listing.exclude`. */
+export async function exclude(
+  specs: readonly WorkspaceSpec[],
+  patterns: readonly string[] = [],
+  local: Machine,
+): Promise<WorkspaceSpec[]> {
+  if (patterns.length === 0) return [...specs];
+  const { default: picomatch } = await import("picomatch");
+  const matches = picomatch([...patterns], { dot: true, nonegate: true });
+  return specs.filter(({ names, machine }) => {
+    const spellings = machine === local ? names : [...names, ...names.map(withoutMachine)];
+    return !spellings.some((name) => matches(name));
+  });
+}
+
+/** The folder of `MACHINE:FOLDER`. */
+const withoutMachine = (name: string) => name.slice(name.indexOf(":") + 1);

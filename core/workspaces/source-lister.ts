@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Listing, Machine, MachineSpec, WorkspaceSpec } from "../api/index.js";
+import type { Listing, Machine, MachineSpec, Task, WorkspaceSpec } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { messageOf, UnreachableError } from "../base/errors.js";
@@ -12,11 +12,10 @@ import { LocalMachine } from "../machines/local/local-machine.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { PluginHosts } from "../plugins/plugin-hosts.js";
 import { Snapshots } from "../storage/snapshots.js";
-import { holding } from "./hold.js";
-import type { SourceEntry } from "./source-entry.js";
-import { SourceOpener } from "./source-opener.js";
-import { checkMachineSpecs, checkSpecs } from "./source-results.js";
-import type { ListedWorkspace } from "./workspace-state.js";
+import { exclude } from "./names.js";
+import { holding, type ListedWorkspace, type WorkspaceState } from "./workspace-state.js";
+import { SourceOpener, type SourceEntry } from "./source-entry.js";
+import { checkDetails, checkHistory, checkMachineSpecs, checkSpecs } from "./source-results.js";
 
 /** What is stored of an entry's workspaces, to show while it cannot be listed. */
 const storedList = z.array(
@@ -51,7 +50,7 @@ const UNKNOWN_MACHINE: Machine = {
   subfolders: unreachable,
 };
 
-/** Lists source entries. One that fails costs only its own rows. */
+/** Asks sources about their workspaces. An entry that fails costs only its own rows. */
 @service()
 export class SourceLister {
   constructor(
@@ -99,6 +98,28 @@ export class SourceLister {
     return stored.length > 0 ? stored.some(({ local }) => local) : undefined;
   }
 
+  /** Undefined when the source has none. */
+  async details({ source, spec }: WorkspaceState) {
+    if (!spec.details) return undefined;
+    return this.calls.run({
+      plugin: source,
+      timeout: this.timeouts.collection,
+      invoke: async () => (await spec.details?.()) ?? {},
+      check: checkDetails(),
+    });
+  }
+
+  /** Newest first. Undefined when the source keeps none. */
+  async history({ source, spec }: WorkspaceState): Promise<Task[] | undefined> {
+    if (!spec.history) return undefined;
+    return this.calls.run({
+      plugin: source,
+      timeout: this.timeouts.collection,
+      invoke: () => spec.history?.(),
+      check: checkHistory(),
+    });
+  }
+
   private listingFor(entry: SourceEntry): Listing {
     const listOn = (machine: Machine, path: string) =>
       holding(machine, async () => {
@@ -119,10 +140,8 @@ export class SourceLister {
         });
         return entry.machines.list(checkMachineSpecs(machines));
       },
-      exclude: async (specs: WorkspaceSpec[], patterns: readonly string[] = []) => {
-        if (patterns.length === 0) return specs;
-        return (await import("./exclude.js")).exclude(specs, patterns, this.local);
-      },
+      exclude: (specs: WorkspaceSpec[], patterns?: readonly string[]) =>
+        exclude(specs, patterns, this.local),
     });
   }
 

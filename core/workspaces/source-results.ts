@@ -1,9 +1,9 @@
-// Checks for what a source's `open` and `list` return.
+// Checks for what a source's functions return.
 import * as z from "zod";
 import type { Machine, MachineSpec, OpenSource, WorkspaceSpec } from "../api/index.js";
 import { toError } from "../base/errors.js";
 import { isRecord } from "../base/records.js";
-import { expect, parseResult, redactStrings, type Redact } from "../plugins/results.js";
+import { expect, parseResult, plainData, redactStrings, type Redact } from "../plugins/results.js";
 import { STATUSES } from "../shapes/statuses.js";
 
 /** Plugins in plain JavaScript give numbers and dates where strings belong, and mean the same. */
@@ -103,3 +103,21 @@ function checkSpec(given: unknown, name: string, redact: Redact): WorkspaceSpec 
     history: history?.bind(given),
   };
 }
+
+const stringOrNull = () => expect.string().nullable().default(null);
+
+export const checkDetails = () =>
+  plainData("details()", expect.object({ workspaceId: stringOrNull(), spec: stringOrNull() }));
+
+export const checkHistory = () =>
+  plainData(
+    "history()",
+    expect.list(
+      expect.object({
+        state: expect.string(),
+        message: stringOrNull().transform((message) => message ?? ""),
+        uri: stringOrNull(),
+        created_at: expect.string(),
+      }),
+    ),
+  );

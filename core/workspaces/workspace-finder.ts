@@ -4,13 +4,19 @@ import { NotFoundError } from "../base/errors.js";
 import { isInside, realFolder } from "../base/files.js";
 import type { Job } from "../engine/job.js";
 import { Watcher } from "../engine/watcher.js";
-import { Branches } from "./branches.js";
 import { ambiguous, candidatesFor, startingWith } from "./names.js";
-import type { SourceEntry } from "./source-entry.js";
+import { SourceOpener, type SourceEntry } from "./source-entry.js";
 import { SourceLister } from "./source-lister.js";
-import { SourceOpener } from "./source-opener.js";
 import { idOf, WorkspaceIndex } from "./workspace-index.js";
 import type { WorkspaceState } from "./workspace-state.js";
+
+/** Tells a workspace's branch. That is a field, and fields are a higher layer, so the runtime provides it. */
+export class Branches {
+  constructor(
+    /** Undefined for a workspace that has no branch, or that cannot be read. */
+    readonly of: (job: Job, workspace: WorkspaceState) => Promise<string | undefined>,
+  ) {}
+}
 
 /**
  * A workspace's name or id or, for the command line alone, a path or either. A path means the

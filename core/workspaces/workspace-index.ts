@@ -7,9 +7,8 @@ import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
 import { renew, type ChangeToken } from "../watch/change-token.js";
 import { assignNames, sortByName } from "./names.js";
-import type { SourceEntry } from "./source-entry.js";
+import { SourceOpener, type SourceEntry } from "./source-entry.js";
 import { SourceLister } from "./source-lister.js";
-import { SourceOpener } from "./source-opener.js";
 import { WorkspaceState, type ListedWorkspace } from "./workspace-state.js";
 
 const ID_LENGTH = 8;

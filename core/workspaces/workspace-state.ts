@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { describeFailure, type Caller, type Machine, type WorkspaceSpec } from "../api/index.js";
+import type { Environment } from "../base/environment.js";
 import { toError, UnreachableError } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
+import { handled } from "../base/promises.js";
 import { Cache } from "../engine/cache.js";
 import type { Job } from "../engine/job.js";
 import type { Scope } from "../engine/trackers.js";
@@ -116,5 +118,33 @@ export class WorkspaceState implements Scope {
 
     if (this.replay?.revision !== revision) this.replay = new Replay(revision);
     return this.replay.call(job, JSON.stringify(key), call);
+  }
+}
+
+/** A workspace's folder on its own machine, without secrets. Null when its source could not say. */
+export function shownPath({ path, spec }: WorkspaceState, environment: Environment): string | null {
+  return spec.unavailable !== undefined && path === "/" ? null : environment.redact(path);
+}
+
+/**
+ * Keeps a machine's connection open while `use` runs. Holding only saves reconnections, so a
+ * plugin's machine that throws here costs nothing: if it is broken, its other calls say so.
+ */
+export async function holding<T>(machine: Machine | undefined, use: () => Promise<T>): Promise<T> {
+  const release = ignoringErrors(() => machine?.hold?.());
+  try {
+    return await use();
+  } finally {
+    if (typeof release === "function") ignoringErrors(release);
+  }
+}
+
+function ignoringErrors<T>(call: () => T): T | undefined {
+  try {
+    const result = call();
+    if (result instanceof Promise) void handled(result);
+    return result;
+  } catch {
+    return undefined;
   }
 }

@@ -12,14 +12,6 @@ export const field = (read, more = {}) => ({ type: "json", read, ...more });
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** Whether a process exists and is more than a zombie. */
-export function isRunning(pid) {
-  const state = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], {
-    encoding: "utf8",
-  }).stdout.trim();
-  return state !== "" && !state.startsWith("Z");
-}
-
 /** The `host` that a plugin of this name is given, in a new host. */
 export async function pluginHost(box, name, options) {
   let given;

@@ -8,10 +8,9 @@ import { CollectionRunner, type Collection } from "../../fields/collection-runne
 import { FieldReader } from "../../fields/field-reader.js";
 import { toFieldValue } from "../../fleet/present.js";
 import type { AgentUpdate, FieldReading } from "../../shapes/agent-update.js";
-import { holding } from "../../workspaces/hold.js";
-import { SpecHooks } from "../../workspaces/spec-hooks.js";
+import { holding, type WorkspaceState } from "../../workspaces/workspace-state.js";
+import { SourceLister } from "../../workspaces/source-lister.js";
 import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";
-import type { WorkspaceState } from "../../workspaces/workspace-state.js";
 
 export interface AgentReadOptions {
   forceRefresh?: boolean;
@@ -28,7 +27,7 @@ export class AgentReader {
     @inject(Runner) private readonly runner: Runner,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
     @inject(CollectionRunner) private readonly collections: CollectionRunner,
-    @inject(SpecHooks) private readonly specHooks: SpecHooks,
+    @inject(SourceLister) private readonly lister: SourceLister,
     @inject(FieldReader) private readonly reader: FieldReader,
     @inject(Clock) private readonly clock: Clock,
   ) {}
@@ -72,7 +71,7 @@ export class AgentReader {
   }
 
   private specOf(workspace: WorkspaceState) {
-    return this.specHooks.details(workspace).then(
+    return this.lister.details(workspace).then(
       (details) => ({ spec: details?.spec ?? null }),
       (error: unknown) => ({ spec: null, error: messageOf(error) }),
     );

@@ -8,7 +8,7 @@ import { Timeouts } from "../../engine/timeouts.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
 import { Fleet } from "../../fleet/fleet.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
-import { holding } from "../../workspaces/hold.js";
+import { holding } from "../../workspaces/workspace-state.js";
 import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";
 import { Statuses } from "../../status/statuses.js";
 

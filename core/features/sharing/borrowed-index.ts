@@ -3,9 +3,8 @@ import type { Services } from "../../base/di.js";
 import { digest } from "../../base/digest.js";
 import type { Job } from "../../engine/job.js";
 import { Trackers } from "../../engine/trackers.js";
-import type { SourceEntry } from "../../workspaces/source-entry.js";
+import { SourceOpener, type SourceEntry } from "../../workspaces/source-entry.js";
 import { SourceLister } from "../../workspaces/source-lister.js";
-import { SourceOpener } from "../../workspaces/source-opener.js";
 import {
   WorkspaceIndex,
   type FleetDefinition,
