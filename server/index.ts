@@ -4,7 +4,6 @@
  * @packageDocumentation
  */
 export { createHost } from "./embed/host.js";
-export { koaMiddleware, type KoaMiddleware, type KoaOptions } from "./embed/koa.js";
-export { registerTools, type ToolOptions } from "./embed/mcp.js";
-export type * from "./embed/answers.js";
+export { koaMiddleware, registerTools } from "./embed/servers.js";
+export type { KoaMiddleware, KoaOptions, ToolOptions } from "./embed/servers.js";
 export type * from "./embed/types.js";

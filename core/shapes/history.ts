@@ -1,14 +1,6 @@
 import * as z from "zod";
 import { agentListShape } from "./fleet.js";
 
-export const pagingShape = z.object({
-  page: z
-    .int()
-    .optional()
-    .describe("1 by default, and for any lower number. A page past the end is empty"),
-  page_size: z.int().optional().describe("20 by default, and clamped to between 1 and 100"),
-});
-
 export const taskPageShape = z.object({
   tasks: z
     .array(
@@ -31,5 +23,10 @@ export const listChangeShape = agentListShape.extend({
 });
 
 export type ListChange = z.infer<typeof listChangeShape>;
-export type Paging = z.infer<typeof pagingShape>;
 export type TaskPage = z.infer<typeof taskPageShape>;
+
+/** Which page of a history to give. */
+export interface Paging {
+  page?: number;
+  page_size?: number;
+}

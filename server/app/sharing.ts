@@ -11,7 +11,7 @@ import type { Runtime } from "../../core/runtime.js";
 import { WorkspaceIndex } from "../../core/workspaces/workspace-index.js";
 import type { Admission, App, ClientApp, LocalApp, Secret } from "./app.js";
 import { THIS_PROCESS, type Client } from "./client.js";
-import { localOperations } from "./local-operations.js";
+import { bindOperations } from "./operations.js";
 import { compareVariables } from "./variables.js";
 
 /** Throws, with the reason, if the client could not get its own answers here. */
@@ -86,7 +86,7 @@ async function openClientApp(
   setMaxListeners(0, disposal.signal, scope.declined);
   return {
     ...server,
-    operations: localOperations(scope, disposal.signal),
+    operations: bindOperations(scope, disposal.signal),
     declined: scope.declined,
     disposed: disposal.signal,
     dispose() {

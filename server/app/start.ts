@@ -8,7 +8,7 @@ import { Settings } from "../../core/config/settings.js";
 import { Runtime } from "../../core/runtime.js";
 import type { AppOptions, LocalApp } from "./app.js";
 import { forgeSupport, loadBuiltIns } from "./built-ins.js";
-import { localOperations } from "./local-operations.js";
+import { bindOperations } from "./operations.js";
 import { TOKEN_RULES } from "./tokens.js";
 
 /** The composition root: the core, with the built-in plugins. */
@@ -47,7 +47,7 @@ export async function startApp(options: AppOptions = {}): Promise<LocalApp & { r
       const { admit } = await import("./sharing.js");
       return admit(app, runtime, client);
     },
-    operations: localOperations(runtime, disposal.signal),
+    operations: bindOperations(runtime, disposal.signal),
     log: runtime.get(Log),
     logLevel: settings.logLevel,
     token: environment.variables.FLEETMETA_TOKEN?.trim() || undefined,

@@ -66,7 +66,7 @@ export async function printAgents(
     if (process.stderr.isTTY) printNotes(list.notes ?? []);
   } else {
     const { formatTable } = await import("./output/table.js");
-    const attentionOrder = await shared.call("attentionOrder", []);
+    const attentionOrder = await shared.call("attentionOrder");
     print(formatTable(list, terminalOf(), { fields, sort, attentionOrder }));
   }
 }
@@ -74,6 +74,6 @@ export async function printAgents(
 async function sorted(shared: SharedOperations, list: AgentList, sort?: readonly string[]) {
   if (!sort) return list;
   const { sortAgents } = await import("./output/order.js");
-  const attentionOrder = await shared.call("attentionOrder", []);
+  const attentionOrder = await shared.call("attentionOrder");
   return { ...list, agents: sortAgents(list.agents, sort, attentionOrder) };
 }

@@ -18,10 +18,10 @@ export async function findNamed(
 ): Promise<Location[]> {
   const found: Location[] = [];
   for (const name of names) {
-    const matches = await shared.call("findAll", [name]);
+    const matches = await shared.call("findAll", name);
     found.push(...matches);
     if (matches.length > 0) continue;
-    const hint = didYouMean(name, await shared.call("workspaceNames", []));
+    const hint = didYouMean(name, await shared.call("workspaceNames"));
     if (name !== first || commands.length === 0 || name.includes("/"))
       throw new NotFoundError(`Folder '${name}' not found, nor a workspace of that name${hint}`);
     const advice = didYouMean(name, commands) || hint || "; see fleetmeta --help";

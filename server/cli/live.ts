@@ -23,7 +23,7 @@ export async function showLive(
 ): Promise<void> {
   const isTable = !flags.json && !flags.count && flags.format === undefined;
   if (isTable && terminalOf().interactive) {
-    const attentionOrder = await shared.call("attentionOrder", []);
+    const attentionOrder = await shared.call("attentionOrder");
     return redraw(first, rest, { fields: flags.fields, sort: flags.sort, attentionOrder });
   }
   await printAgents(shared, first, flags);

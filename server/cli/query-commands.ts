@@ -23,7 +23,7 @@ export function withQueryCommands(
 
 export async function addQueryCommands(program: Command, shared: SharedOperations): Promise<void> {
   const taken = ["help", ...program.commands.map((command) => command.name())];
-  for (const query of await shared.call("describeQueries", [])) {
+  for (const query of await shared.call("describeQueries")) {
     if (!taken.includes(query.name)) addCommand(program, query, shared);
   }
 }
@@ -53,20 +53,20 @@ function addCommand(program: Command, query: QueryDescription, shared: SharedOpe
     .action(async () => {
       const flags = command.opts<QueryCall["parameters"]>();
       const result = await withProgress(() =>
-        shared.call("runQuery", [
-          query.name,
-          {
-            parameters: Object.fromEntries(options.map(([name, key]) => [name, flags[key]])),
-            workspaces: command.args.map((nameOrPath) => ({ nameOrPath })),
-            directory: currentDirectory(),
-            forceRefresh: flags.refresh === true,
-          },
-        ]),
+        shared.call("runQuery", {
+          name: query.name,
+          parameters: Object.fromEntries(options.map(([name, key]) => [name, flags[key]])),
+          workspaces: command.args.map((nameOrPath) => ({ nameOrPath })),
+          directory: currentDirectory(),
+          forceRefresh: flags.refresh === true,
+        }),
       );
-      const lines = flags.json ? undefined : await shared.call("formatQuery", [query.name, result]);
+      const lines = flags.json
+        ? undefined
+        : await shared.call("formatQuery", { name: query.name, result });
       if (lines) print(lines.map(printable));
       else printJson(result);
-      if (command.args.length === 0) printNotes(await shared.call("advice", []));
+      if (command.args.length === 0) printNotes(await shared.call("advice"));
     });
 }
 

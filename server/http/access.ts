@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { isIPv4 } from "node:net";
 import type { Context } from "koa";
 import type { App } from "../app/app.js";
-import { sendError } from "./respond.js";
+import { sendError } from "./route.js";
 
 const ADDRESS = /^(?:https?:\/\/)?(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?\/?$/i;
 const BEARER = /^Bearer +(.+)$/i;

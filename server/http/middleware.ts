@@ -1,44 +1,66 @@
 import Router from "@koa/router";
 import type { Context, Middleware } from "koa";
+import * as z from "zod";
 import type { Logger } from "../../core/api/index.js";
 import type { App } from "../app/app.js";
 import { explainFailure } from "../app/failure.js";
+import { McpEndpoint } from "../mcp/endpoint.js";
 import type { SessionLimits } from "../mcp/with-sessions/sessions.js";
 import { Access } from "./access.js";
 import { openApiRoute } from "./openapi.js";
-import { sendError, sendJson } from "./respond.js";
-import { parseInput, PATH_PARAMETER, type Route } from "./route.js";
+import { sendError, sendJson, parseInput, PATH_PARAMETER, type Route } from "./route.js";
+import { agentRoutes, queryRoute } from "./routes/agents.js";
 import { dashboardRoutes } from "./routes/dashboard.js";
 import { eventsRoute } from "./routes/events.js";
-import { fleetRoutes } from "./routes/fleet.js";
-import { healthRoute } from "./routes/health.js";
-import { historyRoute } from "./routes/history.js";
-import { mcpRoute } from "./routes/mcp.js";
 import { metricsRoute } from "./routes/metrics.js";
-import { queryRoute } from "./routes/queries.js";
-import { statusRoute } from "./routes/status.js";
 
 interface Options extends SessionLimits {
   prefix?: string;
   dashboard?: boolean;
-  /** Whether the Koa application is someone else's. */
-  embedded?: boolean;
+}
+
+const HEALTHY = { status: "ok" };
+
+const healthRoute: Route = {
+  path: "/health",
+  id: "getHealth",
+  summary: "Whether the server is running. It asks no workspace, and needs no token",
+  open: true,
+  output: z.object({ status: z.literal("ok") }),
+  handle: () => HEALTHY,
+};
+
+function mcpRoute(app: App, limits: SessionLimits): Route {
+  const endpoint = new McpEndpoint(app, { ...limits, mayManage: app.token !== undefined });
+  return {
+    path: "/mcp",
+    methods: ["GET", "POST", "DELETE"],
+    id: "mcp",
+    summary: "The Model Context Protocol, over Streamable HTTP",
+    type: "text/event-stream",
+    body: "A JSON-RPC message",
+    otherAnswers: "202 for a message that needs no answer, or a refusal as a JSON-RPC error",
+    async handle({ ctx }) {
+      // An embedder's body parser may have read the stream already.
+      const body = ctx.req.readableEnded ? (ctx.request as { body?: unknown }).body : undefined;
+      ctx.respond = false;
+      await endpoint.handle(ctx.req, ctx.res, body);
+    },
+  };
 }
 
 /** Serves fleetmeta's routes, and passes every other request on untouched. */
 export function createMiddleware(app: App, options: Options): Middleware {
-  const { prefix, dashboard, embedded, ...limits } = options;
+  const { prefix, dashboard, ...limits } = options;
   const builtIn = [
     eventsRoute,
-    historyRoute,
-    statusRoute,
-    ...fleetRoutes,
+    ...agentRoutes,
     ...(dashboard ? dashboardRoutes : []),
     healthRoute,
     metricsRoute,
-    mcpRoute(limits),
+    mcpRoute(app, limits),
   ];
-  const added = app.operations.queries.describe().map(queryRoute);
+  const added = app.operations.describeQueries().map(queryRoute);
   const routes = [
     ...builtIn,
     ...added.filter(({ path }) => !builtIn.some((route) => route.path === path)),
@@ -48,13 +70,7 @@ export function createMiddleware(app: App, options: Options): Middleware {
   for (const route of [...routes, openApiRoute(routes)]) {
     const method = route.yieldsOtherMethods ? "post" : "all";
     const handler = handlerOf(app, access, route);
-    router[method](route.path.replace(PATH_PARAMETER, "*$1"), async (ctx, next) => {
-      if (embedded && route.yieldsToEmbedder) {
-        await next();
-        if (ctx.status !== 404) return;
-      }
-      await handler(ctx);
-    });
+    router[method](route.path.replace(PATH_PARAMETER, "*$1"), handler);
   }
   return router.routes() as Middleware;
 }

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { VERSION } from "../../core/base/package.js";
-import { errorShape } from "./respond.js";
-import { defineRoute, PATH_PARAMETER, type Route } from "./route.js";
+import { errorShape, PATH_PARAMETER, type Route } from "./route.js";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
@@ -9,23 +8,24 @@ const JSON_TYPE = "application/json";
 const SCHEMAS = "#/components/schemas/";
 
 const FAILURES = {
-  400: "A parameter is missing, repeated or malformed, or a name is ambiguous",
-  401: "The bearer token is missing or wrong",
-  403: "The Host or Origin header is not allowed",
+  400: "A parameter is missing, repeated, misspelt or malformed, no workspace offers a field, or a name is ambiguous",
+  401: "The bearer token is missing or wrong; or the server has none, and the connection is from another user",
+  403: "The Host or Origin header is not allowed, or a browser marked the request as cross-site",
   404: "No workspace has that name or id",
-  500: "An unexpected error",
+  500: "An unexpected error, which is also logged",
+  503: "The host is shutting down, or is being replaced after a change to its configuration",
 };
 
 /** The /openapi.json route, which describes the given routes and itself. */
 export function openApiRoute(others: readonly Route[]): Route {
   let document: object | undefined;
-  const route = defineRoute({
+  const route: Route = {
     path: "/openapi.json",
     id: "getOpenApi",
-    summary: "This description",
+    summary: "This API as OpenAPI 3.1, made from the schemas that validate it",
     handle: ({ app }): object =>
       (document ??= describe([...others, route], app.token !== undefined)),
-  });
+  };
   return route;
 }
 

@@ -7,7 +7,7 @@ import type { App } from "../app/app.js";
 import type { Reloader } from "../app/reloader.js";
 import { Access, isLoopback } from "./access.js";
 import { createMiddleware } from "./middleware.js";
-import { sendError } from "./respond.js";
+import { sendError } from "./route.js";
 
 export interface Address {
   host: string;

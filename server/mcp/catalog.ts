@@ -1,12 +1,13 @@
 // What the server offers, in every revision of the protocol.
 import { VERSION } from "../../core/base/package.js";
 import type { App } from "../app/app.js";
+import type { QueryDescription } from "../app/operations.js";
+import { queryInput, queryParameters, queryResult } from "../app/parameters.js";
 import type { ConnectionOptions } from "./connection.js";
-import type { Tool } from "./tool.js";
+import { toolWith, type Tool } from "./tool.js";
 import { contentTools } from "./tools/content.js";
 import { fleetTools } from "./tools/fleet.js";
 import { managementTools } from "./tools/management.js";
-import { queryTool } from "./tools/queries.js";
 import { statusTools } from "./tools/status.js";
 
 export const SERVER_INFO = { name: "fleetmeta", version: VERSION };
@@ -36,10 +37,23 @@ instructions.`;
 /** The built-in tools, and one for each query of a plugin unless an earlier tool has its name. */
 export function toolsOf({ operations }: App, { mayManage }: ConnectionOptions): Tool[] {
   const tools = [...fleetTools, ...statusTools, ...contentTools];
-  if (mayManage && operations.management.offered) tools.push(...managementTools);
-  for (const query of operations.queries.describe()) {
+  if (mayManage && operations.fleetSettings().manageable) tools.push(...managementTools);
+  for (const query of operations.describeQueries()) {
     const { tool } = query;
     if (tool && !tools.some(({ name }) => name === tool)) tools.push(queryTool(tool, query));
   }
   return tools;
+}
+
+function queryTool(name: string, query: QueryDescription): Tool {
+  return toolWith(queryParameters(query), {
+    name,
+    title: query.summary,
+    description: query.description,
+    effect: "reads",
+    output: queryResult(query),
+    run: async (input: Record<string, unknown>, { operations, signal }) => ({
+      ...(await operations.runQuery(queryInput(query, input), { signal })),
+    }),
+  });
 }

@@ -5,6 +5,9 @@ import type { App } from "../app/app.js";
 import { explainFailure } from "../app/failure.js";
 import type { Operations } from "../app/operations.js";
 
+/** How long `wait_for_agents` waits by default. Many clients give up on a call after 60 seconds. */
+export const WAIT_SECONDS = 50;
+
 export interface ConnectionOptions {
   /** Whether tools that create, stop and delete agents may be offered. */
   mayManage: boolean;
@@ -54,13 +57,13 @@ export class Connection {
     { onlyClient = false }: ConnectionOptions,
   ) {
     this.onlyClient = onlyClient;
-    this.rootsAreFleet = onlyClient && app.operations.roots.canBeFleet;
+    this.rootsAreFleet = onlyClient && !app.operations.fleetSettings().configured;
   }
 
   /** Gives the roots that are folders of this machine, and makes them the fleet if they may be. */
   async useRoots(roots: readonly { uri: string }[]): Promise<string[]> {
     const folders = roots.flatMap(({ uri }) => folderAt(uri) ?? []);
-    if (this.rootsAreFleet) await this.app.operations.roots.useAsFleet(folders);
+    if (this.rootsAreFleet) await this.app.operations.useRoots(folders);
     return folders;
   }
 
@@ -92,9 +95,10 @@ export class Connection {
 
   /** For an only client without roots, the directory that it started fleetmeta in stands for them. */
   private workspaceAt(folders: string[], strict: boolean): Promise<string | undefined> {
-    const { roots } = this.app.operations;
-    const known = folders.length === 0 && this.onlyClient ? [roots.cwd] : folders;
-    return roots.defaultWorkspace(known, { orOnly: !strict || known.length === 0 });
+    const { operations } = this.app;
+    const roots =
+      folders.length === 0 && this.onlyClient ? [operations.fleetSettings().cwd] : folders;
+    return operations.defaultWorkspace({ roots, orOnly: !strict || roots.length === 0 });
   }
 }
 

@@ -1,5 +1,14 @@
 import * as z from "zod";
 import type { Awaitable } from "../../core/api/index.js";
+import { UsageError } from "../../core/base/errors.js";
+import { parametersOf, type InputOf, type OperationName } from "../app/operations.js";
+import {
+  JSON_SYNTAX,
+  spellOut,
+  strictly,
+  workspaceName,
+  type Parameters,
+} from "../app/parameters.js";
 import type { Call } from "./connection.js";
 
 const HINTS = {
@@ -52,8 +61,7 @@ export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject
   tool: ToolDefinition<Input, Output>,
 ): Tool {
   const { name, title, description, effect, output } = tool;
-  // Strict, so that a misspelt filter is an error and not an unfiltered answer.
-  const inputSchema = tool.input.strict().meta(NO_DIALECT);
+  const inputSchema = strictly(tool.input.shape).meta(NO_DIALECT);
   const outputSchema = openSchema(output);
   return {
     name,
@@ -67,6 +75,50 @@ export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject
   };
 }
 
+/** A tool whose parameters come from elsewhere. `run` gets them under their own names. */
+interface DerivedTool<Input, Extra extends z.ZodRawShape, Output extends z.ZodObject> extends Omit<
+  ToolDefinition<z.ZodObject, Output>,
+  "input" | "run"
+> {
+  /** The parameters that only the tool has. */
+  extra?: Extra;
+  run(input: Input & z.output<z.ZodObject<Extra>>, call: Call): Awaitable<z.input<Output>>;
+}
+
+/** A tool that takes an operation's parameters. */
+export function operationTool<
+  Name extends OperationName,
+  Extra extends z.ZodRawShape,
+  Output extends z.ZodObject,
+>(operation: Name, tool: DerivedTool<InputOf<Name>, Extra, Output>): Tool {
+  return toolWith(parametersOf(operation), tool);
+}
+
+/** A tool that takes these parameters. A workspace among them is the caller's own by default. */
+export function toolWith<Input, Extra extends z.ZodRawShape, Output extends z.ZodObject>(
+  { workspace, ...others }: Parameters,
+  tool: DerivedTool<Input, Extra, Output>,
+): Tool {
+  const { shape, toInput } = spellOut(others, JSON_SYNTAX);
+  const names = workspace && workspaceInput(`${workspace.description}. By default your own`);
+  return defineTool({
+    ...tool,
+    input: z.object<z.ZodRawShape>({ ...names, ...shape, ...tool.extra }),
+    async run({ agent_name, workspace: alias, ...parsed }, call) {
+      const input = toInput(parsed);
+      if (workspace) {
+        // A client that is known to work elsewhere must not write to the only workspace.
+        const strict = tool.effect !== "reads";
+        input.workspace =
+          nameIn({ agent_name, workspace: alias } as Named) ??
+          (await call.defaultWorkspace({ strict })) ??
+          (workspace.required ? missing() : undefined);
+      }
+      return tool.run(input as Input & z.output<z.ZodObject<Extra>>, call);
+    },
+  });
+}
+
 /**
  * The SDK would publish every output object with `additionalProperties: false`, and a client that
  * cached that schema would refuse keys added later. So convert with `io: "input"`, which allows
@@ -75,4 +127,31 @@ export function defineTool<Input extends z.ZodObject, Output extends z.ZodObject
 function openSchema(output: z.ZodObject): z.ZodObject {
   const schema = z.toJSONSchema(output, { io: "input", target: "draft-2020-12" });
   return z.looseObject({}).meta({ ...schema, ...NO_DIALECT });
+}
+
+/** A workspace, under either of its two parameter names. */
+interface Named {
+  agent_name?: string;
+  workspace?: string;
+}
+
+export const workspaceInput = (description: string) => ({
+  agent_name: workspaceName.optional().describe(description),
+  workspace: workspaceName.optional().describe("The same as agent_name"),
+});
+
+/** The workspace that the caller named. */
+export function requireNamed(named: Named): string {
+  return nameIn(named) ?? missing();
+}
+
+function nameIn({ agent_name: name, workspace = name }: Named): string | undefined {
+  if (name !== undefined && name !== workspace) {
+    throw new UsageError("agent_name and workspace differ. They mean the same, so give only one");
+  }
+  return workspace;
+}
+
+function missing(): never {
+  throw new UsageError("Missing parameter: workspace or agent_name. list_agents gives the names");
 }

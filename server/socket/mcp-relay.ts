@@ -2,7 +2,7 @@
 import type { Readable, Writable } from "node:stream";
 import { LineSplitter, MAX_LINE_LENGTH } from "../../core/base/lines.js";
 import { isRecord } from "../../core/base/records.js";
-import { WAIT_SECONDS } from "../app/wait-seconds.js";
+import { WAIT_SECONDS } from "../mcp/connection.js";
 
 /** Where the client's messages go: a server, or a host in this process. */
 export interface Backend {

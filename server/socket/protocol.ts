@@ -6,6 +6,7 @@
 import { openSync } from "node:fs";
 import { join } from "node:path";
 import type { Client } from "../app/client.js";
+import type { Caller, OperationName, Operations } from "../app/operations.js";
 
 export interface Hello {
   client: Client;
@@ -13,8 +14,9 @@ export interface Hello {
 }
 
 export interface Call {
-  name: string;
-  args: unknown[];
+  name: OperationName;
+  /** Plain JSON, as the result must be. */
+  input: unknown;
 }
 
 export type Reply =
@@ -25,6 +27,18 @@ export type Reply =
   | { declined: string };
 
 export const toLine = (message: Hello | Call | Reply): string => `${JSON.stringify(message)}\n`;
+
+/** Runs a call, in a server or in the command itself, and yields its one value or each of its stream. */
+export async function* runCall(
+  operations: Operations,
+  { name, input }: Call,
+  caller: Caller,
+): AsyncGenerator<unknown, void> {
+  if (!Object.hasOwn(operations, name)) throw new Error("there is no such operation");
+  const result = (operations[name] as (input: unknown, caller: Caller) => object)(input, caller);
+  if (Symbol.asyncIterator in result) yield* result as AsyncIterable<unknown>;
+  else yield result;
+}
 
 /** Holds a socket for each running server. Only its user can enter it. */
 export const socketFolder = (stateDir: string): string => join(stateDir, "servers");

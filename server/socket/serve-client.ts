@@ -3,9 +3,8 @@ import type { Socket } from "node:net";
 import { PassThrough, Writable } from "node:stream";
 import { messageOf } from "../../core/base/errors.js";
 import type { ClientApp } from "../app/app.js";
-import { CALLS, runCall, type CallName } from "./calls.js";
 import type { ClientApps } from "./client-apps.js";
-import { toLine, type Call, type Hello } from "./protocol.js";
+import { runCall, toLine, type Call, type Hello } from "./protocol.js";
 import { Session } from "./session.js";
 
 /** A fleet of hundreds would otherwise send a message for each workspace. */
@@ -44,8 +43,7 @@ export async function serveClient(socket: Socket, clients: ClientApps): Promise<
 }
 
 async function serveCall(session: Session, { operations }: ClientApp): Promise<void> {
-  const { name, args } = JSON.parse((await session.nextLine()) ?? "") as Call;
-  if (!Object.hasOwn(CALLS, name)) throw new Error("the server has no such operation");
+  const call = JSON.parse((await session.nextLine()) ?? "") as Call;
   // A command sends nothing more but pings, so the end of its input means that it has left.
   void session.nextLine().then(() => session.end());
 
@@ -55,8 +53,8 @@ async function serveCall(session: Session, { operations }: ClientApp): Promise<v
     lastProgress = performance.now();
     session.write(toLine({ progress: [done, total] }));
   };
-  const context = { operations, signal: session.ended, onProgress, oneShot: true };
-  for await (const value of runCall(name as CallName, context, args)) await session.send({ value });
+  const caller = { signal: session.ended, onProgress, oneShot: true };
+  for await (const value of runCall(operations, call, caller)) await session.send({ value });
   session.end({ done: true });
 }
 

@@ -1,17 +1,18 @@
 import { messageOf } from "../../core/base/errors.js";
 import { describeClient, type Client } from "../app/client.js";
-import type { Operations } from "../app/operations.js";
-import {
-  runCall,
-  type CallArguments,
-  type CallContext,
-  type CallName,
-  type CallValue,
-} from "./calls.js";
+import type {
+  ArgumentsOf,
+  Caller,
+  OperationName,
+  Operations,
+  ResultOf,
+} from "../app/operations.js";
 import { findServers, NO_SERVER } from "./find-servers.js";
-import { toLine, type Call, type Reply } from "./protocol.js";
+import { runCall, toLine, type Call, type Reply } from "./protocol.js";
 
-type CallOptions = Partial<Pick<CallContext, "signal" | "onProgress">>;
+/** An operation's result, or each value of its stream. */
+type ValueOf<Name extends OperationName> =
+  ResultOf<Name> extends AsyncIterable<infer Value> ? Value : Awaited<ResultOf<Name>>;
 
 /** Whether a server answered the latest call. */
 export interface Route {
@@ -45,46 +46,39 @@ export class SharedOperations {
     this.reasons = new Set(reason === undefined ? [] : [reason]);
   }
 
-  async call<Name extends CallName>(
+  async call<Name extends OperationName>(
     name: Name,
-    args: CallArguments<Name>,
-    options?: CallOptions,
-  ): Promise<CallValue<Name>> {
-    for await (const value of this.stream(name, args, options)) return value;
+    ...args: ArgumentsOf<Name>
+  ): Promise<ValueOf<Name>> {
+    for await (const value of this.stream(name, ...args)) return value;
     throw new Error("The call was cancelled");
   }
 
-  /** Ends quietly when the signal is aborted. */
-  async *stream<Name extends CallName>(
-    name: Name,
-    args: CallArguments<Name>,
-    options: CallOptions = {},
-  ): AsyncGenerator<CallValue<Name>, void> {
-    if (
-      yield* this.fromServers({ name, args }, options) as AsyncGenerator<CallValue<Name>, boolean>
-    )
-      return;
-    const { signal = new AbortController().signal, onProgress } = options;
-    const context = { operations: await this.local(), signal, onProgress };
-    yield* runCall(name, context, args) as AsyncGenerator<CallValue<Name>, void>;
+  /** Ends quietly when the caller's signal is aborted. */
+  stream<Name extends OperationName>(name: Name, ...[input, caller = {}]: ArgumentsOf<Name>) {
+    return this.run({ name, input }, caller) as AsyncGenerator<ValueOf<Name>, void>;
   }
 
   /** Whether a server would answer a plain `list`. Nothing runs in this process. */
   async probe(): Promise<Route> {
-    const answers = this.fromServers({ name: "list", args: [{}] }, {});
+    const answers = this.fromServers({ name: "list", input: {} }, {});
     await answers.next();
     await answers.return(true);
     return this.route;
   }
 
+  private async *run(call: Call, caller: Caller): AsyncGenerator<unknown, void> {
+    if (!(yield* this.fromServers(call, caller))) yield* runCall(await this.local(), call, caller);
+  }
+
   /** Tries each server in turn, and returns whether one finished the call. One that fails is not tried again. */
-  private async *fromServers(call: Call, options: CallOptions): AsyncGenerator<unknown, boolean> {
+  private async *fromServers(call: Call, caller: Caller): AsyncGenerator<unknown, boolean> {
     for (const path of this.servers) {
       try {
-        yield* this.fromServer(path, call, options);
+        yield* this.fromServer(path, call, caller);
         return true;
       } catch (error) {
-        if (options.signal?.aborted) return true;
+        if (caller.signal?.aborted) return true;
         this.servers = this.servers.filter((other) => other !== path);
         if (messageOf(error) !== NO_SERVER) this.reasons.add(messageOf(error));
       }
@@ -96,7 +90,7 @@ export class SharedOperations {
   private async *fromServer(
     path: string,
     call: Call,
-    { signal, onProgress }: CallOptions,
+    { signal, onProgress }: Caller,
   ): AsyncGenerator<unknown, void> {
     const { Connection } = await import("./connection.js");
     const connection = await Connection.open(path, { client: describeClient(this.flags) });

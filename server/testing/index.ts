@@ -3,7 +3,7 @@
  *
  * @packageDocumentation
  */
-export type { FieldValue, Metadata } from "../embed/answers.js";
+export type { FieldValue, Metadata } from "../embed/types.js";
 export type { Commands } from "./commands.js";
 export { runExtractor, type ExtractorScenario } from "./extractor.js";
 export { collectMetadata, runCollector, type Scenario } from "./run.js";

@@ -3,7 +3,7 @@ import { Fleet } from "../../core/fleet/fleet.js";
 import { Runtime } from "../../core/runtime.js";
 import { forgeSupport, loadBuiltIns } from "../app/built-ins.js";
 import { TOKEN_RULES } from "../app/tokens.js";
-import type { Metadata } from "../embed/answers.js";
+import type { Metadata } from "../embed/types.js";
 import { scriptCommands, type Commands } from "./commands.js";
 import { createSandbox, type Files, type Sandbox } from "./sandbox.js";
 

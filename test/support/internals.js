@@ -22,7 +22,6 @@ import { drainFileEvents } from "./sandbox.js";
 
 export { readKernelLimits } from "../../dist/core/watch/kernel.js";
 export { startApp } from "../../dist/server/app/start.js";
-export { CALLS } from "../../dist/server/socket/calls.js";
 
 const SERVICES = {
   changes: Changes,

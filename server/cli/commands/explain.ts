@@ -18,9 +18,9 @@ export function explain(program: Command): void {
     .option("--refresh", "bypass every cache")
     .action((field: string, flags: Flags) =>
       withSharedHost(flags, { watch: true, once: true }, async (shared) => {
-        const target = { nameOrPath: flags.workspace };
+        const workspace = { nameOrPath: flags.workspace };
         const explanation = await withProgress(() =>
-          shared.call("explain", [field, target, { forceRefresh: flags.refresh }]),
+          shared.call("explain", { field, workspace, forceRefresh: flags.refresh }),
         );
         const { route } = shared;
         if (flags.json) {

@@ -30,6 +30,6 @@ export function initService(init: Command): void {
 
 function hasWorkspaces(config: string | undefined): Promise<boolean> {
   return withHost({ config }, {}, ({ operations }) =>
-    Promise.resolve(!operations.roots.canBeFleet),
+    Promise.resolve(operations.fleetSettings().configured),
   );
 }

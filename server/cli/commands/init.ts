@@ -36,7 +36,7 @@ export function init(program: Command): void {
     .action(async (name: string | undefined, { install }: { install?: boolean }) => {
       const { formatHooks, installHooks } = await import("../init/hooks.js");
       const settings = await withHost({ config: configFile() }, {}, ({ operations }) =>
-        operations.hooks.settings(name),
+        operations.hookSettings({ program: name }),
       );
       if (!install) process.stdout.write(formatHooks(settings));
       else

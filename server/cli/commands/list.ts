@@ -48,7 +48,7 @@ export function list(program: Command): void {
 async function queryFor(shared: SharedOperations, flags: Flags): Promise<ListQuery> {
   if (flags.count) return listQuery({ ...flags, fields: [] });
   const { format, fields: chosen = [] } = flags;
-  const tracked = format === undefined ? undefined : await shared.call("fieldsOfFormat", [format]);
+  const tracked = format === undefined ? undefined : await shared.call("fieldsOfFormat", format);
   const fields = tracked ? [...chosen, ...tracked] : flags.fields;
   const query = { ...listQuery({ ...flags, fields }), tracked };
   const sorted = sortFields(flags);
@@ -63,11 +63,11 @@ async function checkSort(shared: SharedOperations, { agents }: AgentList, flags:
   const fields = sortFields(flags).filter((name) =>
     agents.every((agent) => valueIn(agent, name) === undefined),
   );
-  if (fields.length > 0) await shared.call("list", [{ fields, only: [] }]);
+  if (fields.length > 0) await shared.call("list", { fields, only: [] });
 }
 
 async function once(shared: SharedOperations, query: ListQuery, flags: Flags): Promise<void> {
-  const agents = await withProgress((onProgress) => shared.call("list", [query], { onProgress }));
+  const agents = await withProgress((onProgress) => shared.call("list", query, { onProgress }));
   await checkSort(shared, agents, flags);
   await printAgents(shared, agents, flags);
 }
@@ -80,7 +80,7 @@ async function follow(
 ): Promise<void> {
   const { showLive } = await import("../live.js");
   const { first, rest } = await withProgress(async (onProgress) => {
-    const lists = shared.stream("follow", [query], { onProgress, signal: stopping });
+    const lists = shared.stream("follow", query, { onProgress, signal: stopping });
     return { first: await lists.next(), rest: lists };
   });
   if (first.done) return;

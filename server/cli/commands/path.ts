@@ -8,7 +8,7 @@ export function path(program: Command): void {
     .argument("[workspace]", "a name, the start of one, a branch or a path", ".")
     .action((nameOrPath: string, flags: HostFlags) =>
       withSharedHost(flags, {}, async (shared) => {
-        const found = await shared.call("findOne", [{ nameOrPath }]);
+        const found = await shared.call("findOne", { nameOrPath });
         const { name, path: folder, remote, unavailable } = found;
         if (folder === null) throw new Error(`The folder of ${name} is unknown: ${unavailable}`);
         // `cd` needs the exact name, whatever it holds.

@@ -25,19 +25,16 @@ export function render(program: Command): void {
       withSharedHost(flags, {}, async (shared) => {
         const { printContent, printContexts } = await import("../output/content.js");
         const query = {
+          expression,
           workspace: { nameOrPath: flags.workspace },
           pattern: flags.pattern,
           client: flags.client === undefined ? undefined : { name: flags.client, version: "" },
           forceRefresh: flags.refresh,
         };
         if (flags.context) {
-          (flags.json ? printJson : printContexts)(
-            await shared.call("contexts", [expression, query]),
-          );
+          (flags.json ? printJson : printContexts)(await shared.call("contexts", query));
         } else {
-          (flags.json ? printJson : printContent)(
-            await shared.call("content", [expression, query]),
-          );
+          (flags.json ? printJson : printContent)(await shared.call("content", query));
         }
       }),
     );

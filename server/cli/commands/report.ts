@@ -57,11 +57,15 @@ async function record(word: string, words: string[], flags: Flags): Promise<void
     const report = await compose(shared, status, message, flags);
     if (!report) return;
     if (url === undefined) {
-      await shared.call("report", [target, report, Date.now() + SERVER_TIMEOUT_MS]);
+      await shared.call("report", {
+        ...report,
+        workspace: target,
+        deadline: Date.now() + SERVER_TIMEOUT_MS,
+      });
       return;
     }
     const isName = workspace !== undefined && !/^[./~]/.test(workspace);
-    const name = isName ? workspace : await shared.call("workspaceName", [target]);
+    const name = isName ? workspace : await shared.call("workspaceName", target);
     await (await import("../send-report.js")).sendReport(url, name, report);
   });
 }
@@ -88,9 +92,9 @@ async function compose(
   const { readHookInput, stdinIsSocket } = await import("../hook-input.js");
   const reporter = { parentPid: process.ppid, variables: process.env };
   const mayHaveInput =
-    hook || stdinIsSocket() || (await shared.call("mayBeRunningAsHook", [reporter]));
+    hook || stdinIsSocket() || (await shared.call("mayBeRunningAsHook", reporter));
   const input = mayHaveInput ? await readHookInput() : undefined;
   if (!hook && !input) return { status };
-  const report = await shared.call("readHook", [{ program, status, input: input ?? {} }, reporter]);
+  const report = await shared.call("readHook", { program, status, input: input ?? {}, reporter });
   return report && message ? { ...report, message } : report;
 }

@@ -18,13 +18,16 @@ export function show(program: Command): void {
     .option("--refresh", "bypass every cache")
     .action((nameOrPath: string, flags: Flags) =>
       withSharedHost(flags, {}, async (shared) => {
-        const query = { fields: flags.fields, forceRefresh: flags.refresh };
-        const target = { nameOrPath };
+        const query = {
+          workspace: { nameOrPath },
+          fields: flags.fields,
+          forceRefresh: flags.refresh,
+        };
         if (flags.json) {
-          printJson(await withProgress(() => shared.call("metadata", [target, query])));
+          printJson(await withProgress(() => shared.call("metadata", query)));
           return;
         }
-        const agent = await withProgress(() => shared.call("agent", [target, query]));
+        const agent = await withProgress(() => shared.call("agent", query));
         const { formatAgent } = await import("../output/metadata.js");
         print(formatAgent(agent, flags.fields, terminalOf()));
       }),

@@ -45,18 +45,18 @@ async function run(nameOrPath: string | undefined, flags: Flags): Promise<void> 
 
   await withHost(flags, {}, async ({ operations }) => {
     if (flags.list) {
-      const list = await operations.trust.list(named);
+      const list = await operations.approvals({ workspace: named });
       if (flags.json) printJson(list);
       else say(describeApprovals(list));
     } else if (flags.revoke) {
-      const { name, count, trusted } = await operations.trust.revoke(target);
+      const { name, count, trusted } = await operations.revoke(target);
       say([`Withdrew ${count} ${count === 1 ? "approval" : "approvals"} for ${name}.`]);
       if (trusted) say([`Its commands still run: it ${OUTRIGHT}.`]);
     } else if (flags.all) {
       printNotes(await operations.advice());
-      await approveAll(await operations.trust.reviewAll(), flags);
+      await approveAll(await operations.reviewAll(), flags);
     } else {
-      await approveOne(await operations.trust.review(target), flags);
+      await approveOne(await operations.review(target), flags);
     }
   });
 }

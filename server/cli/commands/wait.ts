@@ -33,7 +33,7 @@ export function wait(program: Command): void {
         const told = looksAhead ? await notesAhead(shared, where) : [];
         printNotes(told);
         const result = await shared
-          .call("wait", [query, { names, since, deadline }], { signal })
+          .call("wait", { ...query, names, since, deadline }, { signal })
           .catch((error: unknown) => {
             // Exit 128 + the signal, so that a script that retries on a timeout can tell the two
             // apart.
@@ -51,7 +51,7 @@ export function wait(program: Command): void {
 
 /** Why the wait may never end. This list collects nobody, and the wait itself reports any error. */
 async function notesAhead(shared: SharedOperations, where: string): Promise<string[]> {
-  const list = await shared.call("list", [{ where, fields: [], only: [] }]).catch(() => undefined);
+  const list = await shared.call("list", { where, fields: [], only: [] }).catch(() => undefined);
   return list?.notes ?? [];
 }
 

@@ -93,9 +93,9 @@ export class Candidates {
     const name = argument.name();
     if (argument.argChoices) return argument.argChoices;
     if (name === "status") return REPORTED_STATUSES;
-    if (name === "program") return this.shared.call("hookPrograms", []);
+    if (name === "program") return this.shared.call("hookPrograms");
     if (name === "field") {
-      return Object.keys(await this.shared.call("fieldValues", [])).filter((it) => !isAgentKey(it));
+      return Object.keys(await this.shared.call("fieldValues")).filter((it) => !isAgentKey(it));
     }
     const isWorkspace = command.parent === this.program && /^(workspace|name)/.test(name);
     return isWorkspace ? this.workspaceNames(typed) : [];
@@ -103,7 +103,7 @@ export class Candidates {
 
   /** With the short name of namesakes, or the shell would complete to another workspace that starts alike. */
   private async workspaceNames(typed: string): Promise<string[]> {
-    const names = await this.shared.call("workspaceNames", []);
+    const names = await this.shared.call("workspaceNames");
     const qualified = names.filter((name) => name.includes("/") && !name.startsWith(typed));
     return [...new Set([...names, ...qualified.map((name) => name.replace(/.*\//s, ""))])];
   }
@@ -113,7 +113,7 @@ export class Candidates {
     if (long === "--workspace") return plain(await this.workspaceNames(typed));
     if (long !== "--fields" && long !== "--sort" && long !== "--where") return [];
 
-    const fields = new Map(Object.entries(await this.shared.call("fieldValues", [])));
+    const fields = new Map(Object.entries(await this.shared.call("fieldValues")));
     const [earlier = ""] = /^(.*,)?-?/s.exec(typed) ?? [];
     if (long !== "--where") return plain([...fields.keys()], earlier);
     const [start, field] = /^([^=!]+)!?=(.*\|)?/s.exec(typed.slice(earlier.length)) ?? [];

@@ -16,7 +16,7 @@ export async function printFormatted(
   list: AgentList,
   template: string,
 ): Promise<void> {
-  const outputs = await shared.call("applyFormat", [template, list.agents]);
+  const outputs = await shared.call("applyFormat", { template, agents: list.agents });
   print(
     outputs.map((segments) =>
       segments.map(({ kind, text }) => (kind === "text" ? text : printable(text))).join(""),

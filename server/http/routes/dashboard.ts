@@ -1,11 +1,15 @@
+// The dashboard's files, and the streams that its page reads. These routes are no part of the API.
 import { readdirSync, readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import type { Context } from "koa";
 import * as z from "zod";
 import { NotFoundError } from "../../../core/base/errors.js";
 import { PACKAGE_ROOT } from "../../../core/base/package.js";
-import { defineRoute, type Route } from "../route.js";
-import { dashboardStreams } from "./dashboard-streams.js";
+import { explainFailure } from "../../app/failure.js";
+import { commaList } from "../../app/parameters.js";
+import { PART_NAMES, PARTS, type Part } from "../../dashboard/parts.js";
+import { operationRoute, type Route, type RouteRequest } from "../route.js";
+import { EventStream, listEvents } from "./events.js";
 
 const FOLDER = join(PACKAGE_ROOT, "dist", "dashboard");
 
@@ -24,6 +28,61 @@ const HEADERS = {
   "Cache-Control": "no-cache",
 };
 
+/** Sends the headers at once, so that the page can tell a slow answer from a silent proxy. */
+async function respond(
+  { app, ctx }: RouteRequest<unknown>,
+  produce: (stream: EventStream) => Promise<unknown>,
+): Promise<void> {
+  const stream = new EventStream(ctx, app.disposed);
+  stream.open();
+  try {
+    await produce(stream);
+    stream.send("end", {});
+  } catch (error) {
+    stream.send("failure", { error: explainFailure(app, error, { path: ctx.path }).message });
+  }
+  stream.end();
+}
+
+async function followPart({ app }: RouteRequest<unknown>, part: Part, stream: EventStream) {
+  const query = part === "listed" ? {} : { fields: [], extraFields: PARTS[part] };
+  for await (const { name, data } of listEvents(
+    app.operations.follow(query, { signal: stream.signal }),
+  )) {
+    stream.send(name, { ...data, part });
+    await stream.drained();
+  }
+}
+
+const streamRoutes: readonly Route[] = [
+  {
+    path: "/dashboard/events",
+    methods: ["GET"],
+    summary: "As /events, for several parts of the list on one connection",
+    input: z.object({ parts: commaList.pipe(z.array(z.enum(PART_NAMES))) }),
+    handle: (request) =>
+      respond(request, (stream) =>
+        Promise.all(
+          [...new Set(request.input.parts as Part[])].map((part) =>
+            followPart(request, part, stream),
+          ),
+        ),
+      ),
+  },
+  operationRoute("readAgent", {
+    path: "/dashboard/agent",
+    methods: ["GET"],
+    summary: "One agent in detail, with an event for each field as it is read",
+    handle: (request) =>
+      respond(request, (stream) =>
+        request.app.operations.readAgent({
+          ...request.input,
+          onUpdate: ({ name, data }) => stream.send(name, data),
+        }),
+      ),
+  }),
+];
+
 function send(ctx: Context, extension: string, body: string | Buffer): void {
   ctx.set(HEADERS);
   ctx.type = extension;
@@ -36,7 +95,7 @@ function sendFile(ctx: Context, name: string): void {
 }
 
 export const dashboardRoutes: readonly Route[] = [
-  defineRoute({
+  {
     path: "/",
     summary: "The dashboard",
     open: true,
@@ -46,9 +105,9 @@ export const dashboardRoutes: readonly Route[] = [
       if (pathname.endsWith("/")) sendFile(ctx, "index.html");
       else ctx.redirect(`.${pathname.slice(pathname.lastIndexOf("/"))}/`);
     },
-  }),
-  ...dashboardStreams,
-  defineRoute({
+  },
+  ...streamRoutes,
+  {
     path: "/dashboard/attention-order.js",
     summary: "A module with the values of `attention`, most urgent first, for the dashboard",
     open: true,
@@ -56,12 +115,12 @@ export const dashboardRoutes: readonly Route[] = [
       const order = JSON.stringify(await app.operations.attentionOrder());
       send(ctx, ".js", `export const ATTENTION_ORDER = ${order};\n`);
     },
-  }),
-  defineRoute({
+  },
+  {
     path: "/dashboard/{file}",
     summary: "The dashboard's scripts and styles",
     open: true,
     input: z.object({ file: z.string() }),
-    handle: ({ ctx, input }) => sendFile(ctx, input.file),
-  }),
+    handle: ({ ctx, input }) => sendFile(ctx, String(input.file)),
+  },
 ];

@@ -1,27 +1,26 @@
-import * as z from "zod";
+// The list and its changes, as server-sent events.
+import { once } from "node:events";
+import type { Context } from "koa";
 import { difference } from "../../../core/shapes/difference.js";
 import type { AgentList } from "../../../core/shapes/fleet.js";
 import { listChangeShape } from "../../../core/shapes/history.js";
-import { fieldList, whereTerms } from "../../app/parameters.js";
-import { EVENT_STREAM, EventStream } from "../event-stream.js";
-import { defineRoute } from "../route.js";
+import { operationRoute } from "../route.js";
 
-export const eventsRoute = defineRoute({
+const EVENT_STREAM = "text/event-stream";
+/** Keeps proxies from closing an idle stream, and lets a client detect a dead connection. */
+const HEARTBEAT_MS = 10_000;
+
+export const eventsRoute = operationRoute("follow", {
   path: "/events",
   methods: ["GET"],
   id: "followAgents",
   summary: "A `snapshot` event with every agent, then `change` events with those that changed",
   type: EVENT_STREAM,
-  input: z.object({
-    fields: fieldList,
-    extra_fields: fieldList.describe("More fields, comma-joined, wherever they are offered"),
-    where: whereTerms,
-  }),
   output: listChangeShape,
-  async handle({ app, input: { fields, extra_fields: extraFields, where }, ctx }) {
+  async handle({ app, input, ctx }) {
     // The headers go out with the first list, so that a bad query can still get a 400.
     const stream = new EventStream(ctx, app.disposed);
-    const lists = app.operations.follow({ fields, extraFields, where }, stream.signal);
+    const lists = app.operations.follow(input, { signal: stream.signal });
     for await (const { name, data } of listEvents(lists)) {
       stream.send(name, data);
       await stream.drained();
@@ -38,5 +37,53 @@ export async function* listEvents(lists: AsyncIterable<AgentList>) {
       ? { name: "change", data: difference(sent, list) }
       : { name: "snapshot", data: list };
     sent = list;
+  }
+}
+
+/** A response of server-sent events. */
+export class EventStream {
+  private readonly ending = new AbortController();
+  /** Aborts when the stream ends, the client disconnects or the app is disposed of. */
+  readonly signal: AbortSignal = this.ending.signal;
+  private readonly response: Context["res"];
+
+  constructor(ctx: Context, disposed: AbortSignal) {
+    ctx.respond = false;
+    this.response = ctx.res;
+    const abort = () => this.ending.abort();
+    this.response.once("close", abort);
+    disposed.addEventListener("abort", abort, { signal: this.signal });
+    if (this.response.closed || disposed.aborted) abort();
+  }
+
+  /** Sends the headers and starts the heartbeat, unless that has been done. */
+  open(): void {
+    if (this.response.headersSent || this.signal.aborted) return;
+    this.response.writeHead(200, {
+      "Content-Type": EVENT_STREAM,
+      "Cache-Control": "no-store, no-transform",
+      "X-Accel-Buffering": "no",
+    });
+    this.response.flushHeaders();
+    const heartbeat = setInterval(() => this.response.write(":\n\n"), HEARTBEAT_MS);
+    this.signal.addEventListener("abort", () => clearInterval(heartbeat));
+  }
+
+  send(name: string, data: object): void {
+    if (this.signal.aborted) return;
+    this.open();
+    this.response.write(`event: ${name}\ndata: ${JSON.stringify(data)}\n\n`);
+  }
+
+  /** Waits for a slow reader, which then gets fewer, larger changes, so that no buffer grows. */
+  async drained(): Promise<void> {
+    if (!this.response.writableNeedDrain) return;
+    await once(this.response, "drain", { signal: this.signal }).catch(() => undefined);
+  }
+
+  end(): void {
+    this.ending.abort();
+    if (this.response.headersSent) this.response.end();
+    else this.response.destroy();
   }
 }

@@ -14,7 +14,7 @@ import {
   type ClientRequest,
   type ConnectionOptions,
 } from "../connection.js";
-import { documents } from "../documents.js";
+import { documents } from "../tools/content.js";
 import { senderOf } from "./envelope.js";
 import { askingForRoots, Roots } from "./roots.js";
 

@@ -1,12 +1,9 @@
-import * as z from "zod";
+import { describeFailures } from "../../../core/shapes/content-failures.js";
 import { contentListShape, contentShape } from "../../../core/shapes/content.js";
-import { text } from "../../app/parameters.js";
-import { defineTool, type Tool } from "../tool.js";
-import { namedOrDefault, workspaceInput } from "./inputs.js";
+import type { Call } from "../connection.js";
+import { operationTool, type Tool } from "../tool.js";
 
-const workspace = workspaceInput("The workspace to write for, by name or id. By default your own");
-
-const getContent = defineTool({
+const getContent = operationTool("content", {
   name: "get_content",
   title: "Get guidance",
   description:
@@ -14,34 +11,56 @@ const getContent = defineTool({
     "branch, pull request and checks. Ask again when that state has changed. A field named " +
     "under `metadata_errors` is unknown or stale, so do not trust what the text says of it.",
   effect: "reads",
-  input: z.object({
-    expression: text.describe(
-      "Categories or collections from list_content, comma-joined. lang/python+go takes only " +
-        "the files of lang that match python or go",
-    ),
-    pattern: text.optional().describe("A glob that replaces the categories' own patterns"),
-    ...workspace,
-  }),
   output: contentShape,
-  async run({ expression, pattern, ...named }, call) {
-    const query = { client: call.client, workspace: await namedOrDefault(named, call), pattern };
-    return call.operations.content.get(expression, query);
-  },
+  run: (input, { operations, client }) => operations.content({ ...input, client }),
 });
 
-const listContent = defineTool({
+const listContent = operationTool("listContent", {
   name: "list_content",
   title: "List guidance",
   description:
     "Lists the categories, collections and files of guidance that apply to a workspace now. " +
     "Any of their names is an expression for get_content.",
   effect: "reads",
-  input: z.object(workspace),
   output: contentListShape,
-  async run(named, call) {
-    const query = { client: call.client, workspace: await namedOrDefault(named, call) };
-    return call.operations.content.list(query);
-  },
+  run: (input, { operations, client }) => operations.listContent({ ...input, client }),
 });
 
 export const contentTools: readonly Tool[] = [getContent, listContent];
+
+const URI_PREFIX = "fleetmeta://content/";
+
+const mimeTypeOf = (name: string) => (/\.md$/i.test(name) ? "text/markdown" : "text/plain");
+
+async function queryOf({ client, defaultWorkspace }: Call) {
+  return { client, workspace: await defaultWorkspace() };
+}
+
+async function list(call: Call) {
+  const { files } = await call.operations.listContent(await queryOf(call));
+  const resources = files.map(({ name, description }) => ({
+    uri: URI_PREFIX + name.split("/").map(encodeURIComponent).join("/"),
+    name,
+    description,
+    mimeType: mimeTypeOf(name),
+  }));
+  return { resources };
+}
+
+async function read({ href }: URL, variables: Record<string, string | string[]>, call: Call) {
+  const name = decodeURIComponent(String(variables.name));
+  const rendered = await call.operations.document({ name, ...(await queryOf(call)) });
+  // A resource has no error field, so failures are appended to its text.
+  const warnings = describeFailures(rendered).map((line) => `\n[fleetmeta warning: ${line}]`);
+  const text = rendered.content + warnings.join("");
+  return { contents: [{ uri: href, mimeType: mimeTypeOf(name), text }] };
+}
+
+/** The guidance documents as resources, for the client's default workspace. */
+export const documents = {
+  name: "content",
+  uriTemplate: `${URI_PREFIX}{+name}`,
+  config: { description: "A guidance document, rendered for your workspace" },
+  list,
+  read,
+};

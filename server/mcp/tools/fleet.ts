@@ -8,11 +8,8 @@ import {
 } from "../../../core/shapes/fleet.js";
 import { STATUSES } from "../../../core/shapes/statuses.js";
 import { escapeValue } from "../../../core/shapes/where.js";
-import { forceRefresh, text, whereTerms } from "../../app/parameters.js";
-import { defineTool, type Tool } from "../tool.js";
-import { fieldsInput, namedOrOwn, ownWorkspaceInput } from "./inputs.js";
-
-const force_refresh = forceRefresh(z.boolean());
+import { text } from "../../app/parameters.js";
+import { operationTool, type Tool } from "../tool.js";
 
 /** With `fields`, an agent comes without the two parts that make it large. */
 const shownAgentShape = agentDetailShape.partial({ spec: true }).extend({
@@ -21,7 +18,7 @@ const shownAgentShape = agentDetailShape.partial({ spec: true }).extend({
   }),
 });
 
-const listAgents = defineTool({
+const listAgents = operationTool("list", {
   name: "list_agents",
   title: "List agents",
   description:
@@ -32,32 +29,24 @@ const listAgents = defineTool({
     "A field named under an agent's `errors` is unknown or stale, not empty. " +
     "`undetermined_count` counts the agents that a filter could not judge for that reason.",
   effect: "reads",
-  input: z.object({
-    fields: fieldsInput("By default the main ones"),
-    where: whereTerms,
+  extra: {
     status_filter: z.enum(STATUSES).optional().describe("Only the agents with this status"),
     project_filter: text.optional().describe("Only the agents of the project with this name"),
-    force_refresh,
-  }),
+  },
   output: agentListShape,
-  run(input, { operations, progress }) {
-    const { status_filter: status, project_filter: project } = input;
+  run({ status_filter: status, project_filter: project, ...query }, { operations, progress }) {
     // The caller's `where` comes last, so that a trailing backslash cannot escape the next comma.
     const terms = [
       status && `status=${status}`,
       project && `project=${escapeValue(project)}`,
-      input.where,
+      query.where,
     ];
-    return operations.list({
-      fields: input.fields,
-      where: terms.filter(Boolean).join(",") || undefined,
-      forceRefresh: input.force_refresh,
-      onProgress: progress,
-    });
+    const where = terms.filter(Boolean).join(",") || undefined;
+    return operations.list({ ...query, where }, { onProgress: progress });
   },
 });
 
-const showAgent = defineTool({
+const showAgent = operationTool("agent", {
   name: "show_agent",
   title: "Show an agent",
   description:
@@ -66,12 +55,10 @@ const showAgent = defineTool({
     "and those values, in a few hundred bytes. Use it to look into an agent that list_agents " +
     "singled out.",
   effect: "reads",
-  input: z.object({ ...ownWorkspaceInput, fields: fieldsInput("By default all"), force_refresh }),
   output: z.object({ agent: shownAgentShape }),
-  async run({ fields, force_refresh: forceRefresh, ...named }, call) {
-    const name = await namedOrOwn(named, call);
-    const agent = await call.operations.agent(name, { fields, forceRefresh });
-    return { agent: fields ? briefly(agent) : agent };
+  async run(input, { operations }) {
+    const agent = await operations.agent(input);
+    return { agent: input.fields ? briefly(agent) : agent };
   },
 });
 
@@ -83,7 +70,7 @@ function briefly(agent: AgentDetail): z.input<typeof shownAgentShape> {
   return { ...agent, spec: undefined, metadata };
 }
 
-const getMetadata = defineTool({
+const getMetadata = operationTool("metadata", {
   name: "get_metadata",
   title: "Get a workspace's metadata",
   description:
@@ -92,10 +79,8 @@ const getMetadata = defineTool({
     "names that `fields` and `where` accept elsewhere. A null value without `error` means that " +
     "there is none; with `error`, that it could not be known.",
   effect: "reads",
-  input: z.object({ ...ownWorkspaceInput, fields: fieldsInput("By default all"), force_refresh }),
   output: metadataShape,
-  run: async ({ fields, force_refresh: forceRefresh, ...named }, call) =>
-    call.operations.metadata(await namedOrOwn(named, call), { fields, forceRefresh }),
+  run: (input, { operations }) => operations.metadata(input),
 });
 
 export const fleetTools: readonly Tool[] = [listAgents, showAgent, getMetadata];

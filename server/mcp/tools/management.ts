@@ -7,8 +7,7 @@ import {
   transitionShape,
 } from "../../../core/shapes/management.js";
 import { text } from "../../app/parameters.js";
-import { defineTool, type Tool } from "../tool.js";
-import { requireNamed, workspaceInput } from "./inputs.js";
+import { defineTool, requireNamed, workspaceInput, type Tool } from "../tool.js";
 
 const MAX_SPEC_LENGTH = 100_000;
 
@@ -26,7 +25,7 @@ const listProjects = defineTool({
   effect: "reads",
   input: z.object({}),
   output: projectListShape,
-  run: (_input, { operations, signal }) => operations.management.projects(signal),
+  run: (_input, { operations, signal }) => operations.projects(undefined, { signal }),
 });
 
 const listRoles = defineTool({
@@ -36,7 +35,7 @@ const listRoles = defineTool({
   effect: "reads",
   input: z.object({ project }),
   output: roleListShape,
-  run: (input, { operations, signal }) => operations.management.roles(input.project, signal),
+  run: (input, { operations, signal }) => operations.roles(input.project, { signal }),
 });
 
 const createAgent = defineTool({
@@ -58,7 +57,7 @@ const createAgent = defineTool({
     role: text.optional().describe("A role from list_agent_roles; by default the default one"),
   }),
   output: createdShape,
-  run: (input, { operations, signal }) => operations.management.create(input, signal),
+  run: (input, { operations, signal }) => operations.createAgent(input, { signal }),
 });
 
 function transitionTool(transition: Transition, title: string, description: string): Tool {
@@ -71,7 +70,7 @@ function transitionTool(transition: Transition, title: string, description: stri
     input: z.object(harmless ? anyName : exactName),
     output: transitionShape,
     run: (named, { operations, signal }) =>
-      operations.management.transition(requireNamed(named), transition, signal),
+      operations.transition({ name: requireNamed(named), transition }, { signal }),
   });
 }
 

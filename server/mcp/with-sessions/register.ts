@@ -4,7 +4,7 @@ import type { ServerNotification, ServerRequest } from "@modelcontextprotocol/sd
 import type { App } from "../../app/app.js";
 import { toolsOf } from "../catalog.js";
 import { Connection, type ClientRequest, type ConnectionOptions } from "../connection.js";
-import { documents } from "../documents.js";
+import { documents } from "../tools/content.js";
 import { Roots } from "./roots.js";
 
 type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;

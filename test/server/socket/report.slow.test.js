@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { CALLS, startApp } from "../../support/internals.js";
+import { startApp } from "../../support/internals.js";
 import { PROGRAM } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 import { fleet } from "./support.js";
@@ -71,9 +71,11 @@ test("a server that resumes after its client gave up does not store the report",
   const box = fleet(t);
   const app = await startApp({ env: box.env, cwd: box.path("app"), watch: false });
   t.teardown(() => app.dispose());
-  const context = { operations: app.operations, signal: app.disposed, oneShot: true };
   const report = (message, deadline) =>
-    CALLS.report(context, { path: "." }, { status: "busy", message }, deadline);
+    app.operations.report(
+      { workspace: { path: "." }, status: "busy", message, deadline },
+      { oneShot: true },
+    );
 
   await t.throwsAsync(report("late", Date.now() - 1), { message: "the server was too slow" });
   await report("in time", Infinity);
