@@ -60,8 +60,8 @@ export class Runtime {
         .provide(
           Branches,
           new Branches((job, workspace) =>
-            import("./fleet/branch.js").then(({ BranchReader }) =>
-              runtime.get(BranchReader).read(job, workspace),
+            import("./fields/collection-runner.js").then(({ CollectionRunner }) =>
+              runtime.get(CollectionRunner).branchOf(job, workspace),
             ),
           ),
         )

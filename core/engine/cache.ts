@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Job } from "./job.js";
-import type { JobResult } from "./work.js";
+import type { Job, JobResult } from "./job.js";
 
 /** Holds the latest result of one piece of work, and the job that is computing the next. */
 export class CacheSlot<T> {

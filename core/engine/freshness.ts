@@ -1,6 +1,6 @@
 import type { Clock } from "../base/clock.js";
 import type { ChangeToken } from "../watch/change-token.js";
-import type { ComparedValue, JobResult, Request } from "./work.js";
+import type { ComparedValue, JobResult, Request } from "./job.js";
 
 /** A result with more tokens than this passes them on as one group, rather than as copies. */
 const MAX_COPIED_TOKENS = 256;

@@ -7,15 +7,15 @@ import { toError } from "../base/errors.js";
 import { timeoutError } from "../base/timeout.js";
 import { CacheSlot } from "./cache.js";
 import { judgeFreshness, type Freshness } from "./freshness.js";
-import { Job } from "./job.js";
 import {
+  Job,
   unwrap,
   type ComparedValue,
   type JobResult,
   type Request,
   type ValueOrError,
   type Work,
-} from "./work.js";
+} from "./job.js";
 
 /** One ticker serves every timeout, which is far cheaper than pausing a timer for each job. */
 const TICK_MS = 25;

@@ -3,11 +3,10 @@ import { inject, service } from "../base/di.js";
 import { handled } from "../base/promises.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { Cache } from "./cache.js";
-import type { Job } from "./job.js";
+import { unwrap, type Job } from "./job.js";
 import { Runner } from "./runner.js";
 import { Timeouts } from "./timeouts.js";
 import { Watcher } from "./watcher.js";
-import { unwrap } from "./work.js";
 
 /** What plugin code is looking at: a workspace, or the folders of a source entry. */
 export interface Scope {

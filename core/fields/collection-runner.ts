@@ -3,18 +3,17 @@ import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { isUnreachable, failureOf, messageOf } from "../base/errors.js";
 import type { CacheSlot } from "../engine/cache.js";
-import type { Job } from "../engine/job.js";
+import type { Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
-import type { Work } from "../engine/work.js";
 import { renew } from "../watch/change-token.js";
 import { holding, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { AgentStatus } from "../status/agent-status.js";
-import type { Definition } from "./definitions.js";
-import type { FieldSet } from "./field-set.js";
-import { untrustedError } from "./untrusted.js";
-import type { FieldResult } from "./values.js";
+import { untrustedError, type Definition, type FieldSet } from "./field-set.js";
+import type { FieldResult } from "./checks.js";
 import { WorkspaceHandles } from "./workspace-handles.js";
+
+const BRANCH_FIELD = "git_branch";
 
 /** One field of a collection. */
 export interface Reading extends FieldResult {
@@ -56,6 +55,18 @@ export class CollectionRunner {
       this.slotFor<T>(workspace, key),
       this.work(workspace, select, present),
     );
+  }
+
+  /** The branch that a list would show for a workspace. */
+  branchOf(job: Job, workspace: WorkspaceState): Promise<string | undefined> {
+    return this.answer(job, workspace, {
+      key: "branch",
+      select: () => [BRANCH_FIELD],
+      present: ({ readings }) => {
+        const value = readings.get(BRANCH_FIELD)?.value;
+        return typeof value === "string" ? value : undefined;
+      },
+    });
   }
 
   slotFor<T>(workspace: WorkspaceState, key: string): CacheSlot<T> {

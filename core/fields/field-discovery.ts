@@ -4,16 +4,14 @@ import { inject, service } from "../base/di.js";
 import { failureOf, isUnreachable, TimeoutError, toError } from "../base/errors.js";
 import type { CacheSlot } from "../engine/cache.js";
 import { Freshness } from "../engine/freshness.js";
-import type { Job } from "../engine/job.js";
+import type { Job, Input, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
-import type { Input, Work } from "../engine/work.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry, type RegisteredCollector } from "../plugins/registry.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { checkFields } from "./check-fields.js";
-import type { CollectorResult } from "./definitions.js";
-import { FieldSet } from "./field-set.js";
+import { checkFields } from "./checks.js";
+import { FieldSet, type CollectorResult } from "./field-set.js";
 import { LastKnown } from "./last-known.js";
 
 /** A `collect` call that is under way. */

@@ -4,19 +4,17 @@ import { digest } from "../base/digest.js";
 import { isUnreachable, messageOf, toError } from "../base/errors.js";
 import { Log } from "../config/log.js";
 import type { CacheSlot } from "../engine/cache.js";
-import type { Job } from "../engine/job.js";
+import type { Job, FieldInput, Input, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { Trackers } from "../engine/trackers.js";
-import type { FieldInput, Input, Work } from "../engine/work.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import type { Definition } from "./definitions.js";
+import { untrustedError, type Definition } from "./field-set.js";
 import { LastKnown } from "./last-known.js";
 import { isSlow, type FieldCalls } from "./slow-field.js";
 import { SlowFields } from "./slow-fields.js";
-import { untrustedError } from "./untrusted.js";
-import { toFieldResult, type FieldResult } from "./values.js";
+import { toFieldResult, type FieldResult } from "./checks.js";
 
 /** How a field with a `ttl` reads the other fields of its workspace that it depends on. */
 export interface OtherFields {

@@ -1,5 +1,40 @@
-import { ChainMap } from "../api/index.js";
-import type { CollectorResult, Definition } from "./definitions.js";
+import { ChainMap, failureError, shellQuote, type Field, type TrustRequest } from "../api/index.js";
+import type { Freshness } from "../engine/freshness.js";
+import type { RegisteredCollector } from "../plugins/registry.js";
+import type { WorkspaceState } from "../workspaces/workspace-state.js";
+
+/** Keys of an agent that `where` accepts beside fields, and that no field may be named. */
+export const RESERVED_NAMES = ["name", "status", "project", "role"] as const;
+
+export type ReservedName = (typeof RESERVED_NAMES)[number];
+
+export const isReservedName = (name: string): name is ReservedName =>
+  RESERVED_NAMES.some((reserved) => reserved === name);
+
+/** What one collector's `collect` returned for one workspace. */
+export interface CollectorResult {
+  collector: RegisteredCollector;
+  /** `false` is a mask. */
+  fields: ReadonlyMap<string, Field | false>;
+  /** Why some of the returned fields were left out. */
+  problems: readonly string[];
+  /** Why `collect` failed. Any fields are then last known ones. */
+  failure?: Error;
+  trust?: { request: TrustRequest; granted: boolean };
+  /** Changes when a file or field that `collect` reads does. Field values are cached under it. */
+  version: number;
+  /** What `collect` itself depends on. */
+  freshness: Freshness;
+  /** What each of its fields depended on when it last ran. Only kept for third-party collectors. */
+  fieldFreshness?: Map<string, Freshness>;
+}
+
+/** A field, and the collector that defines it. */
+export interface Definition {
+  name: string;
+  field: Field;
+  collected: CollectorResult;
+}
 
 /** The fields of one workspace: every collector's result, stacked in layers. */
 export class FieldSet {
@@ -75,4 +110,53 @@ function relist(below: ReadonlyMap<string, boolean>, { fields, trust }: Collecto
       listed = new Map(listed).set(name, field.includeInList);
   }
   return listed;
+}
+
+/** The layers in which a plugin's own code defines the fields, rather than the user's commands. */
+const PLUGIN_LAYERS: readonly string[] = ["built-in", "plugin"];
+
+/** Implements `workspace.providerOf`. */
+export function findProvider({ results }: FieldSet, role: readonly string[]): string | undefined {
+  const highestFirst = results.toReversed();
+  const isPlugin = ({ collector }: CollectorResult) => PLUGIN_LAYERS.includes(collector.layer);
+  const providers = highestFirst.filter((collected) => fills(collected, role));
+  const provider = providers.find(isPlugin) ?? providers[0];
+  if (provider) return provider.collector.plugin;
+
+  const failed = highestFirst.find((each) => each.failure && isPlugin(each) && mayFill(each, role));
+  if (failed?.failure) throw failed.failure;
+  return undefined;
+}
+
+/** Overriding one field of a role is not filling it. */
+function fills({ fields, trust }: CollectorResult, [essential = "", ...rest]: readonly string[]) {
+  const has = (name: string) => Boolean(fields.get(name));
+  return trust?.granted !== false && has(essential) && (rest.length === 0 || rest.some(has));
+}
+
+/** A failed collector's fields are its last known ones. Neither they nor `names` hold internal fields. */
+function mayFill({ collector, fields }: CollectorResult, role: readonly string[]): boolean {
+  const [essential = ""] = role;
+  if (role.some((name) => fields.get(name))) return true;
+  return collector.collector.names?.includes(essential) ?? !collector.builtIn;
+}
+
+/** Why a collector's fields may not run yet, with the remedy. Undefined when they may. */
+export function untrustedError(
+  { trust }: CollectorResult,
+  workspace: WorkspaceState,
+): Error | undefined {
+  if (!trust || trust.granted) return undefined;
+  const { file, unapprovable } = trust.request;
+  const untrusted = (message: string, remedy: string) =>
+    failureError({ code: "untrusted", message, remedy });
+  if (unapprovable !== undefined) {
+    return untrusted(
+      `${file} is not trusted, and cannot be approved because ${unapprovable}`,
+      "set trust: true on its source, or pass --trust",
+    );
+  }
+  const target = workspace.remote ? workspace.name : workspace.path;
+  const word = /^[\w./:@+-]+$/.test(target) ? target : shellQuote(target);
+  return untrusted(`${file} is not trusted`, `run: fleetmeta trust ${word}`);
 }

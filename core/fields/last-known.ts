@@ -3,8 +3,8 @@ import { stale, type Failure, type Field, type Json } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Snapshots } from "../storage/snapshots.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import type { Definition } from "./definitions.js";
-import type { FieldResult } from "./values.js";
+import type { Definition } from "./field-set.js";
+import type { FieldResult } from "./checks.js";
 
 const storedField = z
   .object({

@@ -12,7 +12,7 @@ import { Snapshots } from "../storage/snapshots.js";
 import { holding, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { UnlistedCheckouts } from "../workspaces/unlisted-checkouts.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
-import type { FieldLookup } from "./field-lookup.js";
+import type { FieldLookup } from "./workspace-handles.js";
 
 type FieldsOf = (workspace: WorkspaceState) => FieldLookup;
 type NonEmpty<T> = [T, ...T[]];

@@ -12,7 +12,6 @@ import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js"
 import { Lists, type ListQuery } from "./lists.js";
 import { Notes } from "./notes.js";
 import { toAgentDetail, toMetadata } from "./present.js";
-import { UnknownFields } from "./typos.js";
 
 export interface MetadataQuery extends RequestOptions {
   /** By default all of them. */
@@ -33,7 +32,6 @@ export class Fleet {
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
     @inject(SourceLister) private readonly lister: SourceLister,
     @inject(CollectionRunner) private readonly collections: CollectionRunner,
-    @inject(UnknownFields) private readonly unknownFields: UnknownFields,
     @inject(Notes) private readonly notes: Notes,
     @inject(Environment) private readonly environment: Environment,
   ) {}
@@ -96,7 +94,7 @@ export class Fleet {
   private async refuseTypos(job: Job, fields: readonly string[] | undefined, fieldSet: FieldSet) {
     const missing = fields?.filter((name) => !fieldSet.fields.has(name)) ?? [];
     const mistake =
-      missing.length > 0 && (await this.unknownFields.find(job, missing, [fieldSet], false));
+      missing.length > 0 && (await this.notes.findUnknownField(job, missing, [fieldSet], false));
     if (mistake && mistake.certain) throw new UsageError(mistake.message);
   }
 }

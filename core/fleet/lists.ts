@@ -1,21 +1,20 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { Observer } from "../agents/observer.js";
 import { inject, service } from "../base/di.js";
 import { UsageError } from "../base/errors.js";
+import { handled } from "../base/promises.js";
 import { CacheSlot } from "../engine/cache.js";
 import type { Job } from "../engine/job.js";
 import { Requests, type RequestOptions } from "../engine/requests.js";
 import { Runner } from "../engine/runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { Registry } from "../plugins/registry.js";
-import { Observer } from "../agents/observer.js";
 import type { AgentList } from "../shapes/fleet.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
-import { findImpossibleValue } from "./impossible-values.js";
-import { Notes } from "./notes.js";
-import { PolledRows } from "./polled-rows.js";
-import { RowPlan } from "./row-plan.js";
-import { RowCollector } from "./rows.js";
-import { UnknownFields, type Mistake } from "./typos.js";
+import type { WorkspaceState } from "../workspaces/workspace-state.js";
+import { findImpossibleValue, Notes, type Mistake } from "./notes.js";
+import { RowPlan, RowCollector, type Row } from "./rows.js";
 import { parseWhere, type Term } from "./where.js";
 
 export interface ListQuery extends RequestOptions {
@@ -78,7 +77,6 @@ export class Lists {
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
     @inject(RowCollector) private readonly rows: RowCollector,
     @inject(Observer) private readonly observer: Observer,
-    @inject(UnknownFields) private readonly unknownFields: UnknownFields,
     @inject(Notes) private readonly notes: Notes,
   ) {}
 
@@ -176,8 +174,81 @@ export class Lists {
   ): Promise<Mistake[]> {
     const names = [...fields, ...terms.map(({ field }) => field)];
     return [
-      await this.unknownFields.find(job, names, fieldSets, wholeFleet),
+      await this.notes.findUnknownField(job, names, fieldSets, wholeFleet),
       ...terms.map((term) => findImpossibleValue(term, fieldSets)),
     ].filter((mistake) => mistake !== undefined);
+  }
+}
+
+/** How long a quick poll waits for changed rows, so that a usual change needs no second poll. */
+const POLL_GRACE_MS = 150;
+/** How long a full refresh waits. Its length sets the pause before the next one. */
+const REFRESH_GRACE_MS = 2000;
+const ALREADY_CHANGED = { changedAt: -Infinity };
+
+/**
+ * The rows of one list as its subscribers see them. A row that is slow to collect keeps its previous
+ * content and is finished aside, so it never delays another workspace's change.
+ */
+class PolledRows {
+  /** By workspace id, with the time of the request that each answered. */
+  private latest?: Map<string, { row: Row; receivedAt: number }>;
+  private readonly running = new Map<WorkspaceState, Promise<void>>();
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly rows: RowCollector,
+  ) {}
+
+  /** Whether a whole list has been recorded, which a poll needs to fall back on. */
+  get ready(): boolean {
+    return this.latest !== undefined;
+  }
+
+  /** Records the rows of a whole list. */
+  recordAll(job: Job, workspaces: readonly WorkspaceState[], rows: readonly Row[]): void {
+    this.keepOnly(workspaces);
+    workspaces.forEach((workspace, index) => this.record(job, workspace, rows[index] as Row));
+  }
+
+  /** A new workspace is left out until its first row is ready. */
+  async poll(job: Job, workspaces: readonly WorkspaceState[], plan: RowPlan): Promise<Row[]> {
+    this.keepOnly(workspaces);
+    const isChanged = (workspace: WorkspaceState) => {
+      const row = this.rows.cached(job, workspace, plan);
+      if (row) this.record(job, workspace, row);
+      return !row;
+    };
+    const changed = workspaces.filter(isChanged);
+    const started = changed
+      .filter((workspace) => !this.running.has(workspace))
+      .map((workspace) => this.collectAside(job, workspace, plan));
+    const { asOf, receivedAt } = job.request;
+    const grace = asOf < receivedAt ? POLL_GRACE_MS : REFRESH_GRACE_MS;
+    if (started.length > 0) {
+      await Promise.race([Promise.all(started), sleep(grace, null, { ref: false })]);
+    }
+    if (changed.filter(isChanged).length > 0) job.freshness.dependOn(ALREADY_CHANGED);
+    return workspaces.flatMap(({ id }) => this.latest?.get(id)?.row ?? []);
+  }
+
+  private keepOnly(workspaces: readonly WorkspaceState[]): void {
+    const ids = new Set(workspaces.map(({ id }) => id));
+    this.latest = new Map([...(this.latest ?? [])].filter(([id]) => ids.has(id)));
+  }
+
+  /** Under a root job of its own, so that it goes on when the poll has been answered. */
+  private collectAside(job: Job, workspace: WorkspaceState, plan: RowPlan): Promise<void> {
+    const collecting = this.runner
+      .root(job.request, (root) => this.rows.collect(root, workspace, plan))
+      .then((row) => this.record(job, workspace, row))
+      .finally(() => this.running.delete(workspace));
+    this.running.set(workspace, handled(collecting));
+    return collecting;
+  }
+
+  private record({ request: { receivedAt } }: Job, { id }: WorkspaceState, row: Row): void {
+    const isNewer = receivedAt >= (this.latest?.get(id)?.receivedAt ?? -Infinity);
+    if (isNewer) this.latest?.set(id, { row, receivedAt });
   }
 }

@@ -2,18 +2,70 @@ import type { Json } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { handled } from "../base/promises.js";
-import type { Job } from "../engine/job.js";
+import type { Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
-import type { Work } from "../engine/work.js";
 import { CollectionRunner, type Collection } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { isAgentKey } from "../shapes/agent-keys.js";
 import type { Agent } from "../shapes/fleet.js";
 import { holding, shownPath, type WorkspaceState } from "../workspaces/workspace-state.js";
+import { describedAs, isDescribed } from "./described.js";
 import { toAgent } from "./present.js";
-import type { RowPlan, Step } from "./row-plan.js";
-import { matches } from "./where.js";
+import { matches, type Term } from "./where.js";
+
+/** One collection of a workspace for a list. Lists that agree on `key` share its cached row. */
+interface Step {
+  key: string;
+  /** The fields to show; undefined for those marked `include_in_list`. */
+  fields: readonly string[] | undefined;
+  extraFields: readonly string[];
+  /** The fields that `terms` compare or, in the last step, that are tracked. */
+  compared: readonly string[];
+  terms: readonly Term[];
+}
+
+type Selection = Partial<Pick<Step, "fields" | "extraFields"> & { tracked: readonly string[] }>;
+
+/** The order in which a list reads each workspace: cheap conditions first, and shown fields last. */
+export class RowPlan {
+  /** Steps that only compare, cheapest first. A workspace that one rules out goes no further. */
+  readonly filters: readonly Step[];
+  readonly shown: Step;
+  private readonly described: readonly Term[];
+
+  /** `builtIn` has the fields of built-in collectors, which cost less than users' commands. */
+  constructor(
+    { fields, extraFields = [], tracked }: Selection,
+    terms: readonly Term[],
+    builtIn: readonly string[],
+  ) {
+    const costOf = ({ field }: Term) => (isAgentKey(field) ? 0 : builtIn.includes(field) ? 1 : 2);
+    const collected = terms.filter((term) => !isDescribed(term));
+    this.described = terms.filter(isDescribed);
+    this.filters = [0, 1, 2]
+      .map((cost) => collected.filter((term) => costOf(term) === cost))
+      .filter((group) => group.length > 0)
+      .map((group) => stepOf([], [], group));
+    this.shown = stepOf(fields, extraFields, [], tracked);
+  }
+
+  /** False when the workspace's name, project or role already rules it out. */
+  admits(workspace: WorkspaceState): boolean {
+    return this.described.every((term) => describedAs(workspace, term));
+  }
+}
+
+function stepOf(
+  fields: Step["fields"],
+  extraFields: Step["extraFields"],
+  terms: Term[],
+  tracked: readonly string[] = [],
+): Step {
+  const compared = [...new Set([...terms.map(({ field }) => field), ...tracked])].sort();
+  const key = JSON.stringify(["row", fields, extraFields, compared]);
+  return { key, fields, extraFields, compared, terms };
+}
 
 /** An agent of a list with `tracked` fields. A value that failed or is stale is undefined. */
 export interface TrackedAgent extends Agent {

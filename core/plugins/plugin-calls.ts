@@ -4,9 +4,8 @@ import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { failureOf, messageOf, toError } from "../base/errors.js";
 import type { Timeout } from "../base/timeout.js";
-import type { Job } from "../engine/job.js";
+import type { Job, JobResult, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
-import type { JobResult, Work } from "../engine/work.js";
 import { redactStrings, type Redact } from "./results.js";
 
 /** One call into a plugin's code. */

@@ -2,8 +2,7 @@ import { watch, type FSWatcher } from "node:fs";
 import { join } from "node:path";
 import type { Clock } from "../base/clock.js";
 import type { WatchBudget } from "./budget.js";
-import { countEvent } from "./event-queue.js";
-import { reportsChanges } from "./kernel.js";
+import { countEvent, reportsChanges } from "./kernel.js";
 import { RAW_ENCODING, toBuffer } from "./raw-path.js";
 
 /** Receives a folder's events. Names are raw strings; see `raw-path.ts`. */

@@ -10,7 +10,7 @@ import type { Setting } from "../config/settings.js";
 import { Cache, CacheSlot } from "../engine/cache.js";
 import { Timeouts } from "../engine/timeouts.js";
 import type { Scope } from "../engine/trackers.js";
-import type { JobResult } from "../engine/work.js";
+import type { JobResult } from "../engine/job.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry } from "../plugins/registry.js";

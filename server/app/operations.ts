@@ -9,7 +9,7 @@ import { describeQueries } from "../../core/features/queries/describe.js";
 import type { QueryCall } from "../../core/features/queries/queries.js";
 import type { MetadataQuery } from "../../core/fleet/fleet.js";
 import type { ListQuery } from "../../core/fleet/lists.js";
-import type { Verdict } from "../../core/fleet/seen.js";
+import type { Verdict } from "../../core/fleet/waiting.js";
 import { Registry } from "../../core/plugins/registry.js";
 import type { Runtime } from "../../core/runtime.js";
 import type { Agent } from "../../core/shapes/fleet.js";

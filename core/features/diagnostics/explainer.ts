@@ -6,12 +6,16 @@ import { formatDuration } from "../../base/format.js";
 import { didYouMean } from "../../base/suggest.js";
 import { Requests, type RequestOptions } from "../../engine/requests.js";
 import { Runner } from "../../engine/runner.js";
-import type { JobResult } from "../../engine/work.js";
+import type { JobResult } from "../../engine/job.js";
 import { CollectionRunner, type Collection } from "../../fields/collection-runner.js";
-import { isReservedName, type Definition, type CollectorResult } from "../../fields/definitions.js";
+import {
+  isReservedName,
+  untrustedError,
+  type Definition,
+  type CollectorResult,
+} from "../../fields/field-set.js";
 import { FieldReader } from "../../fields/field-reader.js";
-import { isStored } from "../../fields/last-run.js";
-import { untrustedError } from "../../fields/untrusted.js";
+import { isStored } from "../../fields/slow-field.js";
 import { toMetadata } from "../../fleet/present.js";
 import type { FieldValue } from "../../shapes/fleet.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";

@@ -1,15 +1,13 @@
-import type { Check } from "../../api/index.js";
-import type { Failure } from "../../api/index.js";
+import type { Check, Failure } from "../../api/index.js";
 import { causeOf, fewOf, groupByCause } from "../../base/causes.js";
 import { inject, service } from "../../base/di.js";
 import { Environment } from "../../base/environment.js";
 import { failureOf } from "../../base/errors.js";
 import { CacheSlot } from "../../engine/cache.js";
-import type { Job } from "../../engine/job.js";
+import { unwrap, type Job } from "../../engine/job.js";
 import { Requests } from "../../engine/requests.js";
 import { Runner } from "../../engine/runner.js";
 import { Watcher } from "../../engine/watcher.js";
-import { unwrap } from "../../engine/work.js";
 import { CollectionRunner, type Collection } from "../../fields/collection-runner.js";
 import { Notes } from "../../fleet/notes.js";
 import { Registry } from "../../plugins/registry.js";

@@ -5,7 +5,7 @@ import { isRecord } from "../../base/records.js";
 import type { Job } from "../../engine/job.js";
 import { Requests, type RequestOptions } from "../../engine/requests.js";
 import { Timeouts } from "../../engine/timeouts.js";
-import { toJson } from "../../fields/values.js";
+import { toJson } from "../../fields/checks.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { Registry } from "../../plugins/registry.js";
 import { expect, plainData } from "../../plugins/results.js";

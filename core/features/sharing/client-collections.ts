@@ -3,7 +3,7 @@ import type { Services } from "../../base/di.js";
 import type { CacheSlot } from "../../engine/cache.js";
 import { Runner } from "../../engine/runner.js";
 import { Timeouts } from "../../engine/timeouts.js";
-import type { Work } from "../../engine/work.js";
+import type { Work } from "../../engine/job.js";
 import { AgentStatus } from "../../status/agent-status.js";
 import {
   CollectionRunner,
