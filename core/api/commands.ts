@@ -3,8 +3,11 @@ import type { ExecResult } from "./machine.js";
 
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
-const excerpt = (text: string, length: number): string =>
-  text.length > length ? `${text.slice(0, length)}…` : text;
+/** Cuts between words: the host redacts the message later, and would not know half a secret. */
+function excerpt(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return `${/^[^]*(?=[\s"'])/.exec(text.slice(0, length + 1))?.[0] ?? ""}…`;
+}
 
 /** Quotes text as one bare word of a POSIX shell script. */
 export function shellQuote(text: string): string {
@@ -34,7 +37,9 @@ export function parseOutput(output: string, type: FieldType): Json {
       if (!DECIMAL.test(text)) throw mismatch("a number");
       // An id that is silently rounded is another id.
       if (/^[+-]?\d+$/.test(text) && !Number.isSafeInteger(Number(text))) {
-        throw new Error(`${excerpt(text, 60)} is too large for a number; use the type string`);
+        throw new Error(
+          `${text.length > 60 ? "the output" : text} is too large for a number; use the type string`,
+        );
       }
       return Number(text);
     case "boolean":

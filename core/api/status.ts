@@ -131,7 +131,10 @@ export interface ObservedSession {
   task?: string;
   /** When a person last prompted it. That ends an agent's own `waiting` report. */
   promptedAt?: number;
-  /** While it waits: the question as asked, or the command that needs permission. */
+  /**
+   * While it waits: the question as asked. Word a permission prompt as `Permission to run: COMMAND`
+   * or `Permission to ACTION: DETAIL`. That marks it, so that a webhook gets none of its arguments.
+   */
   question?: string;
   /** The agent's latest message. The host shortens every text to one line. */
   lastMessage?: string;
@@ -145,7 +148,10 @@ export interface HookReport {
   session?: string;
   /** The program's process id, where the input has it. Otherwise see {@link StatusHooks.process}. */
   pid?: number;
-  /** The prompt, the question, the error or the agent's last message. Omit a machine-made prompt. */
+  /**
+   * The prompt, the {@link ObservedSession.question}, the error or the agent's last message. Omit a
+   * machine-made prompt.
+   */
   message?: string;
   /** Whether a person has just prompted the agent. */
   prompt?: boolean;

@@ -1,6 +1,7 @@
 import { userInfo } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { ConfigError, hasCode } from "./errors.js";
+import { isSecretVariable, MIN_SECRET_LENGTH, REDACTED, redactPatterns } from "./secrets.js";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -15,9 +16,6 @@ export interface TokenRules {
 }
 
 const NO_RULES: TokenRules = { withheld: [], localOnly: [], perMachine: [] };
-/** A shorter string is too likely to appear in a value by chance. */
-const MIN_SECRET_LENGTH = 8;
-const URL_CREDENTIALS = /\b(https?:\/\/)[^\s/@]+@/gi;
 
 /** `process.cwd()`, with a clear error when the directory has been deleted. */
 export function currentDirectory(): string {
@@ -55,7 +53,8 @@ export class Environment {
   /** The variables that remote commands keep, and whose values a connection must learn and hide. */
   readonly remoteSecretNames: readonly string[];
   private readonly withheld = new Set<string>();
-  private readonly secrets = new Set<string>();
+  /** Longest first, since one may hold another. */
+  private readonly secrets: string[] = [];
 
   constructor(
     readonly variables: Variables,
@@ -66,7 +65,7 @@ export class Environment {
     this.stateDir = this.baseDir("XDG_STATE_HOME", ".local/state");
     this.cacheDir = this.baseDir("XDG_CACHE_HOME", ".cache");
     for (const [name, value] of Object.entries(variables)) {
-      if (value && name.endsWith("_TOKEN")) this.hideSecret(value);
+      if (value && isSecretVariable(name, value)) this.hideSecret(value);
     }
     const withheld = ["FLEETMETA_TOKEN", ...tokens.withheld];
     for (const name of withheld) this.withhold(name);
@@ -89,7 +88,10 @@ export class Environment {
 
   /** Makes {@link redact} remove this string. */
   hideSecret(secret: string): void {
-    if (secret.length >= MIN_SECRET_LENGTH) this.secrets.add(secret);
+    const trimmed = secret.trim();
+    if (trimmed.length < MIN_SECRET_LENGTH || this.secrets.includes(trimmed)) return;
+    this.secrets.push(trimmed);
+    this.secrets.sort((a, b) => b.length - a.length);
   }
 
   /** Keeps a variable from local commands, and treats its value as a secret. */
@@ -104,11 +106,13 @@ export class Environment {
     return { ...Object.fromEntries(inherited), ...changes };
   }
 
-  /** The text without known secrets, and without the credentials of any URL. */
+  /** The text without known secrets, and without what looks like one. Shorten it only afterwards. */
   redact(text: string): string {
-    let clean = text.includes("@") ? text.replace(URL_CREDENTIALS, "$1") : text;
-    for (const secret of this.secrets) clean = clean.replaceAll(secret, "[secret]");
-    return clean;
+    let clean = text;
+    for (const secret of this.secrets) {
+      if (clean.includes(secret)) clean = clean.replaceAll(secret, REDACTED);
+    }
+    return redactPatterns(clean);
   }
 
   private baseDir(variable: string, fallback: string): string {

@@ -140,8 +140,10 @@ export class CallChannel implements Channel {
 
 /** Settles each member with its reply. Throws the output as an error if any reply is missing. */
 function deliver({ members }: CallBatch, frames: Frames, mark: string, output: string): void {
+  // The end starts at a whole word, since half a secret would not be redacted.
+  const end = (text: string) => (text.length > 300 ? text.slice(-300).replace(/^\S*/, "…") : text);
   const unexpected = (text: string) =>
-    new Error(text.replaceAll(mark, "").trim().slice(-300) || "the call gave no answer");
+    new Error(end(text.replaceAll(mark, "").trim()) || "the call gave no answer");
   const [, encoded = "", after] = output.split(mark);
   if (after === undefined || /[^\sA-Za-z0-9+/=]/.test(encoded)) {
     throw unexpected(output.replace(ENCODED_REPLIES, ""));

@@ -17,6 +17,11 @@ export const HOOKS_FILE = `${JSON.stringify({ version: 1, hooks }, null, 2)}\n`;
 
 const string = (value: Json | undefined) => (typeof value === "string" ? value : undefined);
 
+function permission(message: string): string {
+  const [, command] = /^Run command: (.*)/s.exec(message) ?? [];
+  return command ? `Permission to run: ${command}` : `Permission to proceed: ${message}`;
+}
+
 /** Most inputs do not name their event, so it is told from their keys. */
 export function readHook(
   input: Record<string, Json>,
@@ -25,8 +30,9 @@ export function readHook(
   const session = string(input.sessionId);
   if (status === "waiting") {
     const type = input.notification_type;
-    const asks = type === "permission_prompt" || type === "elicitation_dialog";
-    return asks ? { session, message: string(input.message) } : undefined;
+    const message = string(input.message);
+    if (type === "permission_prompt") return { session, message: message && permission(message) };
+    return type === "elicitation_dialog" ? { session, message } : undefined;
   }
   if (status === "idle" && "reason" in input) return { session, status: "ended" };
   const prompt = string(input.prompt);

@@ -64,5 +64,6 @@ function describePermission({ details, message }: z.infer<typeof hookInput>): Ho
   if (details.command) return { message: `Permission to run: ${details.command}` };
   if (details.filePath) return { message: `Permission to edit: ${details.filePath}` };
   if (details.toolName) return { message: `Permission to use ${details.toolName}` };
-  return { message, generic: details.type === "ask_user" };
+  if (details.type === "ask_user") return { message, generic: true };
+  return { message: message && `Permission to proceed: ${message}` };
 }

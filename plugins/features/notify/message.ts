@@ -33,7 +33,29 @@ function reasonFor(rule: Rule, { status, metadata, errors }: Agent): string {
   return oneLine(explainsMatch && typeof reason === "string" ? reason : `Matches ${rule.when}`);
 }
 
-export function messageAbout(rule: Rule, agents: readonly Agent[]): Message {
+/** How every status provider words a permission prompt. */
+const PERMISSION = /(Permission to ([^:]{1,200})):(.*)/s;
+/** A command's program, after a `cd` and any variables. A word that is not plain may be no program. */
+const PROGRAM =
+  /^\s*(?:cd [\w./~-]+ && )?(?:\w+=(?:[^\s'"\\`(){};&|<>]|'[^']*'|"[^"\\`(]*")*\s+)*(?:[\w./~-]*\/)?([\w.+-]{1,40})(?=[\s;]|$)/;
+
+function withoutArguments(text: string): string {
+  return text.replace(PERMISSION, (_, request: string, action: string, detail: string) => {
+    const program = action === "run" ? PROGRAM.exec(detail)?.[1] : undefined;
+    if (program) return `${request}: ${program}`;
+    return action === "run" ? `${request} a command` : request;
+  });
+}
+
+/** Redaction cannot know every secret, so a prompt's arguments stay on this machine, in every key. */
+function forWebhook(agents: readonly Agent[]): Agent[] {
+  const clean = (_: string, value: unknown) =>
+    typeof value === "string" ? withoutArguments(value) : value;
+  return JSON.parse(JSON.stringify(agents), clean) as Agent[];
+}
+
+export function messageAbout(rule: Rule, matching: readonly Agent[]): Message {
+  const agents = rule.run ? matching : forWebhook(matching);
   const lineOf = (agent: Agent, length?: number) =>
     oneLine(`${agent.name}: ${reasonFor(rule, agent)}`, length);
   const [only, another] = agents;

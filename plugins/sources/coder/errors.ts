@@ -39,7 +39,8 @@ export function messageOf(error: unknown): string {
 /** Shortens a message from Coder to one line. */
 export function quote(message: string): string {
   const line = message.trim().replace(/\s+/g, " ");
-  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line;
+  // Half a secret would not be redacted, so a word that is cut goes whole.
+  return line.length > LONGEST_QUOTE ? line.slice(0, LONGEST_QUOTE).replace(/\S*$/, "…") : line;
 }
 
 /** Says what an unsuccessful response means, and what to do about it. */
