@@ -1,8 +1,9 @@
+// Adds a host's routes or tools to another program's server.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import * as z from "zod";
 import { createMiddleware } from "../http/middleware.js";
-import { registerAll } from "../mcp/with-sessions/register.js";
+import { registerAll } from "../mcp/with-sessions/server.js";
 import { appOf, checkOptions } from "./host.js";
 import type { Host } from "./types.js";
 

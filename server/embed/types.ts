@@ -1,4 +1,9 @@
+// The public types. They are written out, not inferred from the core's schemas, so that neither zod
+// nor an internal change becomes public by accident. host.ts fails to compile if the core's results
+// stop matching them.
 import type { Plugin, Agent, AgentList, Metadata } from "../../core/api/index.js";
+
+export type { Agent, AgentList, FieldValue, Metadata } from "../../core/api/index.js";
 
 /** How to set up a {@link Host}. Everything is optional. */
 export interface HostOptions {
@@ -100,12 +105,6 @@ export interface Host {
   /** Ends every process, watch, stream and MCP session of this host. */
   dispose(): Promise<void>;
 }
-
-// The public result types. They are written out, not inferred from the core's schemas, so that
-// neither zod nor an internal change becomes public by accident. host.ts fails to compile if the
-// core's results stop matching them.
-
-export type { Agent, AgentList, FieldValue, Metadata } from "../../core/api/index.js";
 
 /** An agent with every field of its workspace. */
 export interface AgentDetail extends Omit<Agent, "metadata"> {

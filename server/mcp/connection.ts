@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/sdk/types.js";
 import type { Awaitable } from "../../core/api/index.js";
 import { realFolder } from "../../core/base/files.js";
 import type { App } from "../app/app.js";
@@ -100,6 +101,13 @@ export class Connection {
       folders.length === 0 && this.onlyClient ? [operations.fleetSettings().cwd] : folders;
     return operations.defaultWorkspace({ roots, orOnly: !strict || roots.length === 0 });
   }
+}
+
+/** The id of the request that a message cancels, or undefined for any other message. */
+export function cancelledBy(message: JSONRPCMessage): RequestId | undefined {
+  if (!("method" in message) || message.method !== "notifications/cancelled") return undefined;
+  const id = message.params?.requestId;
+  return typeof id === "string" || typeof id === "number" ? id : undefined;
 }
 
 /** Undefined for a root that is not a folder on this machine. */

@@ -1,8 +1,7 @@
 import { connect, type Socket } from "node:net";
 import { hasCode } from "../../core/base/errors.js";
 import { LineSplitter } from "../../core/base/lines.js";
-import { NO_SERVER } from "./find-servers.js";
-import { toLine, type Hello, type Reply } from "./protocol.js";
+import { NO_SERVER, toLine, type Hello, type Reply } from "./protocol.js";
 
 const PING_MS = 500;
 /** How many pings a server may leave unanswered: few at first, when nothing is lost by giving up. */

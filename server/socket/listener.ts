@@ -6,9 +6,8 @@ import { join } from "node:path";
 import { Environment } from "../../core/base/environment.js";
 import { hasCode } from "../../core/base/errors.js";
 import type { Reloader } from "../app/reloader.js";
-import { ClientApps } from "./client-apps.js";
 import { addressableFolder, socketFolder } from "./protocol.js";
-import { serveClient } from "./serve-client.js";
+import { ClientApps, serveClient } from "./serve-client.js";
 
 /** Starts serving this user's other fleetmeta processes, until `close` is called. */
 export async function serveSocket(apps: Reloader): Promise<{ close(): void }> {

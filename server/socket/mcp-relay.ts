@@ -1,11 +1,71 @@
 // Passes an MCP client's messages to a server, so that this process needs no host and no watches.
-import type { Readable, Writable } from "node:stream";
+import { createInterface } from "node:readline";
+import { PassThrough, type Readable, type Writable } from "node:stream";
 import { LineSplitter, MAX_LINE_LENGTH } from "../../core/base/lines.js";
+import { unlessAborted } from "../../core/base/promises.js";
 import { isRecord } from "../../core/base/records.js";
+import type { App } from "../app/app.js";
+import { describeClient, type Client } from "../app/client.js";
 import { WAIT_SECONDS } from "../mcp/connection.js";
+import { Connection, DeclinedError } from "./connection.js";
+import { findServers } from "./protocol.js";
+
+/**
+ * Serves MCP over stdio, through a server for as long as one gives the same answers, and from this
+ * process's own host, which `local` starts, after that.
+ */
+export async function serveSharedMcp(
+  flags: Pick<Client, "configFile" | "trust" | "paths">,
+  local: () => Promise<App>,
+  stopping: AbortSignal,
+): Promise<void> {
+  const declined = new Set<string>();
+  let relay: McpRelay | undefined;
+  for (let server; (server = await connect(flags, declined));) {
+    const { path, connection } = server;
+    const running = (relay ??= new McpRelay(process.stdin, process.stdout)).run(connection);
+    const reason = await unlessAborted([stopping], () => running);
+    connection.close();
+    if (stopping.aborted || relay.finished) return;
+    // A server that only hung up may have reloaded its configuration, and can be tried again.
+    if (reason instanceof DeclinedError || relay.inputEnded) declined.add(path);
+  }
+
+  const [app, { serveStdio }] = await Promise.all([local(), import("../mcp/stdio.js")]);
+  if (!relay) return serveStdio(app, stopping);
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  const relaying = relay.run(backendOver(input, output));
+  await serveStdio(app, stopping, input, output);
+  output.end();
+  await relaying;
+}
+
+/** The first server that admits the client, if any does. */
+async function connect(flags: Parameters<typeof describeClient>[0], skipped: ReadonlySet<string>) {
+  for (const path of findServers().paths.filter((each) => !skipped.has(each))) {
+    const hello = { client: describeClient(flags), mcp: true };
+    const connection = await Connection.open(path, hello).catch(() => undefined);
+    if (connection) return { path, connection };
+  }
+  return undefined;
+}
+
+function backendOver(input: PassThrough, output: PassThrough): Backend {
+  const lines = createInterface({ input: output })[Symbol.asyncIterator]();
+  return {
+    expecting: false,
+    send: (line) => input.write(line),
+    end: () => input.end(),
+    async nextLine() {
+      const next = await lines.next();
+      if (next.done) throw new Error("the session has ended");
+      return next.value;
+    },
+  };
+}
 
 /** Where the client's messages go: a server, or a host in this process. */
-export interface Backend {
+interface Backend {
   /** Set while the client awaits an answer. */
   expecting: boolean;
   send(line: string): void;
@@ -30,7 +90,7 @@ interface PendingRequest {
 }
 
 /** Remembers enough of a session to carry it over to another backend when one is lost. */
-export class McpRelay {
+class McpRelay {
   inputEnded = false;
   private backend?: Backend;
   private initialize?: Message;

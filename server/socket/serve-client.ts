@@ -1,11 +1,11 @@
 // Admits a client, and answers its one call or its MCP session.
+import { once } from "node:events";
 import type { Socket } from "node:net";
 import { PassThrough, Writable } from "node:stream";
 import { messageOf } from "../../core/base/errors.js";
-import type { ClientApp } from "../app/app.js";
-import type { ClientApps } from "./client-apps.js";
-import { runCall, toLine, type Call, type Hello } from "./protocol.js";
-import { Session } from "./session.js";
+import { LineSplitter, MAX_LINE_LENGTH } from "../../core/base/lines.js";
+import type { Admission, ClientApp, LocalApp, Secret } from "../app/app.js";
+import { runCall, toLine, type Call, type Hello, type Reply } from "./protocol.js";
 
 /** A fleet of hundreds would otherwise send a message for each workspace. */
 const PROGRESS_MS = 100;
@@ -77,4 +77,114 @@ async function serveMcp(session: Session, app: ClientApp): Promise<void> {
   void forward();
   const { serveStdio } = await import("../mcp/stdio.js");
   await serveStdio(app, session.ended, input, output);
+}
+
+/** Only this much of a secret is looked for, since a long message may have been truncated within it. */
+const SECRET_PREFIX_LENGTH = 16;
+
+/** The server's side of one connection. */
+class Session {
+  private readonly ending = new AbortController();
+  /** Aborts when the client has left, or has been declined. */
+  readonly ended: AbortSignal = this.ending.signal;
+  /** The client's secrets that the server would not redact. No line with one is sent. */
+  secrets: readonly Secret[] = [];
+  private readonly lines = new PassThrough({ objectMode: true });
+  private readonly incoming = this.lines[Symbol.asyncIterator]();
+
+  constructor(private readonly socket: Socket) {
+    const splitter = new LineSplitter((line) => this.lines.write(line), MAX_LINE_LENGTH);
+    socket.setEncoding("utf8").on("data", (chunk: string) => {
+      if (!this.ended.aborted) socket.write("\n");
+      splitter.push(chunk);
+    });
+    socket.on("end", () => this.lines.end());
+    socket.on("error", () => undefined).on("close", () => this.ending.abort());
+  }
+
+  /** Undefined once the client has sent its last line. */
+  async nextLine(): Promise<string | undefined> {
+    return (await this.incoming.next()).value as string | undefined;
+  }
+
+  write(line: string): void {
+    if (this.mayPass(line)) this.socket.write(line);
+  }
+
+  /** Resolves when the client has read it, so that a slow one gets fewer changes, not a backlog. */
+  async send(reply: Reply): Promise<void> {
+    this.write(toLine(reply));
+    if (this.socket.writableNeedDrain) await once(this.socket, "drain", { signal: this.ended });
+  }
+
+  /** Tells the client to work alone, and why. */
+  decline(reason: string): void {
+    const secret = this.findSecret(JSON.stringify(reason));
+    this.end({ declined: secret ? cannotRedact(secret) : reason });
+  }
+
+  /** Nothing is sent after this, not even an answer that is ready. */
+  end(last?: Reply): void {
+    if (last && !this.ended.aborted) this.socket.write(toLine(last));
+    this.ending.abort();
+    this.lines.end();
+    this.socket.end(() => this.socket.destroy());
+  }
+
+  /** Declines the client if the line holds one of its secrets, and tells whether the session goes on. */
+  mayPass(line: string): boolean {
+    const secret = this.findSecret(line);
+    if (secret) this.end({ declined: cannotRedact(secret) });
+    return !this.ended.aborted;
+  }
+
+  private findSecret(json: string): Secret | undefined {
+    return this.secrets.find(({ value }) =>
+      json.includes(JSON.stringify(value.slice(0, SECRET_PREFIX_LENGTH)).slice(1, -1)),
+    );
+  }
+}
+
+const cannotRedact = ({ name }: Secret) => `the server would not redact the value of ${name}`;
+
+/** How many unused apps are kept for their next command, with their cached lists. */
+const MAX_IDLE = 16;
+
+interface Shared {
+  opening: Promise<ClientApp>;
+  users: number;
+}
+
+/** The apps that a server has opened for clients. Commands with the same fleet and folder share one. */
+export class ClientApps {
+  /** Least recently used first. */
+  private readonly shared = new Map<string, Shared>();
+
+  constructor(readonly server: LocalApp) {}
+
+  /** Calls `use` with the admitted client's app. */
+  async withShared(admission: Admission, use: (app: ClientApp) => Promise<void>): Promise<void> {
+    const { key } = admission;
+    const shared = this.shared.get(key) ?? { opening: admission.open(), users: 0 };
+    this.shared.delete(key);
+    this.shared.set(key, shared);
+    shared.users++;
+    let app: ClientApp | undefined;
+    try {
+      await use((app = await shared.opening));
+    } finally {
+      shared.users--;
+      // One that has declined does so for good, though the next command may ask for something else.
+      if ((!app || app.declined.aborted) && this.shared.get(key) === shared)
+        this.shared.delete(key);
+      if (shared.users === 0 && this.shared.get(key) !== shared) await app?.dispose();
+      await this.trim();
+    }
+  }
+
+  private async trim(): Promise<void> {
+    const surplus = [...this.shared].filter(([, { users }]) => users === 0).slice(0, -MAX_IDLE);
+    for (const [key] of surplus) this.shared.delete(key);
+    for (const [, { opening }] of surplus) await (await opening).dispose();
+  }
 }

@@ -7,8 +7,7 @@ import type {
   Operations,
   ResultOf,
 } from "../app/operations.js";
-import { findServers, NO_SERVER } from "./find-servers.js";
-import { runCall, toLine, type Call, type Reply } from "./protocol.js";
+import { findServers, NO_SERVER, runCall, toLine, type Call, type Reply } from "./protocol.js";
 
 /** An operation's result, or each value of its stream. */
 type ValueOf<Name extends OperationName> =

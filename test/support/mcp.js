@@ -21,7 +21,7 @@ export const INITIALIZE = {
 export const PINNED = { pin: "2026-07-28" };
 
 /** A request in that revision, for tests that speak it without a client. */
-export function modernRequest(id, method, params = {}, revision = PINNED.pin) {
+export function statelessRequest(id, method, params = {}, revision = PINNED.pin) {
   const _meta = {
     "io.modelcontextprotocol/protocolVersion": revision,
     "io.modelcontextprotocol/clientCapabilities": {},

@@ -1,3 +1,4 @@
+// The commands that look at the set-up.
 import type { Command } from "commander";
 import type { Check } from "../../../core/api/index.js";
 import { SharedOperations } from "../../socket/shared-operations.js";
@@ -24,6 +25,19 @@ export function doctor(program: Command): void {
         if (flags.json) printJson({ checks });
         else print((await import("../output/diagnostics.js")).formatChecks(checks, terminalOf()));
         if (checks.some(({ result }) => result === "failure")) process.exitCode = 1;
+      }),
+    );
+}
+
+export function plugins(program: Command): void {
+  withHostFlags(program.command("plugins"))
+    .description("the plugins that are loaded, and where each comes from")
+    .option("--json", "print JSON, with the schema of each plugin's options")
+    .action((flags: HostFlags & { json?: boolean }) =>
+      withHost(flags, {}, async ({ operations }) => {
+        const list = await operations.plugins();
+        if (flags.json) printJson(list);
+        else print((await import("../output/diagnostics.js")).formatPlugins(list, terminalOf()));
       }),
     );
 }

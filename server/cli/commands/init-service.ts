@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Environment } from "../../../core/base/environment.js";
 import { PACKAGE_ROOT } from "../../../core/base/package.js";
 import { withHost } from "../host.js";
-import { checkPaths } from "../paths.js";
+import { checkPaths } from "../arguments.js";
 
 /** Adds `service` to the `init` command, which has the `--config` flag. */
 export function initService(init: Command): void {

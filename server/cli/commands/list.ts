@@ -5,7 +5,7 @@ import type { ListQuery } from "../../app/operations.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
 import { listQuery, printAgents, sortFields, withListFlags, type ListFlags } from "../agents.js";
 import { commaList, withHostFlags, withSharedHost, type HostFlags } from "../host.js";
-import { findNamed, foldersOf, splitArguments } from "../list-arguments.js";
+import { findNamed, foldersOf, splitArguments } from "../arguments.js";
 import { withProgress } from "../output/progress.js";
 
 interface Flags extends HostFlags, ListFlags {

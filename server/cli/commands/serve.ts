@@ -1,6 +1,14 @@
+// The commands that serve other programs.
 import { InvalidArgumentError, type Command } from "commander";
 import type { Address } from "../../http/serve.js";
-import { startHost, withHost, withHostFlags, type HostFlags } from "../host.js";
+import {
+  startHost,
+  withHost,
+  withHostFlags,
+  appOptionsOf,
+  withLazyHost,
+  type HostFlags,
+} from "../host.js";
 
 const HIGHEST_PORT = 65_535;
 
@@ -26,4 +34,16 @@ export function serve(program: Command): void {
         await runServer(app, () => startHost(flags, options), flags, stopping);
       });
     });
+}
+
+export function mcp(program: Command): void {
+  withHostFlags(program.command("mcp"))
+    .description("serve MCP over stdio")
+    .argument("[path...]", "folders or globs, in place of the configured workspaces")
+    .action((paths: string[], flags: HostFlags) =>
+      withLazyHost(flags, { paths, watch: true, logLevel: "info" }, async (local, stopping) => {
+        const { serveSharedMcp } = await import("../../socket/mcp-relay.js");
+        await serveSharedMcp(appOptionsOf(flags, { paths }), local, stopping);
+      }),
+    );
 }

@@ -1,11 +1,10 @@
 // Each script hands the line to the program, so it never goes out of date. Where the program offers
 // nothing, the shell completes file names.
 import type { Command } from "commander";
-import { hostFlagsIn } from "../query-commands.js";
 import { withSharedHost } from "../host.js";
 import { printable } from "../output/terminal.js";
+import { hostFlagsIn } from "../query-commands.js";
 import { Candidates, type Candidate } from "./candidates.js";
-import { splitLine, type Typed } from "./words.js";
 
 export type Shell = "bash" | "zsh" | "fish";
 
@@ -79,4 +78,42 @@ function forBash(text: string, { quote }: Typed): string {
   if (quote === '"') return text.replace(/["$`\\]/g, "\\$&").replaceAll("!", `"\\!"`);
   const escaped = text.replace(/[^\w\u00a0-\uffff,./:=@%+-]/g, "\\$&");
   return text.endsWith("=") ? escaped : `${escaped} `;
+}
+
+/** A command line up to the cursor, with quotes and backslashes resolved. */
+interface Typed {
+  /** The finished words. */
+  words: string[];
+  /** The word at the cursor, which may be empty. */
+  current: string;
+  /** The quote that is still open there, if any. */
+  quote?: string;
+}
+
+/** Splits as a shell would, and expands nothing. */
+function splitLine(line: string): Typed {
+  const words: string[] = [];
+  let current: string | undefined;
+  let quote: string | undefined;
+  let escaped = false;
+  const add = (text: string) => (current = (current ?? "") + text);
+  for (const character of line) {
+    if (escaped) {
+      add(character);
+      escaped = false;
+    } else if (character === "\\" && quote !== "'") {
+      escaped = true;
+    } else if (character === quote) {
+      quote = undefined;
+    } else if (quote === undefined && /['"]/.test(character)) {
+      quote = character;
+      add("");
+    } else if (quote === undefined && /\s/.test(character)) {
+      if (current !== undefined) words.push(current);
+      current = undefined;
+    } else {
+      add(character);
+    }
+  }
+  return { words, current: current ?? "", quote };
 }

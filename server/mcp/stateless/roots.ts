@@ -2,12 +2,14 @@
 // the client repeats its request with them.
 import {
   inputRequired,
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   type InputRequiredResult,
   type ServerContext,
+  type Implementation,
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { RootsNeeded, type Connection } from "../connection.js";
-import { senderOf } from "./envelope.js";
 
 const responses = z.object({ roots: z.object({ roots: z.array(z.object({ uri: z.string() })) }) });
 
@@ -42,4 +44,19 @@ export class Roots {
   lastKnown(): Promise<string[]> {
     return this.latest.folders;
   }
+}
+
+/** The SDK has checked these keys of a request's `_meta`, but publishes no type for them. */
+interface Envelope {
+  [CLIENT_INFO_META_KEY]?: Implementation;
+  [CLIENT_CAPABILITIES_META_KEY]?: { roots?: object };
+}
+
+/** What a client says about itself with every request. */
+export function senderOf({ mcpReq }: ServerContext) {
+  const envelope: Envelope = mcpReq.envelope ?? {};
+  return {
+    client: envelope[CLIENT_INFO_META_KEY],
+    offersRoots: envelope[CLIENT_CAPABILITIES_META_KEY]?.roots !== undefined,
+  };
 }

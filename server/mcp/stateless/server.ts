@@ -1,28 +1,53 @@
+// Revision 2026-07-28, which has no handshake and no sessions, over each transport.
+import { toNodeHandler } from "@modelcontextprotocol/node";
 import {
+  createMcpHandler,
   McpServer,
   ProtocolError,
   ProtocolErrorCode,
   ResourceTemplate,
+  type Transport,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { NotFoundError } from "../../../core/base/errors.js";
 import type { App } from "../../app/app.js";
 import { INSTRUCTIONS, SERVER_INFO, toolsOf } from "../catalog.js";
 import {
   Connection,
+  type ConnectionOptions,
   type Call,
   type ClientRequest,
-  type ConnectionOptions,
 } from "../connection.js";
 import { documents } from "../tools/content.js";
-import { senderOf } from "./envelope.js";
-import { askingForRoots, Roots } from "./roots.js";
+import { senderOf, askingForRoots, Roots } from "./roots.js";
+
+/** Older clients never get here, since SDK 2 would serve them without their sessions and roots. */
+const statelessOnly = ({ log }: App) => ({
+  legacy: "reject" as const,
+  onerror: ({ message }: Error) => log.debug("an MCP message failed", { error: message }),
+});
+
+/** Answers each request with a server of its own. Disposing of the app ends those in progress. */
+export function httpHandler(app: App, options: ConnectionOptions) {
+  const handler = createMcpHandler(serverFactory(app, options), statelessOnly(app));
+  app.disposed.addEventListener("abort", () => void handler.close());
+  return toNodeHandler(handler);
+}
+
+export function serveTransport(
+  app: App,
+  options: ConnectionOptions,
+  transport: Transport,
+): { close(): Promise<void> } {
+  return serveStdio(serverFactory(app, options), { ...statelessOnly(app), transport });
+}
 
 /** The server sends no change notifications, so a client need not hold a stream open for them. */
 const CAPABILITIES = { tools: { listChanged: false }, resources: { listChanged: false } };
 
 /** Makes servers of SDK 2: one for a client over stdio, and one for each request over HTTP. */
-export function serverFactory(app: App, options: ConnectionOptions): () => McpServer {
+function serverFactory(app: App, options: ConnectionOptions): () => McpServer {
   const tools = toolsOf(app, options);
   return () => {
     const connection = new Connection(app, options);

@@ -1,3 +1,4 @@
+// Guidance documents, as tools and as resources.
 import { describeFailures } from "../../../core/shapes/content-failures.js";
 import { contentListShape, contentShape } from "../../../core/shapes/content.js";
 import type { Call } from "../connection.js";

@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import type { App } from "../../app/app.js";
-import { cancelledBy } from "../cancellation.js";
-import type { ConnectionOptions } from "../connection.js";
+import { cancelledBy, type ConnectionOptions } from "../connection.js";
 import { createServer } from "./server.js";
 
 export interface SessionLimits {

@@ -90,7 +90,7 @@ test("a token that only the client has never reaches a stored report", async (t)
   t.is(JSON.parse(stdout).agents[0].current_task, "using [secret]");
 });
 
-test("a modern client is served by the server too, and goes on alone when that dies", async (t) => {
+test("a stateless client is served by the server too, and goes on alone when that dies", async (t) => {
   const box = fleet(t);
   const { child } = await box.serve(["app"]);
   const mcp = await overStdio(t, box, { negotiation: PINNED, roots: [box.path("feat")] });

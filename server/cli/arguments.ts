@@ -1,10 +1,35 @@
-// `list` takes both folders, which replace the fleet, and names, which choose from it.
+// The folders and names on a command line.
+import { statSync } from "node:fs";
+import { Environment } from "../../core/base/environment.js";
 import { NotFoundError, UsageError } from "../../core/base/errors.js";
 import { didYouMean } from "../../core/base/suggest.js";
 import type { Location } from "../app/operations.js";
 import type { SharedOperations } from "../socket/shared-operations.js";
-import { checkPaths, isPath } from "./paths.js";
 
+const GLOB = /[*?[{]/;
+
+const statOf = (path: string) =>
+  statSync(new Environment(process.env).resolvePath(path), { throwIfNoEntry: false });
+
+/** Whether an argument exists, is a glob, or starts as only a path does. */
+function isPath(word: string): boolean {
+  return /^(\.\.?|~)?\//.test(word) || GLOB.test(word) || statOf(word) !== undefined;
+}
+
+/** Returns the folders and globs among the arguments. Files are skipped, since a shell's `*` matches them too. */
+export function checkPaths(paths: readonly string[]): string[] {
+  const folders = paths.filter((path) => {
+    const found = statOf(path);
+    if (!found && !GLOB.test(path)) throw new NotFoundError(`Folder '${path}' not found`);
+    return found?.isDirectory() ?? true;
+  });
+  const [first] = paths;
+  if (first !== undefined && folders.length === 0)
+    throw new UsageError(`'${first}' is not a folder`);
+  return folders;
+}
+
+/** `list` takes both folders, which replace the fleet, and names, which choose from it. */
 export function splitArguments(words: readonly string[]): Record<"paths" | "names", string[]> {
   return { paths: checkPaths(words.filter(isPath)), names: words.filter((word) => !isPath(word)) };
 }

@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { startCoder } from "../../support/coder/index.js";
 import { fieldsPlugin, listen, send, served } from "../../support/doors.js";
 import { internalsOf } from "../../support/internals.js";
-import { INITIALIZE, modernRequest, overHttp, overStdio, PINNED } from "../../support/mcp.js";
+import { INITIALIZE, statelessRequest, overHttp, overStdio, PINNED } from "../../support/mcp.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 
@@ -31,33 +31,33 @@ const transports = {
 };
 
 for (const [transport, start] of Object.entries(transports)) {
-  test(`over ${transport}, a modern client gets what an older one beside it does`, async (t) => {
+  test(`over ${transport}, a stateless client gets what an older one beside it does`, async (t) => {
     const box = fleet(t);
     const connect = await start(t, box);
-    const [modern, older] = await Promise.all([
+    const [stateless, older] = await Promise.all([
       connect({ negotiation: PINNED, name: "new", version: "2", roots: [box.path("a")] }),
       connect({ roots: [box.path("b")] }),
     ]);
-    t.is(modern.client.getNegotiatedProtocolVersion(), "2026-07-28");
-    t.is(modern.client.getInstructions(), older.client.getInstructions());
+    t.is(stateless.client.getNegotiatedProtocolVersion(), "2026-07-28");
+    t.is(stateless.client.getInstructions(), older.client.getInstructions());
     // Only SDK 1 says how a tool may be run as a task.
     const summary = (tool) => ({ ...tool, execution: undefined });
-    t.deepEqual(modern.tools.map(summary), older.tools.map(summary));
+    t.deepEqual(stateless.tools.map(summary), older.tools.map(summary));
 
-    t.deepEqual(await Promise.all([modern, older].map(ownName)), ["a", "b"]);
-    t.like(await modern.call("get_content", { expression: "who" }), { content: "new 2" });
-    const [{ uri }] = (await modern.client.listResources()).resources;
-    t.like(await modern.client.readResource({ uri }), { contents: [{ text: "new 2" }] });
-    await t.throwsAsync(modern.client.readResource({ uri: `${uri}x` }), { code: -32_602 });
-    await t.throwsAsync(modern.call("list_agents", { status: "busy" }), {
+    t.deepEqual(await Promise.all([stateless, older].map(ownName)), ["a", "b"]);
+    t.like(await stateless.call("get_content", { expression: "who" }), { content: "new 2" });
+    const [{ uri }] = (await stateless.client.listResources()).resources;
+    t.like(await stateless.client.readResource({ uri }), { contents: [{ text: "new 2" }] });
+    await t.throwsAsync(stateless.client.readResource({ uri: `${uri}x` }), { code: -32_602 });
+    await t.throwsAsync(stateless.call("list_agents", { status: "busy" }), {
       message: /Unrecognized key/,
     });
-    await t.throwsAsync(modern.call("show_agent", { workspace: "c" }), {
+    await t.throwsAsync(stateless.call("show_agent", { workspace: "c" }), {
       message: "Workspace 'c' not found",
     });
 
     const progress = [];
-    const waiting = modern.call(
+    const waiting = stateless.call(
       "wait_for_agents",
       {},
       { onprogress: (step) => progress.push(step) },
@@ -68,8 +68,8 @@ for (const [transport, start] of Object.entries(transports)) {
     t.like(agents, [{ name: "b", current_task: "Which one?" }]);
     t.true((await older.call("wait_for_agents", { since: cursor, timeout_seconds: 0 })).timed_out);
 
-    await modern.call("report_status", { status: "busy" });
-    t.is((await modern.call("show_agent_task_history")).total_count, 1);
+    await stateless.call("report_status", { status: "busy" });
+    t.is((await stateless.call("show_agent_task_history")).total_count, 1);
   });
 
   test(`over ${transport}, SDK 2's client keeps its roots in its other modes`, async (t) => {
@@ -93,42 +93,42 @@ test("over HTTP there is no session, roots are asked for only when needed, and a
     await next();
   };
   const url = await listen(t, parseBody, koaMiddleware(await box.host({ paths: ["a", "b"] })));
-  const modern = await overHttp(t, url, { negotiation: PINNED, roots: [box.path("a")] });
-  t.deepEqual(await fleetSeenBy(modern), ["a", "b"]);
-  t.deepEqual([modern.transport.sessionId, modern.rootRequests()], [undefined, 0]);
-  t.deepEqual([await ownName(modern), modern.rootRequests()], ["a", 1]);
+  const stateless = await overHttp(t, url, { negotiation: PINNED, roots: [box.path("a")] });
+  t.deepEqual(await fleetSeenBy(stateless), ["a", "b"]);
+  t.deepEqual([stateless.transport.sessionId, stateless.rootRequests()], [undefined, 0]);
+  t.deepEqual([await ownName(stateless), stateless.rootRequests()], ["a", 1]);
   const rootless = await overHttp(t, url, { negotiation: PINNED });
   await t.throwsAsync(ownName(rootless), { message: /^Missing parameter/ });
 });
 
 test("over stdio with nothing configured, each request's roots are the fleet", async (t) => {
   const box = fleet(t);
-  const modern = await overStdio(t, box, {
+  const stateless = await overStdio(t, box, {
     negotiation: PINNED,
     cwd: "home",
     roots: [box.path("a")],
   });
-  t.deepEqual(await fleetSeenBy(modern), ["a"]);
-  await modern.setRoots([box.path("b")]);
-  t.deepEqual(await fleetSeenBy(modern), ["b"]);
-  await modern.setRoots([]);
-  t.deepEqual(await fleetSeenBy(modern), ["home"]);
+  t.deepEqual(await fleetSeenBy(stateless), ["a"]);
+  await stateless.setRoots([box.path("b")]);
+  t.deepEqual(await fleetSeenBy(stateless), ["b"]);
+  await stateless.setRoots([]);
+  t.deepEqual(await fleetSeenBy(stateless), ["home"]);
 });
 
 test("over stdio, a client can fall back after an unknown revision, and a cancelled call gets no answer", async (t) => {
   const wait = { name: "wait_for_agents", arguments: { timeout_seconds: 1 } };
   const messages = [
-    modernRequest("future", "server/discover", {}, "2099-01-01"),
-    modernRequest("known", "server/discover"),
-    modernRequest("cancelled", "tools/call", wait),
+    statelessRequest("future", "server/discover", {}, "2099-01-01"),
+    statelessRequest("known", "server/discover"),
+    statelessRequest("cancelled", "tools/call", wait),
     { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: "cancelled" } },
     INITIALIZE,
-    modernRequest("later", "tools/call", { ...wait, arguments: { timeout_seconds: 0 } }),
+    statelessRequest("later", "tools/call", { ...wait, arguments: { timeout_seconds: 0 } }),
   ];
   const { child, output, ended } = fleet(t).start(["mcp"], { cwd: "a" });
   child.stdin.write(messages.map((message) => `${JSON.stringify(message)}\n`).join(""));
   await eventually(() => output.stdout.includes('"later"'));
-  child.stdin.write(`${JSON.stringify(modernRequest("last", "tools/call", wait))}\n`);
+  child.stdin.write(`${JSON.stringify(statelessRequest("last", "tools/call", wait))}\n`);
   await eventually(() => output.stdout.includes('"last"'));
   child.stdin.end();
   const { stdout, exitCode } = await ended;
@@ -159,7 +159,7 @@ test("over HTTP, a request that breaks the revision's rules gets its error", asy
   };
   const method = { "mcp-method": "tools/list" };
   const revision = { "mcp-protocol-version": "2026-07-28" };
-  const list = modernRequest(1, "tools/list");
+  const list = statelessRequest(1, "tools/list");
   t.deepEqual(await post(list, { ...method, ...revision }), [200, undefined]);
   t.deepEqual(await post(list, method), [400, -32_020]);
   t.deepEqual(await post(list, revision), [400, -32_020]);
@@ -169,7 +169,10 @@ test("over HTTP, a request that breaks the revision's rules gets its error", asy
   ]);
   for (const unknown of ["1900-01-01", "2099-01-01"]) {
     const headers = { ...method, "mcp-protocol-version": unknown };
-    t.deepEqual(await post(modernRequest(1, "tools/list", {}, unknown), headers), [400, -32_022]);
+    t.deepEqual(
+      await post(statelessRequest(1, "tools/list", {}, unknown), headers),
+      [400, -32_022],
+    );
   }
   const tooLarge = { ...method, ...revision, "content-length": 5 * 1024 * 1024 };
   t.deepEqual(await post(list, tooLarge), [413, -32_000]);
