@@ -5,8 +5,8 @@ import type { ShareOptions, Workspace } from "./workspace.js";
 export interface PeerOptions {
   /**
    * A field whose value is a string or a list of strings, such as a remote's address. Workspaces
-   * that have one in common are peers. It is read in the whole fleet; where a machine cannot be
-   * reached, its last known value counts.
+   * that have one in common are peers. It is read in the whole fleet; where it cannot be read,
+   * its last known value counts.
    */
   by?: { field: string; from?: string };
 }

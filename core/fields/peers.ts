@@ -1,3 +1,5 @@
+import { statSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Awaitable, Machine, PeerGroup, PeerOptions } from "../api/index.js";
 import { inject, service } from "../base/di.js";
@@ -88,9 +90,7 @@ export class Peers {
     const others = outsider ? [...(await this.unlisted.around(job, outsider)), outsider] : [];
     const unique = new Map<string, WorkspaceState>();
     for (const workspace of [...listed, ...others]) {
-      // A local folder that is missing holds no work.
-      const gone = !workspace.remote && workspace.spec.unavailable !== undefined;
-      if (!gone && !unique.has(workspace.id)) unique.set(workspace.id, workspace);
+      if (!unique.has(workspace.id) && !isGone(workspace)) unique.set(workspace.id, workspace);
     }
     const keyed = [...unique.values()].map(async (workspace) => {
       const { repository } = workspace.spec;
@@ -117,6 +117,7 @@ export class Peers {
       .catch(() => job.freshness.expireNow());
   }
 
+  /** One that cannot be read stays in the group where it was last seen. */
   private async readKeys(
     job: Job,
     workspace: WorkspaceState,
@@ -124,12 +125,13 @@ export class Peers {
     by: NonNullable<PeerOptions["by"]>,
   ): Promise<string[]> {
     const snapshot = `peers-${workspace.id}-${digest([by.field, by.from])}`;
+    const known = this.snapshots.read(snapshot, keyList) ?? [];
     try {
       const keys = keyList.safeParse(await fields.field(job, by.field, by.from)).data ?? [];
-      if (workspace.remote) this.snapshots.write(snapshot, keys);
+      if (!isDeepStrictEqual(keys, known)) this.snapshots.write(snapshot, keys);
       return keys;
     } catch {
-      return (workspace.remote ? this.snapshots.read(snapshot, keyList) : undefined) ?? [];
+      return known;
     }
   }
 
@@ -155,6 +157,16 @@ export class Peers {
     } finally {
       inputs.length = 0;
     }
+  }
+}
+
+/** A local folder that is missing holds no work. One that merely cannot be read may. */
+function isGone({ remote, spec, path }: WorkspaceState): boolean {
+  if (remote || spec.unavailable === undefined) return false;
+  try {
+    return statSync(path, { throwIfNoEntry: false }) === undefined;
+  } catch {
+    return false;
   }
 }
 

@@ -1,5 +1,5 @@
-import type { AgentState } from "fleetmeta/plugin";
-import { Evidence } from "./evidence.js";
+import { describeFailure, type AgentState } from "fleetmeta/plugin";
+import { Evidence, fewOf, type Doubt } from "./evidence.js";
 import type { Facts } from "./facts.js";
 import {
   blocked,
@@ -9,7 +9,13 @@ import {
   needsReview,
   readyToMerge,
 } from "./open-rules.js";
-import { conflictedFiles, merged, unmerged, unpushed } from "./work-rules.js";
+import {
+  conflictedFiles,
+  conflictsWithFetchedBase,
+  merged,
+  unmerged,
+  unpushed,
+} from "./work-rules.js";
 
 /** Most urgent first. */
 export const ATTENTION = [
@@ -30,12 +36,15 @@ export const ATTENTION = [
 export interface Verdict {
   attention: (typeof ATTENTION)[number];
   reason: string;
+  /** For `unknown`: the reason as data. */
+  doubt?: Doubt;
 }
 
 /** The first rule that returns a reason wins, so later rules' facts may go unread. */
 const RULES: [Verdict["attention"], (facts: Evidence) => Promise<string | undefined>][] = [
   ["conflict", conflictedFiles],
   ["conflict", conflictsWithBase],
+  ["conflict", conflictsWithFetchedBase],
   ["checks_failing", checksFailing],
   ["changes_requested", changesRequested],
   ["blocked", blocked],
@@ -67,17 +76,34 @@ export async function decide(agent: AgentState, facts: Facts): Promise<Verdict |
     if (reason !== undefined) return { attention, reason };
   }
 
-  const reason = (await evidence.isCertain()) ? doubtAbout(agent) : evidence.doubts[0];
-  return reason === undefined ? undefined : { attention: "unknown", reason };
+  const doubt = (await evidence.isCertain()) ? doubtAbout(agent) : evidence.doubts[0];
+  if (!doubt) return undefined;
+  const { summary, failure } = doubt;
+  const reason = failure ? `${summary}: ${describeFailure(failure)}` : summary;
+  return { attention: "unknown", reason, doubt };
+}
+
+/** The reason in full. It is apart from the verdict, which thus never waits for other workspaces. */
+export async function explain({ attention, reason }: Verdict, facts: Facts): Promise<string> {
+  const rivals = attention === "ready_to_merge" && (await facts("change_committed_peer_conflicts"));
+  const hasRivals = Array.isArray(rivals) && rivals.length > 0;
+  return `${reason}${hasRivals ? `, but it conflicts with ${fewOf(rivals)}` : ""}`.replace(
+    /\s+/g,
+    " ",
+  );
 }
 
 /** An agent that has never shown a status is no cause for doubt. */
-function doubtAbout(agent: AgentState): string | undefined {
+function doubtAbout(agent: AgentState): Doubt | undefined {
   if (agent.status !== "unknown") return undefined;
   if (agent.reportedAt) {
-    return `The agent's status is unknown${inBrackets(agent.detail)}; see whether it still runs`;
+    return {
+      summary: `The agent's status is unknown${inBrackets(agent.detail)}; see whether it still runs`,
+    };
   }
-  return agent.unreadable ? `The agent's status cannot be read: ${agent.detail}` : undefined;
+  if (!agent.unreadable) return undefined;
+  const failure = { code: "failed", message: agent.detail ?? "no cause was given" };
+  return { summary: "The agent's status cannot be read", failure };
 }
 
 const inBrackets = (detail?: string) => (detail ? ` (${detail})` : "");

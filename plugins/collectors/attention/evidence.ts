@@ -1,10 +1,25 @@
-import { isLongLivedBranch } from "fleetmeta/plugin";
+import { isLongLivedBranch, type Failure, type FieldError } from "fleetmeta/plugin";
 import type { FactName, Facts, FactTypes } from "./facts.js";
+
+const MOST_NAMED = 3;
+const NO_FORGE = "The forge cannot be read";
+const LAST_KNOWN_ADVICE = {
+  OPEN: "was open when last seen; look at its page",
+  MERGED: "is merged; clean up if it holds all of this work",
+  CLOSED: "was closed when last seen; reopen it, or drop the work",
+};
+
+/** Why the verdict may be another. */
+export interface Doubt {
+  /** What is not known, with the next step if there is one. */
+  summary: string;
+  /** Set where a fact could not be read. */
+  failure?: Failure;
+}
 
 /** The facts of one decision. Each is read only when a rule asks, and those in doubt are noted. */
 export class Evidence {
-  /** Why the verdict may be another, each as `what is not known: the cause or remedy`. */
-  readonly doubts: string[] = [];
+  readonly doubts: Doubt[] = [];
 
   constructor(
     private readonly facts: Facts,
@@ -15,8 +30,8 @@ export class Evidence {
   async read<N extends FactName>(name: N): Promise<FactTypes[N] | undefined> {
     const fact = await this.facts(name);
     if (!(fact instanceof Error)) return fact;
-    const subject = name.startsWith("git_") ? "Its checkout" : "Its pull request";
-    this.doubts.push(`${subject} cannot be read: ${causeOf(fact)}`);
+    const subject = /^(git|change)_/.test(name) ? "Its checkout" : "Its pull request";
+    this.doubts.push({ summary: `${subject} cannot be read`, failure: failureOf(fact) });
     return undefined;
   }
 
@@ -24,6 +39,12 @@ export class Evidence {
   async peek<N extends FactName>(name: N): Promise<FactTypes[N] | undefined> {
     const fact = await this.facts(name);
     return fact instanceof Error ? undefined : fact;
+  }
+
+  /** What a fact was when it could last be read; undefined unless it is stale. Only advice rests on it. */
+  async lastKnown<N extends FactName>(name: N): Promise<FactTypes[N] | undefined> {
+    const fact = await this.facts(name);
+    return fact instanceof Error ? ((fact as FieldError).value as FactTypes[N]) : undefined;
   }
 
   /** An unreadable state is not noted here: {@link isCertain} judges whether it matters. */
@@ -36,21 +57,29 @@ export class Evidence {
     if (this.doubts.length > 0) return false;
     const state = await this.facts("pull_request_state");
     if (state instanceof Error) {
-      const doubt = await this.doubtWithoutForge();
-      if (doubt !== undefined) this.doubts.push(`${doubt}: ${causeOf(state)}`);
+      const summary = await this.doubtWithoutForge();
+      if (summary !== undefined) this.doubts.push({ summary, failure: failureOf(state) });
     }
     return this.doubts.length === 0;
   }
 
-  /** What git alone can advise, or undefined if no pull request could change the verdict. */
+  /** The advice of git and of the last known pull request; undefined if none could change the verdict. */
   private async doubtWithoutForge(): Promise<string | undefined> {
     const work = this.busy ? undefined : await this.read("git_own_work");
     if (work?.state === "none" || work?.state === "untouched") return undefined;
-    if (work?.state === "pushed")
-      return "Pushed; open a pull request if it has none. The forge cannot be read";
-    if ((await this.read("git_published")) === false) return undefined;
-    if (work?.state !== "merged") return "Its pull request cannot be read";
-    return `In ${work.base}; clean up if no pull request is open. The forge cannot be read`;
+    const last = await this.lastKnown("pull_request_state");
+    const published = work?.state === "pushed" || (await this.read("git_published")) !== false;
+    if (work?.state === "merged" && last !== "OPEN") {
+      return published
+        ? `In ${work.base}; clean up if no pull request is open. ${NO_FORGE}`
+        : undefined;
+    }
+    if (last) {
+      const number = await this.lastKnown("pull_request_number");
+      return `${number ? `#${number}` : "Its pull request"} ${LAST_KNOWN_ADVICE[last]}. ${NO_FORGE}`;
+    }
+    if (work?.state === "pushed") return `Pushed; open a pull request if it has none. ${NO_FORGE}`;
+    return published ? "Its pull request cannot be read" : undefined;
   }
 
   /** Whether the pull request's head is the checked-out commit; undefined when either is unknown. */
@@ -68,8 +97,8 @@ export class Evidence {
   }
 }
 
-function causeOf({ message }: Error): string {
-  return message.replace(/^(\S+ (failed|is stale): )+/, "");
+function failureOf(error: Error & Partial<FieldError>): Failure {
+  return error.failure ?? { code: "failed", message: error.message };
 }
 
 /** Whether a merged pull request took every commit of the checkout to a branch where work stays. */
@@ -95,11 +124,17 @@ export async function baseSeemsLasting(facts: Evidence): Promise<boolean> {
   if (target === null || (target && isLongLivedBranch(target))) return true;
   const base = await facts.read("git_base");
   if (target && base?.replace(/^(origin|upstream)\//, "") === target) return true;
-  facts.doubts.push("Its base may be part of a stack: see the pull request's page");
+  facts.doubts.push({ summary: "Its base may be part of a stack: see the pull request's page" });
   return false;
 }
 
 /** Such as `1 commit` or `2 commits`. */
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** Such as `a, b, c and 2 more`. */
+export function fewOf(names: readonly string[]): string {
+  const more = names.length - MOST_NAMED;
+  return names.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

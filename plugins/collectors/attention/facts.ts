@@ -26,6 +26,9 @@ export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>
   git_linked: boolean;
   git_locked: boolean;
   git_hidden_work: boolean;
+  change_committed_base_conflicts: { base: string; paths: string[] } | null;
+  change_committed_peer_conflicts: string[];
+  pull_request_number: number | null;
   pull_request_state: "OPEN" | "CLOSED" | "MERGED" | null;
   pull_request_check_status: "pending" | "passing" | "failing" | null;
   pull_request_review: "approved" | "changes_requested" | "review_required" | null;
@@ -42,7 +45,8 @@ export type FactName = keyof FactTypes;
 
 /**
  * Reads a fact, and never rejects. Returns an Error for one that failed, is stale or is missing, and
- * undefined for one that does not apply, as git's do not in a plain folder.
+ * undefined for one that does not apply, as git's do not in a plain folder. The error of a field is
+ * a `FieldError`.
  */
 export type Facts = <N extends FactName>(name: N) => Promise<FactTypes[N] | undefined | Error>;
 
@@ -62,6 +66,7 @@ export function factsOf(workspace: Workspace): Facts {
 
   async function read(name: FactName): Promise<Json | undefined> {
     if (name.startsWith("git_")) return workspace.field(name, { from: "git" });
+    if (name.startsWith("change_")) return workspace.field(name, { from: "changes" });
     if (name === "folder_shared") return workspace.isShared();
     const from = await (provider ??= workspace.providerOf(ROLE));
     if (from === undefined) return undefined;

@@ -1,9 +1,9 @@
 import { definePlugin, type Fields, type Workspace } from "fleetmeta/plugin";
-import { ATTENTION, decide } from "./decide.js";
+import { ATTENTION, decide, explain } from "./decide.js";
 import { isSafeToRemove } from "./safe-to-remove.js";
 import { factsOf } from "./facts.js";
 
-const NAMES = ["attention", "attention_reason", "safe_to_remove"];
+const NAMES = ["attention", "attention_reason", "attention_doubt", "safe_to_remove"];
 
 async function hasStatus(workspace: Workspace): Promise<boolean> {
   const { status, reportedAt, unreadable = false } = await workspace.agent();
@@ -36,7 +36,20 @@ async function collect(workspace: Workspace): Promise<Fields | undefined> {
       type: "string",
       description: "The cause of the attention and the next step, in one line",
       watch: true,
-      read: async () => (await verdict())?.reason.replace(/\s+/g, " "),
+      async read() {
+        const found = await verdict();
+        return found && explain(found, factsOf(workspace));
+      },
+    },
+    attention_doubt: {
+      type: "json",
+      description:
+        "`{ summary, code, message, remedy }` when a failure makes the attention unknown",
+      watch: true,
+      async read() {
+        const { summary = "", failure } = (await verdict())?.doubt ?? {};
+        return failure && { summary, ...failure };
+      },
     },
     ...(isCheckout && {
       safe_to_remove: {

@@ -1,7 +1,5 @@
 // The rules for an open pull request. Each returns its reason if it holds.
-import { baseSeemsLasting, count, type Evidence } from "./evidence.js";
-
-const NAMED_CHECKS = 3;
+import { baseSeemsLasting, count, fewOf, type Evidence } from "./evidence.js";
 
 /** The merge states in which the forge has nothing against a merge. Null is a forge without any. */
 const MERGE_ALLOWED: readonly unknown[] = ["clean", "has_hooks", null];
@@ -16,8 +14,7 @@ export async function checksFailing(facts: Evidence) {
   if (!(await isOpen(facts)) || (await facts.read("pull_request_check_status")) !== "failing")
     return;
   const names = namesIn(await facts.peek("pull_request_failing_checks"));
-  const more = names.length > NAMED_CHECKS ? ` and ${names.length - NAMED_CHECKS} more` : "";
-  const which = names.length > 0 ? `: ${names.slice(0, NAMED_CHECKS).join(", ")}${more}` : "";
+  const which = names.length > 0 ? `: ${fewOf(names)}` : "";
   return (await facts.isAtHead()) === false
     ? `Checks fail on another commit${which}; push or pull, then fix what still fails`
     : `Checks fail${which}; fix or rerun them`;
@@ -64,13 +61,16 @@ export async function readyToMerge(facts: Evidence) {
   if ((await facts.read("pull_request_queued")) || (await isStacked(facts))) return;
   if (!(await facts.isClean())) return;
   if (!(await facts.isAtHead())) {
-    if (!facts.busy) facts.doubts.push("Its pull request is at another commit: pull or push");
+    if (!facts.busy)
+      facts.doubts.push({ summary: "Its pull request is at another commit: pull or push" });
     return;
   }
 
   const state = await facts.read("pull_request_merge_state");
   if ((await facts.read("pull_request_mergeable")) !== "mergeable" || state === "unknown") {
-    facts.doubts.push("Whether it can be merged is not worked out yet: ask again shortly");
+    facts.doubts.push({
+      summary: "Whether it can be merged is not worked out yet: ask again shortly",
+    });
     return;
   }
   const explained = state === "unstable" && (await isExplainedByRerun(facts));

@@ -1,9 +1,39 @@
 // The rules for the checkout's own work. Each returns its reason if it holds.
-import { isInPullRequest, wasMergedByPullRequest, count, type Evidence } from "./evidence.js";
+import {
+  isInPullRequest,
+  wasMergedByPullRequest,
+  count,
+  fewOf,
+  type Evidence,
+} from "./evidence.js";
 
 export async function conflictedFiles(facts: Evidence) {
   const files = await facts.read("git_conflicted");
   return files ? `Conflicts in ${count(files, "file")}; resolve them` : undefined;
+}
+
+/** Git's answer holds whatever the forge last said, which may be from before the base moved. */
+export async function conflictsWithFetchedBase(facts: Evidence) {
+  if (facts.busy || (await isFinished(facts))) return;
+  // Only `ready_to_merge` rests on there being no conflict.
+  const name = "change_committed_base_conflicts";
+  const found = await ((await facts.state()) === "OPEN" ? facts.read(name) : facts.peek(name));
+  // A merge or rebase that is under way may be the remedy.
+  if (!found || (await facts.read("git_operation")) !== null) return;
+  const work = await facts.read("git_own_work");
+  if (work?.state !== "pushed" && work?.state !== "unpushed" && work?.state !== "ahead") return;
+  return `Conflicts with ${found.base} in ${fewOf(found.paths)}; merge or rebase`;
+}
+
+/** Whether its pull request is merged or closed, and no commit is known to have come after it. */
+async function isFinished(facts: Evidence): Promise<boolean> {
+  const state = (await facts.state()) ?? (await facts.lastKnown("pull_request_state"));
+  if (state !== "MERGED" && state !== "CLOSED") return false;
+  const [commit, head] = [
+    await facts.peek("git_commit"),
+    await facts.peek("pull_request_head_commit"),
+  ];
+  return commit === head || (await facts.peek("head_contains_commit")) !== false;
 }
 
 export async function merged(facts: Evidence) {
@@ -31,6 +61,8 @@ export async function unpushed(facts: Evidence) {
   if (operation) return `A ${operation} is under way; finish or abort it`;
   // A finished pull request's branch is often deleted, which leaves its commits on no remote.
   if ((await facts.state()) && (await isInPullRequest(facts))) return;
+  const lastHead = await facts.lastKnown("pull_request_head_commit");
+  if (lastHead && lastHead === (await facts.peek("git_commit"))) return;
 
   const work = await facts.read("git_own_work");
   if (work?.state !== "unpushed" && work?.state !== "ahead") return;
@@ -65,7 +97,9 @@ async function afterMerge(facts: Evidence) {
     return `Merged only into ${base}, which is on its way nowhere; open a new pull request`;
   }
   if ((await facts.read("head_contains_commit")) === null) {
-    facts.doubts.push("Its pull request was merged at a commit that is not here: fetch");
+    facts.doubts.push({
+      summary: "Its pull request was merged at a commit that is not here: fetch",
+    });
   }
   if (!(await facts.isCertain())) return;
   return "Commits came after the merge; open a new pull request";

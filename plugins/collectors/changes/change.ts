@@ -1,32 +1,101 @@
-import type { Workspace } from "fleetmeta/plugin";
+import { failureError, type FieldError, type Workspace } from "fleetmeta/plugin";
 import { Checkout, gitField } from "./checkout.js";
 import { Diff } from "./diff.js";
-import { pathsOf, parseRaw, pathOf, type Version } from "./edits.js";
-import { MAX_PATHS } from "./limits.js";
-import { findCollisions, forecastMerge } from "./merge.js";
-import { addedToMovedFolders } from "./base-conflicts.js";
+import { parseRaw, pathOf, pathsOf, type Version } from "./edits.js";
 
-/** A workspace's files as they stand, against where it left its base. */
+/** A change with more paths is counted, but neither listed nor compared. */
+const MAX_PATHS = 5000;
+
+/** A workspace's files, as they stand or as committed, against where it left its base. */
 export interface Change {
   checkout: Checkout;
   history: History;
   diff: Diff;
+  /** The edits that lead to the same files from another commit. */
+  diffSince(commit: string): Promise<Diff>;
 }
 
-/** Undefined without a checkout, a commit or a base, and on a branch with a history of its own. */
-export async function readChange(workspace: Workspace): Promise<Change | undefined> {
+/** The two commits that decide a checkout's committed change. */
+export interface Position {
+  checkout: Checkout;
+  head: string;
+  base: Base;
+}
+
+/** The branch that a change is measured against. */
+interface Base {
+  /** Such as `origin/main`. */
+  name: string;
+  commit: string;
+  /** Whether it is the pull request's base. Undefined when no pull request names one. */
+  isTarget?: boolean;
+}
+
+/** The commits that a workspace has made since it left its base. */
+interface History {
+  /** Its commit and, during a merge, those that are being merged. */
+  tips: readonly string[];
+  /** The base's commit. */
+  base: string;
+  /** Where it left the base. */
+  fork: string;
+  /** Children before their parents. */
+  commits: ReadonlySet<string>;
+  /** Whether the commits form one line from the fork. */
+  linear: boolean;
+  /** For each path that the commits touch: the latest of them, and the version that it left. */
+  touched: ReadonlyMap<string, { commit: string; version: Version | undefined }>;
+}
+
+/** A shallow clone does not reach back to where the branch left its base. */
+export const NO_FORK = {
+  code: "shallow",
+  message: "no commit in common with its base",
+  remedy: "in a shallow clone, run: git fetch --unshallow",
+};
+
+/** Undefined without a checkout, a commit or a base. */
+export async function readPosition(workspace: Workspace): Promise<Position | undefined> {
   const checkout = await Checkout.of(workspace);
   if (!checkout) return undefined;
-  const [base, head, merging = ""] = await Promise.all([
+  const [base, head] = await Promise.all([
     findBase(checkout),
     gitField<string>(workspace, "git_commit"),
-    workspace.readFile(`${checkout.folders.git_dir}/MERGE_HEAD`, { anywhere: true }),
   ]);
-  if (!base || !head) return undefined;
+  return base && head ? { checkout, head, base } : undefined;
+}
+
+/** The files as they stand. Undefined without a position, and on a branch with a history of its own. */
+export async function readChange(workspace: Workspace): Promise<Change | undefined> {
+  const position = await readPosition(workspace);
+  if (!position) return undefined;
+  const { checkout, head, base } = position;
+  const merging = await workspace.readFile(`${checkout.folders.git_dir}/MERGE_HEAD`, {
+    anywhere: true,
+  });
   // Halfway through a merge, the files already hold the other side's work.
-  const tips = [head, ...(merging.match(/^[0-9a-f]{40,64}$/gm) ?? [])];
+  const tips = [head, ...(merging?.match(/^[0-9a-f]{40,64}$/gm) ?? [])];
   const history = await readHistory(checkout, tips, base.commit);
-  return history && { checkout, history, diff: await Diff.toWorktree(checkout, history.fork) };
+  return history && changeOf(checkout, history, (commit) => Diff.toWorktree(checkout, commit));
+}
+
+/** The files as committed. Undefined on a branch with a history of its own. */
+export async function readCommittedChange({
+  checkout,
+  head,
+  base,
+}: Position): Promise<Change | undefined> {
+  const history = await readHistory(checkout, [head], base.commit);
+  const diffSince = (commit: string) => Diff.toCommit(checkout, commit, head, { counted: true });
+  return history && changeOf(checkout, history, diffSince);
+}
+
+async function changeOf(
+  checkout: Checkout,
+  history: History,
+  diffSince: Change["diffSince"],
+): Promise<Change> {
+  return { checkout, history, diff: await diffSince(history.fork), diffSince };
 }
 
 /** The changed paths, sorted. Throws past the limit. */
@@ -36,41 +105,18 @@ export function changedPaths({ diff }: Change): string[] {
   throw new Error(`the change has ${paths.length} paths, over the limit of ${MAX_PATHS}`);
 }
 
-/** The paths that would conflict in a merge with the base. Throws unless that is known for all. */
-export async function baseConflicts(change: Change): Promise<string[]> {
-  const { checkout, history, diff } = change;
-  if (history.fork === history.base || changedPaths(change).length === 0) return [];
-  const base = await Diff.toCommit(checkout, history.fork, history.base);
-  const collisions = findCollisions(diff.edits, base.edits);
-  const verdicts = await forecastMerge(
-    { diff, edits: diff.edits, batch: collisions.map(({ ours }) => ours) },
-    { diff: base, edits: base.edits, batch: collisions.map(({ theirs }) => theirs) },
-  );
-  for (const verdict of verdicts.values()) {
-    if (typeof verdict === "object") throw new Error(verdict.unknown);
-  }
-  const conflicts = new Set([
-    ...[...verdicts.keys()].filter((path) => verdicts.get(path) === "conflict"),
-    ...(await addedToMovedFolders(change, diff.edits, base.edits)),
-    ...(await addedToMovedFolders(change, base.edits, diff.edits)),
-  ]);
-  return [...conflicts].sort();
-}
-
-/** The branch that a change is measured against. */
-export interface Base {
-  /** Such as `origin/main`. */
-  name: string;
-  commit: string;
-}
-
 /** The pull request's base where that is known and has been fetched, and else git's own. */
 export async function findBase(checkout: Checkout): Promise<Base | undefined> {
-  const { workspace } = checkout;
-  // The forge's own fields say why it failed.
-  const target = await pullRequestBase(workspace).catch(() => undefined);
-  const fetched = target === undefined ? undefined : await findBranch(checkout, target);
-  if (fetched) return fetched;
+  const target = await pullRequestBase(checkout.workspace);
+  if (target === undefined) return defaultBase(checkout);
+  const usual = await defaultBase(checkout).catch(() => undefined);
+  const isUsual = usual?.name.replace(/^(origin|upstream)\//, "") === target;
+  const fetched = isUsual ? usual : await findBranch(checkout, target);
+  const base = fetched ?? (await defaultBase(checkout));
+  return base && { ...base, isTarget: fetched !== undefined };
+}
+
+async function defaultBase({ workspace }: Checkout): Promise<Base | undefined> {
   const [name, commit] = await Promise.all([
     gitField<string>(workspace, "git_base"),
     gitField<string>(workspace, "git_base_commit"),
@@ -78,9 +124,12 @@ export async function findBase(checkout: Checkout): Promise<Base | undefined> {
   return name && commit ? { name, commit } : undefined;
 }
 
+/** The last known one while the forge is down. The forge's own fields say why it failed. */
 async function pullRequestBase(workspace: Workspace): Promise<string | undefined> {
-  const from = await workspace.providerOf(["pull_request_state", "pull_request_base"]);
-  const branch = from && (await workspace.field("pull_request_base", { from }));
+  const branch = await workspace
+    .providerOf(["pull_request_state", "pull_request_base"])
+    .then((from) => from && workspace.field("pull_request_base", { from }))
+    .catch((error: unknown) => (error as FieldError).value);
   return typeof branch === "string" && branch !== "" ? branch : undefined;
 }
 
@@ -105,22 +154,6 @@ function findBranch(checkout: Checkout, branch: string): Promise<Base | undefine
   });
 }
 
-/** The commits that a workspace has made since it left its base. */
-export interface History {
-  /** Its commit and, during a merge, those that are being merged. */
-  tips: readonly string[];
-  /** The base's commit. */
-  base: string;
-  /** Where it left the base. */
-  fork: string;
-  /** Children before their parents. */
-  commits: ReadonlySet<string>;
-  /** Whether the commits form one line from the fork. */
-  linear: boolean;
-  /** For each path that the commits touch: the latest of them, and the version that it left. */
-  touched: ReadonlyMap<string, { commit: string; version: Version | undefined }>;
-}
-
 /** Each option overrides a git setting that would change the output. */
 const LOG = ["log", "--format=%H %P", "--topo-order", "--raw", "--no-abbrev", "-z"].concat([
   "--no-renames",
@@ -143,11 +176,7 @@ export function readHistory(
     for (const commit of parents.keys()) inherited.delete(commit);
     if (inherited.size === 0 && !(await isShallow(checkout))) return undefined;
     const [fork] = inherited.size === 1 ? inherited : await mergeBases(checkout, base, ...tips);
-    if (fork === undefined) {
-      throw new Error(
-        "no commit in common with its base; in a shallow clone, run: git fetch --unshallow",
-      );
-    }
+    if (fork === undefined) throw failureError(NO_FORK);
     const linear = tips.length === 1 && [...parents.values()].every(({ length }) => length === 1);
     return { tips, base, fork, commits: new Set(parents.keys()), linear, touched };
   });

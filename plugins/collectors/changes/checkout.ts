@@ -5,7 +5,11 @@ import {
   type ExecResult,
   type Workspace,
 } from "fleetmeta/plugin";
-import { MAX_OUTPUT_BYTES, MAX_PATH_ARGUMENTS } from "./limits.js";
+
+/** Protects memory. */
+const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
+/** The most paths to put on one command line. */
+export const MAX_PATH_ARGUMENTS = 200;
 
 export interface Folders {
   top: string;

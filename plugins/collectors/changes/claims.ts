@@ -50,10 +50,6 @@ function renamesIn(edits: readonly Edit[]): [string, string][] {
   );
 }
 
-/** A line of a reflog that records a new commit, unlike one for a checkout, reset or fast-forward. */
-const NEW_COMMIT =
-  /^\w+ (\w+) .*\t(?:commit|cherry-pick|revert|am|.*\((?:pick|reword|edit|squash|fixup|continue)\))[ :]/gm;
-
 /** Whether its commits have reached the default branch as other commits, by a squash or rebase. */
 export async function hasLanded({ checkout, history }: Change): Promise<boolean> {
   if (history.commits.size === 0 || history.fork === history.base) return false;
@@ -89,22 +85,16 @@ async function isInherited(commit: string, own: Change, peers: readonly Claim[])
   const holders = peers
     .map(({ change }) => change)
     .filter((peer) => peer !== own && peer.history.commits.has(commit));
-  if (holders.length === 0 || (await commitsMadeIn(own)).has(commit)) return false;
+  if (holders.length === 0 || (await commitsMadeIn(own)).includes(commit)) return false;
   const made = await Promise.all(holders.map(commitsMadeIn));
   const isBeneath = ({ history }: Change) =>
     history.commits.size < own.history.commits.size &&
     history.tips.every((tip) => own.history.commits.has(tip));
-  return made.some((commits) => commits.has(commit)) || holders.some(isBeneath);
+  return made.some((commits) => commits.includes(commit)) || holders.some(isBeneath);
 }
 
-/** Empty where git keeps no reflog in a file. */
-function commitsMadeIn({ checkout: { workspace, folders } }: Change): Promise<Set<string>> {
-  const read = async () => {
-    const file = `${folders.git_dir}/logs/HEAD`;
-    const reflog = await workspace.readFile(file, { anywhere: true }).catch(() => undefined);
-    return new Set([...(reflog ?? "").matchAll(NEW_COMMIT)].map(([, commit = ""]) => commit));
-  };
-  return workspace.share("commits made here", read, { watch: true });
+async function commitsMadeIn({ checkout }: Change): Promise<string[]> {
+  return (await gitField<string[]>(checkout.workspace, "git_made_commits")) ?? [];
 }
 
 /** Finds the changes that share a path, without looking at every pair. */

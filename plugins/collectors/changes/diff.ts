@@ -1,6 +1,11 @@
-import type { Checkout } from "./checkout.js";
+import { failureError } from "fleetmeta/plugin";
+import { MAX_PATH_ARGUMENTS, type Checkout } from "./checkout.js";
 import { parseEdits, pathOf, pathsOf, parsePatches, type Edit, type Patch } from "./edits.js";
-import { MAX_FILE_MEBIBYTES, MAX_PATH_ARGUMENTS, SMALL_PATCH_BYTES } from "./limits.js";
+
+/** A larger file is counted, but its lines are not compared. */
+export const MAX_FILE_MEBIBYTES = 4;
+/** A change whose whole patch is within this size is read by one process. */
+const SMALL_PATCH_BYTES = 256 * 1024;
 
 /** Runs a diff command with these options, on these paths or on all. */
 type RunDiff = (
@@ -45,13 +50,23 @@ export class Diff {
     });
   }
 
-  /** Only names are read at first, since a base may have moved far. */
-  static toCommit(checkout: Checkout, from: string, to: string): Promise<Diff> {
+  /**
+   * Only names are read at first, since a base may have moved far. `counted` also reads every file,
+   * which tells the binary ones.
+   */
+  static toCommit(
+    checkout: Checkout,
+    from: string,
+    to: string,
+    { counted = false } = {},
+  ): Promise<Diff> {
     const cache = <T>(key: string, work: () => Promise<T>) =>
       checkout.perHistory(`${key} from ${from} to ${to}`, work);
     const run: RunDiff = (options, paths = []) =>
       checkout.git(command("diff-tree", ["-r", ...options], [from, to], paths));
-    const edits = cache("edits", async () => parseEdits(await run(RAW)));
+    const edits = counted
+      ? cache("counts", () => readCounted(run))
+      : cache("edits", async () => parseEdits(await run(RAW)));
     return edits.then((list) => new Diff(checkout, list, run, cache));
   }
 
@@ -140,8 +155,10 @@ async function requireFilters(checkout: Checkout, edits: readonly Edit[]): Promi
   if (checkout.disabledFilters.length === 0 || read.length === 0) return;
   for (const [path, filter] of await checkout.attribute("filter", read)) {
     if (!checkout.disabledFilters.includes(filter)) continue;
-    throw new Error(
-      `${path} needs a filter that only this repository defines; set trust: true on its source, or pass --trust`,
-    );
+    throw failureError({
+      code: "untrusted_filter",
+      message: `${path} needs a filter that only this repository defines`,
+      remedy: "set trust: true on its source, or pass --trust",
+    });
   }
 }

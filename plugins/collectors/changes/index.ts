@@ -52,9 +52,30 @@ const FIELDS: Record<keyof Readers, Definition> = {
     readsPeers: true,
   },
   change_peer_keys: { type: "json", internal: true },
+  change_committed_base_conflicts: {
+    type: "json",
+    internal: true,
+    description: "`{ base, paths }` if its own commits conflict with the base as last fetched",
+  },
+  change_committed_peer_conflicts: {
+    type: "json",
+    internal: true,
+    description: "The names of the peers whose commits conflict with its own",
+    readsPeers: true,
+  },
 };
 
 const ALL_NAMES = Object.keys(FIELDS) as (keyof Readers)[];
+
+/** While a machine cannot be reached, it offers only the fields that were read from it earlier. */
+async function namesToOffer(workspace: Workspace): Promise<(keyof Readers)[]> {
+  const names = await workspace.fieldNames();
+  if (names.includes("git_commit")) return ALL_NAMES;
+  const commit = await workspace.field("git_commit", { from: "git" }).catch(() => null);
+  if (commit === undefined) return [];
+  // Where git has failed outright, the failure of this field keeps the workspace among its peers.
+  return names.some((name) => name.startsWith("git_")) ? ALL_NAMES : ["change_peer_keys"];
+}
 
 export default definePlugin({
   apiVersion: 1,
@@ -67,9 +88,10 @@ export default definePlugin({
       (loading ??= import("./readers.js").then(({ createReaders }) => createReaders(host, ignore)));
 
     async function collect(workspace: Workspace): Promise<Fields | undefined> {
-      if (!(await workspace.fieldNames()).includes("git_commit")) return undefined;
+      const offered = await namesToOffer(workspace);
+      if (offered.length === 0) return undefined;
       const fields: Fields = {};
-      for (const name of ALL_NAMES) {
+      for (const name of offered) {
         const { type, description, internal, readsPeers } = FIELDS[name];
         fields[name] = {
           type,

@@ -1,6 +1,5 @@
-import type { Diff } from "./diff.js";
+import { MAX_FILE_MEBIBYTES, type Diff } from "./diff.js";
 import { foldersOf, pathOf, type Edit, type Version, type Hunk } from "./edits.js";
-import { MAX_FILE_MEBIBYTES } from "./limits.js";
 
 /** One side of a merge. */
 export interface Side {
@@ -36,6 +35,11 @@ export async function forecastMerge(ours: Side, theirs: Side): Promise<Map<strin
     if (verdicts.get(collision.path) !== "conflict") verdicts.set(collision.path, verdict);
   }
   return verdicts;
+}
+
+/** The paths that are certain to conflict, sorted. */
+export function conflictsIn(verdicts: Iterable<[string, Verdict]>): string[] {
+  return [...verdicts].flatMap(([path, verdict]) => (verdict === "conflict" ? path : [])).sort();
 }
 
 /** A file that both sides edited goes by its old name. */

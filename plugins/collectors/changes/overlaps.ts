@@ -3,9 +3,8 @@ import type { PeerGroup, PluginHost, Workspace } from "fleetmeta/plugin";
 import { findBase, readChange, type Change } from "./change.js";
 import { Checkout } from "./checkout.js";
 import { ownPaths, claimOf, PathIndex, type Claim } from "./claims.js";
-import { Diff } from "./diff.js";
 import { pathsOf } from "./edits.js";
-import type { Verdict } from "./merge.js";
+import { conflictsIn, type Verdict } from "./merge.js";
 import { comparePair, sharedPaths, type Contender } from "./pair.js";
 import type { Overlap } from "./query.js";
 
@@ -63,7 +62,7 @@ export class OverlapFinder {
     const work = async () => {
       this.host.log.debug("comparing changes", { workspaces: [first.name, second.name] });
       // Makes the result depend on both working trees, even where they are not read again.
-      await Promise.all(changes.map((each) => Diff.toWorktree(each.checkout, each.history.fork)));
+      await Promise.all(changes.map((each) => each.diffSince(each.history.fork)));
       return comparePair(a, b);
     };
     const options = { watch: true, timeout: this.host.timeouts.field / 1000 };
@@ -80,9 +79,7 @@ function isSameCheckout({ checkout: a }: Change, { checkout: b }: Change): boole
 
 function toOverlap({ name, id }: Workspace, verdicts: [string, Verdict][]): Overlap {
   const paths = verdicts.map(([path]) => path).sort();
-  const conflicts = verdicts
-    .flatMap(([path, verdict]) => (verdict === "conflict" ? path : []))
-    .sort();
+  const conflicts = conflictsIn(verdicts);
   const reasons = verdicts.flatMap(([, verdict]) =>
     typeof verdict === "object" ? verdict.unknown : [],
   );

@@ -1,6 +1,5 @@
 import { mergeBases, type Change } from "./change.js";
 import { hasLanded, type Claim } from "./claims.js";
-import { Diff } from "./diff.js";
 import { pathsOf, type Edit } from "./edits.js";
 import { findCollisions, forecastMerge, type Side, type Verdict } from "./merge.js";
 
@@ -70,7 +69,7 @@ function isStacked({ history: ours }: Change, { history: theirs }: Change): bool
 /** The contested edits since the ancestor, without those that came with a newer base or have landed. */
 async function sideOf(own: Contender, other: Contender, ancestor: string): Promise<Side> {
   const { change, contested, paths, mergeDrivers } = own;
-  const diff = await Diff.toWorktree(change.checkout, ancestor);
+  const diff = await change.diffSince(ancestor);
   const batch = within(diff.edits, contested);
   const changed = change.diff.edits.flatMap(pathsOf);
   let edits = batch;

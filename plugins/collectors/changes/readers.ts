@@ -2,9 +2,11 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import type { Json, PluginHost, Workspace } from "fleetmeta/plugin";
 import picomatch from "picomatch";
-import { findBase, baseConflicts, changedPaths, readChange, type Change } from "./change.js";
+import { baseConflicts } from "./base-conflicts.js";
+import { findBase, changedPaths, readChange, type Change } from "./change.js";
 import { Checkout, gitField, type Folders } from "./checkout.js";
 import { renamesOf } from "./claims.js";
+import { CommittedConflicts } from "./committed.js";
 import { OverlapFinder, type Found } from "./overlaps.js";
 
 export type Readers = ReturnType<typeof createReaders>;
@@ -13,7 +15,9 @@ const SAME_REPOSITORY = { by: { field: "change_peer_keys", from: "changes" } };
 
 /** The function that reads each field. */
 export function createReaders(host: PluginHost, ignore: readonly string[]) {
-  const finder = new OverlapFinder(host, matcherOf(ignore));
+  const isIgnored = matcherOf(ignore);
+  const finder = new OverlapFinder(host, isIgnored);
+  const committed = new CommittedConflicts(host, isIgnored);
 
   /** A field that is null where there is no change to measure. */
   const ofChange =
@@ -59,6 +63,9 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
     change_group: (workspace: Workspace) =>
       workspace.withPeers(({ members }) => members[0]?.id, SAME_REPOSITORY),
     change_peer_keys: peerKeys,
+    change_committed_base_conflicts: (workspace: Workspace) => committed.withBase(workspace),
+    change_committed_peer_conflicts: (workspace: Workspace) =>
+      workspace.withPeers((peers) => committed.withPeers(workspace, peers), SAME_REPOSITORY),
   };
 }
 
@@ -84,7 +91,7 @@ function matcherOf(globs: readonly string[]): (path: string) => boolean {
 const ADDRESS = /^(?:[a-z+]+:\/\/(?:[^/]*@)?([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:]+):(?!\/\/))(.*)$/i;
 
 /** What the checkouts of one repository have in common: its git folder, or a remote's address. */
-export async function peerKeys(workspace: Workspace): Promise<string[]> {
+async function peerKeys(workspace: Workspace): Promise<string[]> {
   const [folders, remotes = []] = await Promise.all([
     gitField<Folders>(workspace, "git_folders"),
     gitField<{ name: string; url: string }[]>(workspace, "git_remotes"),

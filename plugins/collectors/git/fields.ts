@@ -14,7 +14,7 @@ import {
 } from "./history.js";
 import { isIntegrated } from "./integrated.js";
 import { hasOwnChanges, isDirty, requireComplete, requireVerified } from "./uncommitted.js";
-import { commitsMadeOn, readBranchOrigins, readMoves } from "./reflog.js";
+import { commitsMadeOn, readBranchOrigins, readInheritedStarts, readMoves } from "./reflog.js";
 import { remotesOf, remoteUrlsOf, trackingOf, upstreamOf } from "./remotes.js";
 import { readGitFile, GIT_ENV, toJsonEnv, type Repository } from "./repository.js";
 import { readStatus } from "./status.js";
@@ -219,6 +219,7 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   },
   git_reflog: { type: "json", internal: true, read: readMoves },
   git_made_commits: { type: "json", internal: true, read: (repo) => commitsMadeOn(repo, null) },
+  git_inherited_starts: { type: "json", internal: true, read: readInheritedStarts },
   git_branch_origins: { type: "json", internal: true, read: readBranchOrigins },
   ...REPOSITORY_FIELDS,
 };

@@ -19,6 +19,7 @@ const EFFECTS = [
 ] as const;
 
 const RENAMED = /^Branch: renamed refs\/heads\/(\S+) to /;
+const REBASED_ONTO = /^rebase\b.*\(finish\): \S+ onto (\w+)$/;
 const STARTED_AFRESH = /^(reset|branch):/;
 const CHECKOUT = /^checkout: moving from (\S+) to (\S+)$/;
 const COMMIT_ID = /^[0-9a-f]{40,}$/;
@@ -46,6 +47,15 @@ export async function readBranchOrigins(repo: Repository) {
   const entries = await readEntries(repo, branch);
   const names = entries.flatMap(({ reason }) => RENAMED.exec(reason)?.[1] ?? []);
   return { commits: await commitsMadeOn(repo, branch), names };
+}
+
+/** The commits that the checked-out branch was cut from or rebased onto, and that were not made here. */
+export async function readInheritedStarts(repo: Repository): Promise<string[]> {
+  const { branch } = await readHead(repo);
+  const [reflog, made] = await Promise.all([readReflog(repo, branch), commitsMadeOn(repo, null)]);
+  const cut = wasCreatedLocally(reflog, branch) ? reflog.slice(-1).map(({ to }) => to) : [];
+  const onto = reflog.flatMap(({ reason }) => REBASED_ONTO.exec(reason)?.[1] ?? []);
+  return [...cut, ...onto].filter((commit) => !made.includes(commit));
 }
 
 /** The moves of HEAD, oldest first, each with the commit that it arrived at. Null without a reflog. */

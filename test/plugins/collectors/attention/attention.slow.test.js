@@ -285,7 +285,7 @@ test("a pull request that was ready is unknown while GitHub is down", async (t) 
   github.intercept = () => ({ status: 503 });
   const { attention, attention_reason: reason } = await look();
   t.is(attention, "unknown");
-  t.regex(reason, /cannot be read: .*503/);
+  t.regex(reason, /^#1 was open when last seen; .* cannot be read: .*503/);
 });
 
 test("redefining a git field does not change the verdict", async (t) => {

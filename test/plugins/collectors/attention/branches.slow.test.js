@@ -367,11 +367,13 @@ test("the default list costs one status for a busy workspace, and little more fo
   const statuses = Array(names.length + 1)
     .fill("status")
     .join(" ");
+  // Each new commit is compared with the base once, and the answer is stored.
+  t.is(await cost(), `ls-files config for-each-ref log log log rev-list ${statuses}`);
   t.is(await cost(), `ls-files config for-each-ref rev-list ${statuses}`);
   // Once the base has moved, each of the three branches with commits takes two more, and the rest share two.
   box.commit("app", { moved: "" });
   box.git("app", "push");
-  calls();
+  await cost();
   const more = "--literal-pathspecs ".repeat(3 * 2);
   t.is(await cost(), `ls-files ${more}config for-each-ref rev-list rev-list rev-list ${statuses}`);
   await Promise.all(["app", ...names].map((cwd) => box.cli(["report", "busy"], { cwd })));

@@ -1,9 +1,17 @@
 import fc from "fast-check";
-import { ATTENTION, decide } from "../../../../dist/plugins/collectors/attention/decide.js";
+import {
+  ATTENTION,
+  decide,
+  explain,
+} from "../../../../dist/plugins/collectors/attention/decide.js";
 import { isSafeToRemove } from "../../../../dist/plugins/collectors/attention/safe-to-remove.js";
 import { test } from "../../../support/test.js";
 
-const FAILED = new Error("some_field is stale: no answer");
+const failure = { code: "timeout", message: "no answer" };
+const FAILED = Object.assign(new Error("some_field failed: no answer"), { failure });
+const stale = (value) =>
+  Object.assign(new Error("some_field is stale: no answer"), { failure, value });
+const CONFLICTS = { base: "origin/main", paths: ["a.ts"] };
 const NO_WORK = { state: "none" };
 const PUSHED = { state: "pushed", base: "origin/main" };
 const IN_BASE = { state: "merged", base: "origin/main", local: false };
@@ -24,6 +32,9 @@ const VALUES = {
   git_hidden_work: [false, true],
   folder_shared: [false, true],
   head_contains_commit: [false, true, null],
+  change_committed_base_conflicts: [null, CONFLICTS],
+  change_committed_peer_conflicts: [[], ["other"]],
+  pull_request_number: [11],
   pull_request_state: ["OPEN", "MERGED", "CLOSED", null],
   pull_request_head_commit: ["aaa", "ccc"],
   pull_request_draft: [false, true],
@@ -60,13 +71,22 @@ function given(changes) {
 async function judge(facts, agent = IDLE) {
   const read = new Set();
   const verdict = await decide(agent, async (name) => (read.add(name), facts[name]));
-  return { attention: verdict?.attention ?? null, reason: verdict?.reason, read };
+  const reason = verdict && (await explain(verdict, async (name) => facts[name]));
+  return { attention: verdict?.attention ?? null, reason, read };
 }
 
 const isSafe = (facts, agent = IDLE) => isSafeToRemove(agent, async (name) => facts[name]);
 
 const checks = ["a", "b", "c", "d", "e"].map((name) => ({ name }));
 const BLOCKED = { merge_state: "blocked" };
+const CONFLICTING = { change_committed_base_conflicts: CONFLICTS };
+/** The forge is down, and last gave this state at the checked-out commit. */
+const lastSeen = (state) => ({
+  state: stale(state),
+  number: stale(11),
+  head_commit: stale("aaa"),
+  head_contains_commit: FAILED,
+});
 const IN_STACK = { base: "parent", base_lasting: false };
 
 /** The verdict, a pattern for its reason, the facts, and the agent if it is not idle. */
@@ -79,6 +99,12 @@ const TABLE = [
   ["failed", /\(it died\)/, { git_dirty: FAILED }, { status: "offline", failed: true, detail: "it died" }],
   ["conflict", /in 2 files; resolve/, { git_conflicted: 2, check_status: "failing" }, BUSY],
   ["conflict", /with main; merge or rebase/, { mergeable: "conflicting", check_status: "failing" }],
+  ["conflict", /^Conflicts with origin\/main in a.ts; merge or rebase$/, CONFLICTING],
+  ["conflict", /in a.ts/, { ...CONFLICTING, check_status: "failing", git_own_changes: true }],
+  ["conflict", /in a.ts/, { ...CONFLICTING, state: undefined, git_own_work: LOCAL }],
+  ["conflict", /in a.ts/, { ...CONFLICTING, state: FAILED }],
+  ["conflict", /in a.ts/, { ...CONFLICTING, ...lastSeen("OPEN") }],
+  ["conflict", /in a.ts/, { ...CONFLICTING, state: "MERGED", git_commit: "bbb" }],
   ["checks_failing", /^Checks fail: a, b, c and 2 more; fix/, { check_status: "failing", failing_checks: checks }],
   ["checks_failing", /on another commit; push/, { check_status: "failing", git_commit: "bbb" }],
   ["checks_failing", /^Checks fail; fix/, { check_status: "failing", failing_checks: FAILED, review: "changes_requested" }],
@@ -93,6 +119,8 @@ const TABLE = [
   ["blocked", /not listed/, { merge_state: "unstable" }],
   ["blocked", /not listed/, { merge_state: "unstable", check_status: null, superseded_failure: true }],
   ["ready_to_merge", /^Checks pass, and approved; merge it$/, {}],
+  ["ready_to_merge", /merge it, but it conflicts with a, b$/, { change_committed_peer_conflicts: ["a", "b"] }],
+  ["ready_to_merge", /merge it$/, { change_committed_peer_conflicts: FAILED }],
   ["ready_to_merge", /^No checks, and no review/, { check_status: null, review: null }, BUSY],
   ["ready_to_merge", /merge it/, { merge_state: "unstable", superseded_failure: true }],
   ["ready_to_merge", /merge it/, { unresolved_threads: 1, git_own_work: FAILED }],
@@ -102,6 +130,8 @@ const TABLE = [
   ["ready_to_merge", /merge it into parent, or retarget it/, IN_STACK],
   ["needs_review", /asked again; review it$/, { ...BLOCKED, review: "changes_requested", changes_answered: true }],
   ["merged", /^The pull request is merged; clean up$/, { state: "MERGED", git_own_work: LOCAL }],
+  ["merged", /is merged/, { ...CONFLICTING, state: "MERGED" }],
+  ["merged", /in origin\/main/, { ...CONFLICTING, state: null, git_own_work: IN_BASE }],
   ["merged", /once the agent is done/, { state: "MERGED" }, BUSY],
   ["merged", /is merged/, { state: "MERGED", head_commit: "ccc", head_contains_commit: true }],
   ["merged", /in origin\/main/, { state: "MERGED", ...IN_STACK, git_own_work: IN_BASE }],
@@ -109,15 +139,29 @@ const TABLE = [
   ["merged", /in origin\/main/, { state: FAILED, git_own_work: IN_BASE, git_published: false }],
   ["unpushed", /^Uncommitted changes; commit/, { state: FAILED, git_own_changes: true }],
   ["unpushed", /^A rebase is under way; finish/, { git_operation: "rebase" }],
+  ["unpushed", /^A merge is under way/, { ...CONFLICTING, git_operation: "merge" }],
+  ["unpushed", /on no remote/, { ...lastSeen("OPEN"), git_commit: "bbb", git_own_work: LOCAL }],
   ["unpushed", /^2 commits on no remote; push/, { git_commit: "bbb", git_own_work: LOCAL }],
   ["unpushed", /no remote; merge/, { state: undefined, git_own_work: { ...LOCAL, remote: false } }],
   ["unmerged", /open a pull request/, { state: null }],
   ["unmerged", /open a pull request/, { state: undefined }, { status: "unknown" }],
   ["unmerged", /mark it ready/, { draft: true, review: "review_required", merge_state: "behind" }],
   ["unmerged", /reopen/, { state: "CLOSED", git_own_work: LOCAL }],
+  ["unmerged", /reopen/, { ...CONFLICTING, state: "CLOSED" }],
+  ["unmerged", /open a pull request/, { state: null, change_committed_base_conflicts: FAILED }],
   ["unmerged", /after the merge/, { state: "MERGED", git_commit: "bbb" }],
   ["unmerged", /only into parent/, { state: "MERGED", ...IN_STACK }],
   ["unknown", /^Pushed; open a pull request if it has none. The forge cannot be read: no answer$/, { state: FAILED }],
+  ["unknown", /^Pushed; open a pull request if/, { state: stale(null) }],
+  ["unknown", /^#11 was open when last seen; look at its page. The forge cannot be read: no answer$/, lastSeen("OPEN")],
+  ["unknown", /^#11 was open/, { ...lastSeen("OPEN"), git_own_work: IN_BASE }],
+  ["unknown", /^#11 was open/, { ...lastSeen("OPEN"), git_published: false }, BUSY],
+  ["unknown", /^#11 was closed when last seen; reopen/, lastSeen("CLOSED")],
+  ["unknown", /^#11 is merged; clean up if/, { ...lastSeen("MERGED"), ...CONFLICTING, git_own_work: LOCAL, git_published: false }],
+  ["unknown", /^Its checkout cannot/, { change_committed_base_conflicts: FAILED }],
+  ["unknown", /^Its pull request cannot be read: no answer$/, { check_status: FAILED }],
+  ["unknown", /^Its pull request cannot be read: no answer$/, { merge_state: FAILED }],
+  ["unknown", /^Its pull request cannot be read: no answer$/, { review: FAILED }],
   ["unknown", /^In origin\/main; clean up if/, { state: FAILED, git_own_work: IN_BASE }],
   ["unknown", /^Its pull request cannot/, { state: FAILED }, BUSY],
   ["unknown", /^Its pull request cannot/, { queued: FAILED }],
@@ -130,6 +174,8 @@ const TABLE = [
   ["unknown", /still runs/, { state: null, git_own_work: NO_WORK }, { status: "unknown", reportedAt: "then" }],
   [null, undefined, { state: null, git_dirty: true, git_own_work: LOCAL }, BUSY],
   [null, undefined, { ...BLOCKED, review: "review_required" }, BUSY],
+  [null, undefined, { ...CONFLICTING, state: null }, BUSY],
+  [null, undefined, { ...CONFLICTING, state: null, git_own_work: NO_WORK }],
   [null, undefined, { state: FAILED, git_published: false }, BUSY],
   [null, undefined, { state: FAILED, git_own_work: NO_WORK }],
   [null, undefined, { ...BLOCKED, check_status: "pending" }],
@@ -230,7 +276,13 @@ test("finished work is silent only while it is on its way", async (t) => {
 });
 
 test("facts that start a process are read only where the verdict turns on them", async (t) => {
-  const costly = ["git_own_work", "git_own_changes", "git_hidden_work", "head_contains_commit"];
+  const costly = [
+    "git_own_work",
+    "git_own_changes",
+    "git_hidden_work",
+    "head_contains_commit",
+    ...NAMES.filter((name) => name.startsWith("change_")),
+  ];
   const costOf = async (facts, agent) => {
     const { read } = await judge(facts, agent);
     return costly.filter((name) => read.has(name));
@@ -239,8 +291,12 @@ test("facts that start a process are read only where the verdict turns on them",
     fc.asyncProperty(anyFacts, async (facts) => (await costOf(facts, BUSY)).length === 0),
     { seed: 8, numRuns: 1000 },
   );
-  for (const changes of [{}, { state: "MERGED" }, { state: null, git_own_changes: true }]) {
-    t.deepEqual(await costOf(given(changes)), ["git_own_changes"]);
+  t.deepEqual(await costOf(given({ state: "MERGED" })), ["git_own_changes"]);
+  for (const changes of [{}, { state: null, git_own_changes: true }]) {
+    t.deepEqual(await costOf(given(changes)), [
+      "git_own_changes",
+      "change_committed_base_conflicts",
+    ]);
   }
   t.is((await judge(READY, { status: "waiting" })).read.size, 0);
 });

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { clean, conflict, text, withRepository } from "../../../support/changes.js";
 import { testWith } from "../../../support/programs.js";
 import { startSshd } from "../../../support/sshd.js";
@@ -28,6 +28,46 @@ test("clones of one remote are peers, however its address is written", async (t)
   t.like(apart, { paths: ["a.txt"], conflicts: null });
   t.regex(apart.unknown, /^neither clone has the commit/);
 });
+
+test("a peer that cannot be read never lowers a count, and one that is gone does", async (t) => {
+  const box = withRepository(t);
+  box.git("app", "remote", "add", "origin", "git@git.invalid:team/app");
+  box.worktree("own", { "a.txt": "own\n" });
+  box.worktree("linked", { "a.txt": "linked\n" });
+  clone(box, "cloned", "git@git.invalid:team/app", { "a.txt": "cloned\n" });
+  const count = async () => {
+    const { host, read } = await box.fleet({ paths: ["app", "cloned"] });
+    const { conflict_count: found } = await read("own", "conflict_count");
+    await host.dispose();
+    return found;
+  };
+  t.is(await count(), 2);
+
+  box.write("linked", { ".git": `gitdir: ${box.path("moved/.git/worktrees/linked")}\n` });
+  t.regex((await count()).error, /^cannot compare with linked: .*has moved/);
+  rmSync(box.path("linked"), { recursive: true });
+  t.is(await count(), 1);
+  box.write("cloned", { ".git/HEAD": "damaged" });
+  t.regex((await count()).error, /^cannot compare with cloned: .*HEAD is damaged/);
+  rmSync(box.path("cloned"), { recursive: true });
+  t.is(await count(), 0);
+});
+
+testWith("sshd", "ssh")(
+  "a machine that is out of reach still offers the fields of a change",
+  async (t) => {
+    const box = withRepository(t);
+    const sshd = await startSshd(t, box);
+    const config = { workspaces: [sshd.entry("app")] };
+    const first = await box.host({ config });
+    await first.listAgents({ fields: ["git_branch"] });
+    await first.dispose();
+    sshd.stop();
+    const { agents } = await (await box.host({ config })).listAgents({ fields: ["change_files"] });
+    t.is(agents[0].metadata.change_files, null);
+    t.truthy(agents[0].errors.change_files);
+  },
+);
 
 testWith("sshd", "ssh")("a clone over SSH is compared, or said to be out of reach", async (t) => {
   const box = withRepository(t);
