@@ -11,7 +11,7 @@ import { LocalInspector } from "./local-inspector.js";
 import { ShellInspector } from "./shell-inspector.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { Registry } from "../plugins/registry.js";
-import { PolledToken } from "./polled-token.js";
+import { Dependencies } from "./polling.js";
 
 const STANDARD_VARIABLES = [
   "HOME",
@@ -40,11 +40,11 @@ export class Inspections {
       job.freshness.cannotWatch("the workspace is on another machine");
       return shell;
     }
-    const token = new PolledToken();
-    job.freshness.dependOn(token);
+    const dependencies = new Dependencies();
+    job.freshness.dependOn(dependencies.token);
     // Such a host's requests do not wait for a new turn of the event loop, which the token needs.
     if (this.watcher.unavailable !== undefined) job.freshness.expireNow();
-    return new LocalInspector(token, shell);
+    return new LocalInspector(dependencies, shell);
   }
 
   slot<T>(machine: Machine, key: string): CacheSlot<T> {

@@ -1,28 +1,14 @@
 // These calls are synchronous for the reason that core/base/files.ts gives.
-import {
-  closeSync,
-  existsSync,
-  openSync,
-  readdirSync,
-  readSync,
-  statSync,
-  type Stats,
-} from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { FileEntry, ListFilesOptions } from "../api/index.js";
 import { readText, realFolder } from "../base/files.js";
-import type { Inspector, Place, RunningProcess } from "./inspector.js";
-import { HAS_PROC, readProcess } from "./processes.js";
+import type { Inspector, Place } from "./inspector.js";
+import type { Dependencies } from "./polling.js";
+import { HAS_PROC, localTable, type ProcessTable } from "./processes.js";
 
-/** Is told what an inspection depends on. */
-export interface Dependencies {
-  /** Looks a path up, and depends on what it finds. */
-  stat(path: string): Stats | undefined;
-  /** Depends on which folder is at a path, if any, and not on its contents. */
-  isFolder(path: string): boolean;
-  /** Depends on this process staying alive. */
-  process(pid: number): void;
-}
+/** How soon `ps` is tried again after it has failed. */
+const RETRY_MS = 2000;
 
 const decoder = new TextDecoder();
 const attempt = <T>(work: () => T): Promise<T> => new Promise((resolve) => resolve(work()));
@@ -66,10 +52,11 @@ export class LocalInspector implements Inspector {
     });
   }
 
-  async processes(pids: readonly number[]): Promise<Map<number, RunningProcess>> {
-    const running = HAS_PROC ? mapDefined(pids, readProcess) : await this.shell.processes(pids);
-    for (const pid of pids) if (running.has(pid)) this.dependencies.process(pid);
-    return running;
+  async processes(pids: readonly number[]): Promise<ProcessTable> {
+    const table = HAS_PROC ? localTable(pids) : await this.shell.processes(pids);
+    if (table.blind) this.dependencies.lasts(RETRY_MS);
+    for (const pid of pids) if (table.running.has(pid)) this.dependencies.process(pid);
+    return table;
   }
 
   places(folders: readonly string[]): Promise<Map<string, Place>> {

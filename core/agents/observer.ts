@@ -1,4 +1,4 @@
-import type { Machine, ObservedSession } from "../api/index.js";
+import type { Machine } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { toError } from "../base/errors.js";
@@ -10,28 +10,7 @@ import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry, type RegisteredProvider } from "../plugins/registry.js";
 import type { ChangeToken } from "../watch/change-token.js";
 import { Inspections } from "./inspections.js";
-import { isSameProcess, type Inspector, type Place } from "./inspector.js";
-import { checkPath, checkSessions, createStatusMachine } from "./providers.js";
-
-/** A provider's session, with what the host has found out about it. */
-export interface Sighting extends ObservedSession {
-  program: string;
-  /** Whether its process is running. Undefined when it names none. */
-  alive?: boolean;
-  /** Undefined when its folder is gone. */
-  place?: Place;
-}
-
-/** What one provider found on one machine. */
-export interface Observation {
-  program: string;
-  /** Whether the program's folder exists. */
-  installed: boolean;
-  sessions: Sighting[];
-  /** Each file that the provider did not understand, with the reason. */
-  notUnderstood: string[];
-  error?: Error;
-}
+import { askProvider, type Observation } from "./providers.js";
 
 export interface PartialUse {
   observations: Observation[];
@@ -102,30 +81,22 @@ export class Observer {
       plugin,
       timeout: this.timeouts.collect,
       cacheable: true,
-      invoke: async (own) => ({ ...nothing, ...(await this.look(own, machine, registered)) }),
-      // `look` has to check the sessions itself, before it can look for their processes.
+      invoke: async (own) => {
+        const env = await this.inspections.variables(own, machine);
+        const found = await askProvider(registered, {
+          ...{ job: own, machine, env },
+          inspector: this.inspections.open(own, machine),
+          local: machine === this.inspections.local,
+          redact: (text) => this.environment.redact(text),
+        });
+        return found ?? nothing;
+      },
+      // The sessions have been checked already, before their processes were looked for.
       check: (observation) => observation as Observation,
     });
     return this.runner
       .value(job, this.inspections.slot<Observation>(machine, `sessions of ${program}`), work)
       .catch((error: unknown) => ({ ...nothing, error: toError(error) }));
-  }
-
-  private async look(job: Job, machine: Machine, { program, provider }: RegisteredProvider) {
-    const redact = (text: string) => this.environment.redact(text);
-    const env = await this.inspections.variables(job, machine);
-    const folder = checkPath("folder()")(provider.folder(env), (path) => path);
-    const inspector = this.inspections.open(job, machine);
-    if (!(await inspector.isFolder(folder))) return {};
-
-    const notUnderstood: string[] = [];
-    const view = createStatusMachine({
-      ...{ job, machine, inspector, folder, env },
-      local: machine === this.inspections.local,
-      notUnderstood: (path, reason) => void notUnderstood.push(redact(`${path}: ${reason}`)),
-    });
-    const sessions = checkSessions(await provider.sessions?.(view), redact);
-    return { installed: true, notUnderstood, sessions: await verify(inspector, program, sessions) };
   }
 }
 
@@ -134,25 +105,11 @@ function isWorthComparing({ value, freshness, finishedAt }: JobResult<Observatio
   return freshness.expiresAt > finishedAt && (value ?? []).some(({ installed }) => installed);
 }
 
-async function verify(inspector: Inspector, program: string, sessions: ObservedSession[]) {
-  const [running, places] = await Promise.all([
-    inspector.processes([...new Set(sessions.flatMap(({ process }) => process?.pid ?? []))]),
-    inspector.places([...new Set(sessions.map(({ folder }) => folder))]),
-  ]);
-  return sessions.map((session): Sighting => {
-    const { process, since, folder } = session;
-    const alive =
-      process &&
-      isSameProcess({ ...process, seenAt: process.seenAt ?? since }, running.get(process.pid));
-    return { ...session, program, alive, place: places.get(folder) };
-  });
-}
-
 /**
  * The token of a value that was derived from a shared result. It counts as changed while that
  * result is outdated, and as unchanged again if the slot's next result gives the same value.
  */
-export class DerivedToken<T> implements ChangeToken {
+class DerivedToken<T> implements ChangeToken {
   private differs = false;
 
   constructor(

@@ -1,21 +1,124 @@
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+// Whether a recorded process still runs, and what this machine says about its own processes.
+import { spawnSync } from "node:child_process";
+import { readFileSync, readlinkSync } from "node:fs";
 import { uptime } from "node:os";
 import type { ProcessRef } from "../api/index.js";
 import { hasCode } from "../base/errors.js";
-import { parseProcStat } from "./inspector.js";
 
 export const HAS_PROC = process.platform === "linux";
 
-/** Reads `/proc`. Undefined for a process that is gone or a zombie. */
-export function readProcess(pid: number, bootedAt = Date.now() - uptime() * 1000) {
-  const text = readProcFile(pid, "stat");
-  return text === undefined ? undefined : parseProcStat(text, bootedAt);
+/** A process's start is known only to about a second, and clocks get adjusted. */
+const START_TOLERANCE_MS = 3000;
+/** The unit of times in `/proc`, which is the same on every Linux architecture that Node runs on. */
+const TICK_MS = 10;
+/** The programs that are process 1 in a sandbox that hides all processes outside it. */
+const SANDBOX = /(^|\/)(bwrap|firejail|nsjail|apply-seccomp|\w+-linux-sandbox)$/;
+
+/** A process that cannot be seen is not dead. */
+export type Liveness = "alive" | "dead" | "unknowable";
+
+/** A process that exists and is no zombie. */
+export interface RunningProcess {
+  /** In milliseconds since the epoch. */
+  startedAt: number;
+  /** Only on Linux. */
+  startTicks?: string;
 }
+
+/** What one look at a machine's processes showed. Times are in milliseconds since the epoch. */
+export interface ProcessTable extends Pick<ProcessRef, "pidNamespace" | "machineId"> {
+  /** By process id, without those that are not running. */
+  running: Map<number, RunningProcess>;
+  /** Whether the machine's other processes are out of sight, as in a sandbox or when `ps` fails. */
+  blind: boolean;
+  /** Only on Linux. Process 1 is as old as its PID namespace, which in a container is not since boot. */
+  started?: { machine: number; namespace: number };
+}
+
+/** Whether a process that ran at this time may be running without showing in the table. */
+export function hidesProcesses({ blind, started }: ProcessTable, seenAt = Infinity): boolean {
+  return blind || (started !== undefined && started.machine < seenAt && seenAt < started.namespace);
+}
+
+export function livenessOf(recorded: ProcessRef, table: ProcessTable): Liveness {
+  if (isSameProcess(recorded, table.running.get(recorded.pid))) return "alive";
+  const { pidNamespace, machineId, seenAt } = recorded;
+  if (pidNamespace === undefined) return hidesProcesses(table, seenAt) ? "unknowable" : "dead";
+  const onOtherMachine = machineId && table.machineId && machineId !== table.machineId;
+  return onOtherMachine || pidNamespace !== table.pidNamespace ? "unknowable" : "dead";
+}
+
+/** Whether the process that now has an id is the one that was recorded under it. */
+function isSameProcess(recorded: ProcessRef, running: RunningProcess | undefined): boolean {
+  if (!running) return false;
+  if (recorded.startTicks !== undefined && running.startTicks !== undefined) {
+    return recorded.startTicks === running.startTicks;
+  }
+  return running.startedAt <= (recorded.seenAt ?? Infinity) + START_TOLERANCE_MS;
+}
+
+/** What a Linux machine's files say. One that cannot be read is empty. */
+interface ProcFiles {
+  bootedAt: number;
+  pidNamespace: string;
+  machineId: string;
+  /** The first word of the command line of process 1. */
+  firstProgram: string;
+  /** `/proc/PID/stat` of process 1, and of each process that is asked about. */
+  stats: string[];
+}
+
+export function tableFromProc({ bootedAt, firstProgram, stats, ...ids }: ProcFiles): ProcessTable {
+  const running = new Map<number, RunningProcess>();
+  for (const stat of stats) {
+    const found = parseProcStat(stat, bootedAt);
+    if (found) running.set(Number.parseInt(stat), found);
+  }
+  const started = { machine: bootedAt, namespace: running.get(1)?.startedAt ?? bootedAt };
+  return { ...ids, running, started, blind: SANDBOX.test(firstProgram) };
+}
+
+/** Each line has an id, a state, and an age as `[[days-]hours:]minutes:seconds`. */
+export function tableFromPs(lines: readonly string[], now: number): ProcessTable {
+  const running = new Map<number, RunningProcess>();
+  for (const line of lines) {
+    const match = /^\s*(\d+)\s+[^Z\s]\S*\s+(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)/.exec(line);
+    if (!match) continue;
+    const [, pid, days = 0, hours = 0, minutes, seconds] = match;
+    const age = ((Number(days) * 24 + Number(hours)) * 60 + Number(minutes)) * 60 + Number(seconds);
+    running.set(Number(pid), { startedAt: now - age * 1000 });
+  }
+  return { running, blind: !running.has(1) };
+}
+
+/** Parses `/proc/PID/stat`. Undefined for a zombie. */
+function parseProcStat(text: string, bootedAt: number) {
+  // The second field is the program's name in brackets, and may hold anything.
+  const [state = "X", parent, ...rest] = text.slice(text.lastIndexOf(")") + 2).split(" ");
+  const startTicks = rest[17];
+  if (startTicks === undefined || "ZX".includes(state)) return undefined;
+  return { parent: Number(parent), startTicks, startedAt: bootedAt + Number(startTicks) * TICK_MS };
+}
+
+/** Looks at this machine's `/proc`. */
+export function localTable(pids: readonly number[]): ProcessTable {
+  return tableFromProc({
+    bootedAt: Date.now() - uptime() * 1000,
+    pidNamespace: ownNamespace(),
+    machineId: orEmpty(() => readFileSync("/etc/machine-id", "utf8").trim()),
+    firstProgram: readProcFile(1, "cmdline").split("\0")[0] ?? "",
+    stats: [1, ...pids].map((pid) => readProcFile(pid, "stat")),
+  });
+}
+
+/** Undefined for a process that is gone or a zombie. */
+const readProcess = (pid: number) => parseProcStat(readProcFile(pid, "stat"), 0);
+
+const ownNamespace = () => orEmpty(() => readlinkSync("/proc/self/ns/pid"));
 
 /** Whether some process has this id. It is cheap enough to poll, and starts no program. */
 export function exists(pid: number): boolean {
-  if (HAS_PROC) return readProcess(pid, 0) !== undefined;
+  if (HAS_PROC) return readProcess(pid) !== undefined;
   try {
     return process.kill(pid, 0);
   } catch (error) {
@@ -25,7 +128,8 @@ export function exists(pid: number): boolean {
 
 /** A running process of this machine, with what identifies it later. */
 export function identify(pid: number): ProcessRef {
-  return { pid, startTicks: HAS_PROC ? readProcess(pid)?.startTicks : undefined };
+  if (!HAS_PROC) return { pid };
+  return { pid, startTicks: readProcess(pid)?.startTicks, pidNamespace: ownNamespace() };
 }
 
 /** A process's parent, its parent and so on, each with its command line. */
@@ -38,20 +142,26 @@ export function* ancestors(parentPid: number): Generator<{ pid: number; command:
 }
 
 function describeFromProc(pid: number) {
-  const command = readProcFile(pid, "cmdline")?.replaceAll("\0", " ").trim() ?? "";
+  const command = readProcFile(pid, "cmdline").replaceAll("\0", " ").trim();
   return { parent: readProcess(pid)?.parent ?? 0, command };
 }
 
+/** Where `ps` may not run, the report is stored without its process. */
 function describeFromPs(pid: number) {
-  const line = execFileSync("ps", ["-o", "ppid=", "-o", "command=", "-p", String(pid)]).toString();
-  return { parent: Number.parseInt(line), command: line.replace(/^\s*\d+/, "").trim() };
+  const args = ["-o", "ppid=", "-o", "command=", "-p", String(pid)];
+  const { stdout } = spawnSync("ps", args, { encoding: "utf8" }) as { stdout: string | null };
+  const [, parent = 0, command = ""] = /(\d+)\s+(.*)/.exec(stdout ?? "") ?? [];
+  return { parent: Number(parent), command };
 }
 
-function readProcFile(pid: number, name: string): string | undefined {
+const readProcFile = (pid: number, name: string) =>
+  orEmpty(() => readFileSync(`/proc/${pid}/${name}`, "utf8"));
+
+function orEmpty(read: () => string): string {
   try {
-    return readFileSync(`/proc/${pid}/${name}`, "utf8");
+    return read();
   } catch (error) {
-    if (hasCode(error, "ENOENT", "ESRCH", "EACCES")) return undefined;
+    if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) return "";
     throw error;
   }
 }

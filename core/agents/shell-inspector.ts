@@ -1,24 +1,30 @@
 import { posix } from "node:path";
 import type { Caller, FileEntry, ListFilesOptions, Machine } from "../api/index.js";
 import { MEBIBYTE } from "../base/limits.js";
-import { parseProcStat, type Inspector, type Place, type RunningProcess } from "./inspector.js";
+import type { Inspector, Place } from "./inspector.js";
+import { tableFromProc, tableFromPs, type ProcessTable } from "./processes.js";
 
 const MAX_OUTPUT_BYTES = 16 * MEBIBYTE;
 
 // GNU and BusyBox `stat` take -c, and that of macOS and the BSDs takes -f.
-const LIST = `[ -d "$1" ] || exit 0
+const LIST = `unreadable() { echo "$1: cannot be read" >&2; exit 1; }
+if [ ! -d "$1" ]; then
+  [ ! -L "$1" ] && { [ -x "\${1%/*}/" ] || [ ! -d "\${1%/*}/" ]; } && exit 0
+  unreadable "$1"
+fi
 if stat -c %Y / >/dev/null 2>&1; then flag=-c format='%Y %s %n'; else flag=-f format='%m %z %N'; fi
-[ -r "$1" ] || { echo "$1: cannot be read" >&2; exit 1; }
+[ -r "$1" ] && [ -x "$1" ] || unreadable "$1"
 find -H "$@" -exec stat $flag "$format" {} + 2>/dev/null; exit 0`;
 
 const READ_END = `[ -f "$3" ] || exit 0; exec "$1" -c "$2" "$3"`;
 
 const PROCESSES = `date +%s
 if read -r uptime rest </proc/uptime; then
-  echo "$uptime"
-  for pid do read -r line <"/proc/$pid/stat" && printf '%s\\n' "$line"; done
+  id=; read -r id </etc/machine-id
+  first=$(tr '\\0' '\\n' </proc/1/cmdline | { read -r word; printf %s "$word"; })
+  printf '%s\\n' "$uptime" "$(readlink /proc/self/ns/pid)" "$id" "$first"
+  for pid in 1 "$@"; do read -r line <"/proc/$pid/stat" && printf '%s\\n' "$line"; done
 else
-  command -v ps >/dev/null || exit
   echo; ps -A -o pid= -o stat= -o etime=
 fi 2>/dev/null; exit 0`;
 
@@ -74,16 +80,13 @@ export class ShellInspector implements Inspector {
     return this.run(READ_END, [end, String(bytes), path]);
   }
 
-  async processes(pids: readonly number[]): Promise<Map<number, RunningProcess>> {
-    const running = new Map<number, RunningProcess>();
-    if (pids.length === 0) return running;
+  async processes(pids: readonly number[]): Promise<ProcessTable> {
     const [seconds, uptime, ...lines] = (await this.run(PROCESSES, pids.map(String))).split("\n");
     const now = Number(seconds) * 1000;
-    for (const line of lines) {
-      const found = uptime ? parseProcStat(line, now - Number(uptime) * 1000) : parsePs(line, now);
-      if (found) running.set(Number.parseInt(line), found);
-    }
-    return running;
+    if (!uptime) return tableFromPs(lines, now);
+    const [pidNamespace = "", machineId = "", firstProgram = "", ...stats] = lines;
+    const bootedAt = now - Number(uptime) * 1000;
+    return tableFromProc({ bootedAt, pidNamespace, machineId, firstProgram, stats });
   }
 
   async places(folders: readonly string[]): Promise<Map<string, Place>> {
@@ -106,13 +109,4 @@ export class ShellInspector implements Inspector {
     if (exitCode !== 0) throw new Error(stderr.trim() || `sh exited with ${exitCode}`);
     return stdout;
   }
-}
-
-/** Parses a line of `ps`: the id, the state, and the age as `[[days-]hours:]minutes:seconds`. */
-function parsePs(line: string, now: number): RunningProcess | undefined {
-  const match = /^\s*\d+\s+[^Z\s]\S*\s+(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)/.exec(line);
-  if (!match) return undefined;
-  const [, days = 0, hours = 0, minutes, seconds] = match;
-  const age = ((Number(days) * 24 + Number(hours)) * 60 + Number(minutes)) * 60 + Number(seconds);
-  return { startedAt: now - age * 1000 };
 }

@@ -21,6 +21,23 @@ export interface ProcessRef {
   startTicks?: string;
   /** A time at which it was running, in milliseconds since the epoch, such as when it wrote a file. */
   seenAt?: number;
+  /**
+   * The Linux PID namespace in which the id holds, as `/proc/self/ns/pid` names it: `pid:[NUMBER]`.
+   * A process of another namespace, such as a container's, is never taken for dead.
+   */
+  pidNamespace?: string;
+  /** The `/etc/machine-id` that goes with `pidNamespace`, for a folder that several hosts share. */
+  machineId?: string;
+}
+
+/** What is known about the session of a file that was not understood. */
+export interface UnreadSession {
+  /** Where it works. Without this, it may be in any workspace of the machine. */
+  folder?: string;
+  /** Its process. Once that is known to be dead, the file casts doubt on no workspace. */
+  process?: ProcessRef;
+  /** Set it if the file cannot be hiding a running session. */
+  harmless?: boolean;
 }
 
 /** A regular file that {@link StatusMachine.list} found. */
@@ -70,8 +87,13 @@ export interface StatusMachine {
   head(path: string, bytes?: number): Promise<string[]>;
   /** Like `head`, for a file's last `bytes`. The lines are in the file's order. */
   tail(path: string, bytes?: number): Promise<string[]>;
-  /** Whether the process exists, is no zombie, and is still the same one. */
+  /** False only if the process is known to be gone, a zombie, or another one with the same id. */
   isRunning(process: ProcessRef): Promise<boolean>;
+  /**
+   * Whether a process that ran at this epoch time may be running and yet be out of sight, as from
+   * inside a sandbox. Ask it before taking a session for ended because no process of its was found.
+   */
+  hidesProcesses(seenAt: number): Promise<boolean>;
   /**
    * Runs a program in the home folder. The result of `sessions` is then not cached, unless
    * `cacheable` says that the output holds for as long as the rest of that result.
@@ -85,9 +107,11 @@ export interface StatusMachine {
   expireAt(time: number): void;
   /**
    * Says that a file is in a format that the provider does not understand. Leave its session out,
-   * so that reports decide. `fleetmeta doctor` shows the path and the reason.
+   * so that reports decide. `fleetmeta doctor` shows the path and the reason. Each workspace that
+   * the session may be running in says so in `status_detail`, and is not `safe_to_remove`, so pass
+   * whatever is known about it.
    */
-  notUnderstood(path: string, reason: string): void;
+  notUnderstood(path: string, reason: string, session?: UnreadSession): void;
 }
 
 /** One conversation with an agent program, as its state files show it. Times are epoch milliseconds. */
@@ -96,6 +120,11 @@ export interface ObservedSession {
   id: string;
   /** The folder that it works in at present, as an absolute path. */
   folder: string;
+  /**
+   * The folder that it was started in, if it has since moved its work to `folder`. It still counts
+   * as running there, and its status shows there while `folder` is in no listed workspace.
+   */
+  startedIn?: string;
   /** The last recorded status. `offline` is for a session that is known to have ended. */
   status: "busy" | "waiting" | "idle" | "offline";
   /** When it took that status. */
@@ -103,11 +132,13 @@ export interface ObservedSession {
   /** Whether its last turn ended in an error or, with `offline`, was cut short. */
   failed?: boolean;
   /**
-   * The host checks that this process is running. If it is not, the session is `offline`, and has
-   * failed if it was busy or waiting. `seenAt` defaults to `since`. A busy session without a process
-   * expires like a busy report, counted from `activeAt`.
+   * The host checks this process. If it is dead, the session is `offline`, and has failed if it was
+   * busy or waiting. If it cannot be seen, the session keeps its status. `seenAt` defaults to `since`.
+   * A busy session that is not seen to run expires like a busy report, counted from `activeAt`.
    */
   process?: ProcessRef;
+  /** In place of `process`: it may be running, but there was no way to look for its process. */
+  unseen?: boolean;
   /** When it last showed any activity; `since` by default. */
   activeAt?: number;
   /**
@@ -176,11 +207,6 @@ export interface StatusHooks {
   note?: string;
   /** Makes this the program of `init hooks` without a name, and of hooks without `--program`. */
   default?: boolean;
-  /**
-   * A variable that the program sets for its hooks. Where it is set, a bare `report idle` or
-   * `report busy` looks for a hook's input, as the hooks of fleetmeta 0.1.0 need.
-   */
-  variable?: string;
   /**
    * Matches the program's command line. The hook's nearest ancestor that matches is recorded as the
    * session's process, so that its death is noticed.

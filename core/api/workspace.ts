@@ -21,9 +21,9 @@ export interface AgentState {
   reportedAt?: string;
   /** Whether its turn ended in an error, or its program died in mid-turn, with nothing since. */
   failed?: boolean;
-  /** Whether its sessions or reports could not be read, for the reason in `detail`. */
+  /** Whether a session or report that may be its own could not be read, for the reason in `detail`. */
   unreadable?: boolean;
-  /** Whether an agent program is known to be running in the workspace, even an idle one. */
+  /** Whether an agent program is or may be running in the workspace's folder, even an idle one. */
   live?: boolean;
   /** The sessions of agent programs in the workspace, most urgent first. Absent when there are none. */
   sessions?: readonly AgentSession[];

@@ -13,7 +13,13 @@ export const hookShape = z.object({
 
 /** A hook's process is recorded only on its own machine, where the id means something. */
 export const storedHookShape = hookShape.extend({
-  process: z.object({ pid: z.int().positive(), startTicks: z.string().optional() }).optional(),
+  process: z
+    .object({
+      pid: z.int().positive(),
+      startTicks: z.string().optional(),
+      pidNamespace: z.string().optional(),
+    })
+    .optional(),
 });
 
 export type Hook = z.infer<typeof storedHookShape>;

@@ -6,8 +6,9 @@ import { Settings } from "../config/settings.js";
 import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { combine, type Combined } from "./combine.js";
-import { Observer, type Observation } from "../agents/observer.js";
-import { belongsTo } from "../agents/placement.js";
+import { Observer } from "../agents/observer.js";
+import type { Observation, Sighting } from "../agents/providers.js";
+import { belongsTo, concerns, mayBeRunning, presenceIn } from "../agents/placement.js";
 import { canInspect, StoredReports, type CheckedReport } from "./stored-reports.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
@@ -76,29 +77,39 @@ export class AgentStatus {
     const others = reports.length > 0 ? all.filter((it) => !sightings.includes(it)) : [];
     // Only complete evidence follows a session from folder to folder.
     const moved = others.filter(({ evidence = "complete" }) => evidence === "complete");
+    const now = Date.now();
     const combined = combine({
       sightings,
       elsewhere: new Set(moved.map(({ id }) => id)),
-      now: Date.now(),
+      now,
       busyExpiresAfter: this.settings.busyExpiresAfter,
-      hooked: newestFirst(reports).flatMap(({ report, alive }) =>
-        report?.hook && !report.superseded ? { ...report, alive } : [],
+      hooked: newestFirst(reports).flatMap(({ report, liveness }) =>
+        report?.hook && !report.superseded ? { ...report, liveness } : [],
       ),
       direct: latestDirect(reports)?.report,
       damaged: newestFirst(reports).find(({ report }) => !report),
     });
     const problems = [
       ...reportProblems,
-      ...observations.flatMap(({ program, error }) =>
-        error ? describeFailure(`${program} sessions`, error) : [],
-      ),
+      ...observations.flatMap((observation) => describeUnread(observation, workspace.path, now)),
     ];
-    // A file that was not understood may be this workspace's only sign of a session.
-    const doubts = combined.state.status === "unknown" ? observations.flatMap(describeDoubt) : [];
-    const detail = [...problems, ...doubts].join("; ");
-    if (detail === "") return combined;
-    const unreadable = problems.length > 0 && { unreadable: true };
-    return { ...combined, state: { detail, ...unreadable, ...combined.state } };
+    const strays = all.filter(
+      (it) =>
+        presenceIn(it, workspace.path) !== undefined &&
+        !sightings.includes(it) &&
+        mayBeRunning(it, (time) => time <= now),
+    );
+    if (problems.length + strays.length === 0) return combined;
+
+    const doubts = strays.flatMap((it) => describeStray(it, workspace.path) ?? []);
+    const detail = [...new Set([combined.state.detail ?? [], problems, doubts].flat())].join("; ");
+    const state = {
+      ...combined.state,
+      ...(detail !== "" && { detail }),
+      ...(problems.length > 0 && { unreadable: true }),
+      ...(strays.length > 0 && { live: true }),
+    };
+    return { ...combined, state };
   }
 
   /** Makes the state the job's result: sets its expiry, and marks a report that it overtook. */
@@ -128,9 +139,21 @@ function describeFailure(what: string, error: unknown): string[] {
   return isUnreachable(error) ? [] : [`${what} could not be read: ${messageOf(error)}`];
 }
 
-function describeDoubt({ program, notUnderstood }: Observation): string[] {
-  if (notUnderstood.length === 0) return [];
+/** What could not be read may be the only sign of a session in this folder. */
+function describeUnread(
+  { program, error, notUnderstood }: Observation,
+  folder: string,
+  now: number,
+) {
+  if (error) return describeFailure(`${program} sessions`, error);
+  if (!notUnderstood.some((file) => concerns(file, folder, now))) return [];
   return [`a session of ${program} was not understood; see fleetmeta doctor`];
+}
+
+/** Nothing for a session that plainly works in a nested or another folder. */
+function describeStray(session: Sighting, folder: string): string | undefined {
+  if (presenceIn(session, folder) === "certain") return undefined;
+  return `${session.program} may be running here, since its folder ${session.folder} cannot be found`;
 }
 
 /** A later expiry is no difference: the cached state then only expires sooner than it must. */

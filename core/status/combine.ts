@@ -2,7 +2,8 @@
 // states them for users.
 import type { AgentSession, AgentState } from "../api/index.js";
 import { clearedAt, type LatestReport, type Report } from "./report-files.js";
-import type { Sighting } from "../agents/observer.js";
+import type { Sighting } from "../agents/providers.js";
+import { mayBeRunning } from "../agents/placement.js";
 import {
   afterDeath,
   fromCorrection,
@@ -55,7 +56,7 @@ export function combine(evidence: Evidence): Combined {
   };
   const expire = (session: Session): Session =>
     session.status === "busy" &&
-    !(session.alive && session.certain) &&
+    !(session.liveness === "alive" && session.certain) &&
     isPast(session.activeAt + busyExpiresAfter)
       ? { ...session, status: "unknown", detail: "was busy, and stopped reporting" }
       : session;
@@ -66,7 +67,9 @@ export function combine(evidence: Evidence): Combined {
   const isLastWord = ({ pid, status, activeAt }: Session) =>
     pid === undefined && status === "waiting" && activeAt === latestActivity;
   const sessions = all
-    .filter((it) => isLive(it) || isLastWord(it) || !isPast(it.activeAt + FORGET_AFTER_MS))
+    .filter(
+      (it) => mayBeRunning(it, isPast) || isLastWord(it) || !isPast(it.activeAt + FORGET_AFTER_MS),
+    )
     .map(expire);
 
   const overtaken = direct !== undefined && isOvertaken(direct, all, evidence.sightings);
@@ -83,7 +86,16 @@ export function combine(evidence: Evidence): Combined {
   return { state: toState(top, listed, direct), expiresAt: Math.min(...deadlines), overtaken };
 }
 
-const isLive = ({ alive, status }: Session) => alive === true && status !== "offline";
+/** A session that has not ended counts, even if it names no process. A report without one does not. */
+const isLive = ({ id, liveness, status }: Session) =>
+  status !== "offline" && (liveness !== undefined || id !== undefined);
+
+/** Says that a session's status is only what it last recorded. */
+function describeUnseen(sessions: readonly Session[]): string | undefined {
+  const unseen = sessions.find((it) => it.liveness === "unknowable" && it.status !== "offline");
+  if (!unseen) return undefined;
+  return `${unseen.program ?? "its program"} may be running, but its process cannot be seen from here`;
+}
 
 /** Joins each observed session with what its hooks reported, and adds those that only hooks know. */
 function sessionsOf({ sightings, hooked, elsewhere, direct }: Evidence): Session[] {
@@ -127,7 +139,7 @@ function isOvertaken(
   if (direct.version > 1 && (direct.status === "waiting" || direct.status === "failed")) {
     return false;
   }
-  const diedInMidTurn = ({ alive, failed }: Session) => alive === false && failed;
+  const diedInMidTurn = ({ liveness, failed }: Session) => liveness === "dead" && failed;
   // The report may be the last word of a session that then died, but not of one that is long gone.
   const couldBeFrom = ({ activeAt }: Session) => at - activeAt < SAME_TURN_MS;
   return sessions.some(
@@ -166,7 +178,7 @@ function breakTie(a: Session, b: Session): number {
 
 function toState(top: Session | undefined, sessions: Session[], direct?: Report): AgentState {
   if (!top) return { status: "unknown" };
-  const { status, detail, since, failed } = top;
+  const { status, detail = describeUnseen(sessions), since, failed } = top;
   const question = status === "waiting" ? (top.question ?? null) : undefined;
   const task = question ?? taskOf(top, sessions, direct);
   const live = sessions.some(isLive);

@@ -1,3 +1,4 @@
+import * as z from "zod";
 import type { HookReport, Json, StatusHooks } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment, type Variables } from "../base/environment.js";
@@ -7,11 +8,11 @@ import { Timeouts } from "../engine/timeouts.js";
 import { ancestors, identify } from "../agents/processes.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry } from "../plugins/registry.js";
-import { redactStrings } from "../plugins/results.js";
+import { expect, plainData, redactStrings } from "../plugins/results.js";
 import { Inspections } from "../agents/inspections.js";
-import { checkHookReport, checkPath } from "../agents/providers.js";
+import { checkPath, processId } from "../agents/providers.js";
 import { TASK_LENGTH } from "./session.js";
-import type { ReportedStatus } from "../shapes/statuses.js";
+import { REPORTED_STATUSES, type ReportedStatus } from "../shapes/statuses.js";
 import type { IncomingReport } from "./reports.js";
 
 /** What `fleetmeta init hooks` prints or installs. */
@@ -27,6 +28,22 @@ export interface Reporter {
   parentPid: number;
   variables: Variables;
 }
+
+const checkHookReport = plainData<HookReport | undefined>(
+  "hooks.read()",
+  z.lazy(() =>
+    expect.optional(
+      expect.object({
+        status: expect.optional(expect.oneOf([...REPORTED_STATUSES, "ended"])),
+        session: expect.optional(expect.string()),
+        pid: expect.optional(processId),
+        message: expect.optional(expect.string()),
+        prompt: expect.optional(expect.boolean()),
+        generic: expect.optional(expect.boolean()),
+      }),
+    ),
+  ),
+);
 
 /** Describes agent programs' hooks, and turns their input into reports. */
 @service()
@@ -56,11 +73,6 @@ export class Hooks {
   /** The programs that have hooks. */
   programs(): string[] {
     return this.all().map(({ program }) => program);
-  }
-
-  /** Whether an agent program's variable shows that the reporter may be one of its hooks. */
-  mayBeRunningAsHook({ variables }: Reporter): boolean {
-    return this.all().some(({ hooks: { variable } }) => variable && variables[variable]);
   }
 
   /**

@@ -1,10 +1,20 @@
 // How a report is stored: its file's name and contents.
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod";
 import { digest } from "../base/digest.js";
+import { messageOf } from "../base/errors.js";
 import { storedHookShape, type Hook } from "../shapes/hook.js";
 import { REPORTED_STATUSES } from "../shapes/statuses.js";
 
@@ -42,7 +52,7 @@ export interface Report extends z.infer<typeof stored> {
   fileModifiedAt: number;
 }
 
-export type NewReport = Omit<Report, "version" | "fileModifiedAt">;
+type NewReport = Omit<Report, "version" | "fileModifiedAt">;
 
 /** A sender's latest report. */
 export interface LatestReport {
@@ -64,7 +74,7 @@ export function clearedAt(direct: Report | undefined): string | undefined {
   return clears ? direct.renewed_at : direct?.cleared_at;
 }
 
-export function newName(time: number, hook?: Hook): string {
+function newName(time: number, hook?: Hook): string {
   const parts = [String(time).padStart(15, "0"), randomBytes(6).toString("hex"), senderOf(hook)];
   return `${parts.filter(Boolean).join("-")}.json`;
 }
@@ -80,7 +90,7 @@ export function latestNames(names: readonly string[]): string[] {
   return [...latest.values()];
 }
 
-export function formatReport(report: NewReport): string {
+function formatReport(report: NewReport): string {
   return `${JSON.stringify({ ...report, version: VERSION, fileModifiedAt: undefined })}\n`;
 }
 
@@ -115,6 +125,18 @@ export class ReportFiles {
   /** Makes the folder that holds all others, if it can. Where it cannot, `write` says why. */
   async prepare(): Promise<void> {
     await mkdir(this.root, PRIVATE_FOLDER).catch(() => undefined);
+  }
+
+  /** Undefined if a report could be stored. It makes no folder to find out. */
+  whyUnwritable(): string | undefined {
+    let folder = this.root;
+    while (!existsSync(folder)) folder = dirname(folder);
+    try {
+      accessSync(`${folder}/`, constants.W_OK);
+      return undefined;
+    } catch (error) {
+      return `none can be stored: ${messageOf(error)}`;
+    }
   }
 
   /** Differs once a workspace's reports do. Undefined when it has none. */

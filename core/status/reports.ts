@@ -1,9 +1,11 @@
 import { basename, join } from "node:path";
-import type { Task } from "../api/index.js";
+import { polledToken } from "../agents/polling.js";
+import type { Check, Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { oneLine } from "../base/format.js";
 import { isMereReply } from "../base/replies.js";
+import { recentReportProblem } from "../base/report-problem.js";
 import { Settings } from "../config/settings.js";
 import type { Hook, ReportedStatus } from "../shapes/statuses.js";
 import type { ChangeToken } from "../watch/change-token.js";
@@ -51,15 +53,18 @@ export class Reports {
     return this.files.prepare();
   }
 
+  /** For `doctor`: a warning if reports cannot be stored, or if one has lately gone wrong. */
+  check(): Check[] {
+    const last = recentReportProblem(this.environment);
+    const message =
+      this.files.whyUnwritable() ?? (last && `at ${last.at}, in ${last.folder}: ${last.message}`);
+    return message ? [{ name: "reports", result: "warning", message }] : [];
+  }
+
   /** Stands in for a watch on that folder, by looking at it whenever it is consulted. */
   changeTokenOf(id: string): ChangeToken {
-    const { files } = this;
-    const seen = files.changedAt(id);
-    return {
-      get changedAt() {
-        return files.changedAt(id) === seen ? Infinity : -Infinity;
-      },
-    };
+    const seen = this.files.changedAt(id);
+    return polledToken(() => this.files.changedAt(id) === seen);
   }
 
   /** The latest report of each sender. A folder that cannot be read counts as one damaged report. */

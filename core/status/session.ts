@@ -3,7 +3,8 @@ import type { Status } from "../api/index.js";
 import { oneLine } from "../base/format.js";
 import { isMereReply } from "../base/replies.js";
 import type { Report } from "./report-files.js";
-import type { Sighting } from "../agents/observer.js";
+import type { Sighting } from "../agents/providers.js";
+import type { Liveness } from "../agents/processes.js";
 
 /** Keeps an agent's row in a list within 400 bytes, given ordinary names and a pull request. */
 export const TASK_LENGTH = 60;
@@ -17,8 +18,8 @@ export interface Session {
   since: number;
   activeAt: number;
   failed: boolean;
-  /** Whether its process is running. Undefined when that is not known. */
-  alive?: boolean;
+  /** Whether its process is running. Undefined when it names none. */
+  liveness?: Liveness;
   /** Whether a provider saw all of its state, so that no report can correct it. */
   certain: boolean;
   /** Whether its failure or doubt stands, whatever else happens. */
@@ -35,7 +36,7 @@ export interface Session {
 
 /** A hook's latest report, and whether the process that it names is running. */
 export interface HookedReport extends Report {
-  alive?: boolean;
+  liveness?: Liveness;
 }
 
 const line = (text: string | undefined, length: number) =>
@@ -43,10 +44,10 @@ const line = (text: string | undefined, length: number) =>
   text ? oneLine(text.trimStart().slice(0, 8 * MESSAGE_LENGTH), length) || undefined : undefined;
 
 export function fromSighting(sighting: Sighting): Session {
-  const { program, id, status, since, alive, tmuxPane, resumeCommand, promptedAt } = sighting;
+  const { program, id, status, since, liveness, tmuxPane, resumeCommand, promptedAt } = sighting;
   const task = sighting.prompts?.findLast((prompt) => !isMereReply(prompt)) ?? sighting.task;
   return {
-    ...{ program, id, status, since, alive, tmuxPane, resumeCommand, promptedAt },
+    ...{ program, id, status, since, liveness, tmuxPane, resumeCommand, promptedAt },
     activeAt: Math.max(since, sighting.activeAt ?? 0),
     failed: sighting.failed ?? false,
     certain: (sighting.evidence ?? "complete") === "complete",
@@ -61,16 +62,16 @@ export function fromSighting(sighting: Sighting): Session {
 export const isOnlyPrompt = ({ evidence, status }: Sighting): boolean =>
   evidence === "correction" && status === "offline";
 
-/** A correction that has no report to correct shows only that its process is running, if it is. */
+/** A correction that has no report to correct shows only that its process may be running. */
 export function fromCorrection(sighting: Sighting): Session | undefined {
-  if (!sighting.alive) return undefined;
+  if ((sighting.liveness ?? "dead") === "dead") return undefined;
   const session = fromSighting(sighting);
   const detail = `${sighting.program} is running, and its files do not show whether it waits`;
   return { ...session, status: "unknown", since: session.activeAt, lasting: true, detail };
 }
 
 export function fromReport(report: HookedReport): Session {
-  const { status, hook, alive, prompted_at: promptedAt } = report;
+  const { status, hook, liveness, prompted_at: promptedAt } = report;
   const message = report.message || undefined;
   return {
     program: hook?.program,
@@ -79,7 +80,7 @@ export function fromReport(report: HookedReport): Session {
     since: Date.parse(report.created_at),
     activeAt: Date.parse(report.renewed_at),
     failed: status === "failed",
-    alive,
+    liveness,
     certain: false,
     pid: hook?.process?.pid,
     task: report.task || undefined,
@@ -98,13 +99,13 @@ export function merge(observed: Session, reported: Session): Session {
     observed.since >= (reported.promptedAt ?? Infinity);
   const observationWins = observed.certain || explains || observed.since >= reported.activeAt;
   const [winner, other] = observationWins ? [observed, reported] : [reported, observed];
-  const withProcess = observed.pid === undefined ? reported : observed;
+  const withProcess = hasBetterProcess(reported, observed) ? reported : observed;
   // A question that was reported before the latest prompt has been dealt with.
   const otherIsCurrent = other.activeAt >= (winner.promptedAt ?? 0);
   return {
     ...observed,
     ...{ status: winner.status, since: winner.since, failed: winner.failed },
-    ...{ pid: withProcess.pid, alive: withProcess.alive },
+    ...{ pid: withProcess.pid, liveness: withProcess.liveness },
     activeAt: Math.max(observed.activeAt, reported.activeAt),
     promptedAt: Math.max(observed.promptedAt ?? 0, reported.promptedAt ?? 0),
     task: winner.task ?? other.task,
@@ -113,9 +114,12 @@ export function merge(observed: Session, reported: Session): Session {
   };
 }
 
+const hasBetterProcess = (reported: Session, observed: Session) =>
+  observed.pid === undefined && (reported.pid !== undefined || observed.liveness === undefined);
+
 /** A session whose process is gone is offline, and has failed if it was in mid-turn. */
 export function afterDeath(session: Session): Session {
-  if (session.alive !== false || session.status === "offline") return session;
+  if (session.liveness !== "dead" || session.status === "offline") return session;
   if (session.status === "idle") return { ...session, status: "offline" };
   const detail = `${session.program ?? "its program"} died in mid-turn`;
   return { ...session, status: "offline", failed: true, detail };

@@ -5,7 +5,8 @@ import { inject, service } from "../base/di.js";
 import { digest } from "../base/digest.js";
 import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
-import { isSameProcess, type Inspector } from "../agents/inspector.js";
+import type { Inspector } from "../agents/inspector.js";
+import { livenessOf, type Liveness } from "../agents/processes.js";
 import {
   isReportName,
   latestNames,
@@ -22,7 +23,7 @@ import { Inspections } from "../agents/inspections.js";
 
 /** A sender's latest report, and whether the process that it names is running. */
 export interface CheckedReport extends LatestReport {
-  alive?: boolean;
+  liveness?: Liveness;
 }
 
 /** The id under which fleetmeta on a workspace's own machine stores its reports. */
@@ -178,13 +179,14 @@ async function readReport(inspector: Inspector, file: FileEntry): Promise<Latest
   return { path, at: timeOfName(name), report };
 }
 
-async function checkProcesses(inspector: Inspector, found: readonly LatestReport[]) {
+async function checkProcesses(inspector: Inspector, found: LatestReport[]) {
   const pids = found.flatMap(({ report }) => report?.hook?.process?.pid ?? []);
-  const running = await inspector.processes([...new Set(pids)]);
+  if (pids.length === 0) return found;
+  const table = await inspector.processes([...new Set(pids)]);
   return found.map((latest): CheckedReport => {
     const process = latest.report?.hook?.process;
     if (!latest.report || !process) return latest;
     const seenAt = Date.parse(latest.report.renewed_at);
-    return { ...latest, alive: isSameProcess({ ...process, seenAt }, running.get(process.pid)) };
+    return { ...latest, liveness: livenessOf({ ...process, seenAt }, table) };
   });
 }

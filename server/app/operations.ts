@@ -248,10 +248,6 @@ const OPERATIONS = {
   hookSettings: operation({}, async ({ get }, { program }: { program?: string }) =>
     (await get(hooks)).settings(program),
   ),
-  mayBeRunningAsHook: operation({}, async ({ get }, reporter: Reporter) =>
-    (await get(hooks)).mayBeRunningAsHook(reporter),
-  ),
-  /** The report that a hook makes, or undefined when it makes none. */
   readHook: operation(
     {},
     async (

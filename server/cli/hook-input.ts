@@ -1,4 +1,3 @@
-import { fstatSync } from "node:fs";
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import { isRecord } from "../../core/base/records.js";
 import type { HookInput } from "../app/operations.js";
@@ -7,16 +6,31 @@ import type { HookInput } from "../app/operations.js";
 const SILENCE_MS = 100;
 /** The input can hold a tool's whole output. */
 const MAX_CHARACTERS = 16_000_000;
+const SESSION_KEYS = ["session_id", "sessionId"];
 
-/** Whether stdin is a socket, which a program gives its hooks and a shell never gives a command. */
-export function stdinIsSocket(): boolean {
-  return fstatSync(0).isSocket();
+/** The JSON object on stdin, if there is any input. Throws, without quoting it, if it is malformed. */
+export async function readHookInput(): Promise<HookInput> {
+  const text = (await readStdin()).trim();
+  if (text === "") return {};
+  const input = parseJson(text);
+  if (!isRecord(input)) throw new Error("the hook's input is cut off, or is not a JSON object");
+  // Such a report would leave the session's earlier one standing.
+  const key = SESSION_KEYS.find((each) => each in input && typeof input[each] !== "string");
+  if (key) throw new Error(`${key} in the hook's input is not a string`);
+  return input as HookInput;
 }
 
-/** The JSON object on stdin. Undefined when there is none, which must not stop a report. */
-export async function readHookInput(): Promise<HookInput | undefined> {
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+async function readStdin(): Promise<string> {
   const { stdin } = process;
-  if (stdin.isTTY) return undefined;
+  if (stdin.isTTY) return "";
   let text = "";
   const ended = new Promise<true>((resolve) => {
     stdin.setEncoding("utf8").on("data", (chunk: string) => (text += chunk));
@@ -29,11 +43,5 @@ export async function readHookInput(): Promise<HookInput | undefined> {
     if ((await Promise.race([ended, pause()])) || !/^\s*\{/.test(text)) break;
   }
   stdin.destroy();
-
-  try {
-    const input: unknown = JSON.parse(text);
-    return isRecord(input) ? (input as HookInput) : undefined;
-  } catch {
-    return undefined;
-  }
+  return text;
 }

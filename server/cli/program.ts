@@ -52,7 +52,8 @@ export async function run(args: readonly string[]): Promise<number> {
     await parse(args, program);
     return Number(process.exitCode ?? 0);
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    if (error instanceof CommanderError)
+      return error.exitCode === 0 ? Number(process.exitCode ?? 0) : 2;
     process.stderr.write(`fleetmeta: ${printable(messageOf(error))}\n`);
     return error instanceof UsageError || error instanceof ConfigError ? 2 : 1;
   }

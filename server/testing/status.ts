@@ -18,7 +18,9 @@ export function runStatusProvider(
       const workspace = await runtime.get(WorkspaceFinder).resolve(job, { path });
       const observations = await runtime.get(Observer).observe(job, workspace.machine);
       for (const { error } of observations) if (error) throw error;
-      const notUnderstood = observations.flatMap((observation) => observation.notUnderstood);
+      const notUnderstood = observations.flatMap((observation) =>
+        observation.notUnderstood.map(({ message }) => message),
+      );
       return { ...(await runtime.get(AgentStatus).of(job, workspace)), notUnderstood };
     }),
   );

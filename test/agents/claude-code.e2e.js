@@ -1,5 +1,5 @@
 import test from "ava";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { eventually } from "../support/sandbox.js";
 import { setUpProgram } from "./support/agent.js";
 import { watchFleet } from "./support/fleet.js";
@@ -11,15 +11,12 @@ const TASK = "Fix the login form";
 async function setUp(t, hooks) {
   const program = await setUpProgram(t, claude);
   const { box } = program;
-  const notified = box.path("notified");
-  if (hooks === "current") await program.installHooks();
-  if (hooks === "0.1.0") {
+  if (hooks === "upgraded") {
     const read = (file) => JSON.parse(readFileSync(file, "utf8"));
     const settings = { ...read(box.path("home/.claude/settings.json")), ...read(RELEASED_HOOKS) };
-    // The same hook, with a sign of when it has run.
-    settings.hooks.Notification[0].hooks[0].command += `; touch ${notified}`;
     box.write("home/.claude", { "settings.json": JSON.stringify(settings) });
   }
+  if (hooks !== "none") await program.installHooks();
   const fleet = await watchFleet(t, program);
 
   /** Waits for Claude Code's own record of a status, after which fleetmeta has two seconds. */
@@ -35,19 +32,12 @@ async function setUp(t, hooks) {
     await fleet.expect(step, expected, options);
   }
 
-  /** Claude Code notifies its hooks once a prompt has been open for six seconds. */
-  async function notification() {
-    if (hooks !== "0.1.0") return;
-    await eventually(() => existsSync(notified));
-    rmSync(notified);
-  }
-
   const dismiss = (agent, text) => agent.pressUntil(["Escape"], agent.hides(text), 3000);
-  return { ...program, fleet, reaches, expect, notification, dismiss };
+  return { ...program, fleet, reaches, expect, dismiss };
 }
 
 const oneSession = test.macro(async (t, hooks) => {
-  const { command, model, start, fleet, expect, notification, dismiss } = await setUp(t, hooks);
+  const { command, model, start, fleet, expect, dismiss } = await setUp(t, hooks);
   const agent = await start();
   await expect(agent, "the start", { status: "idle", agent_program: "claude" });
   const [session] = (await fleet.look()).agent_sessions;
@@ -59,8 +49,6 @@ const oneSession = test.macro(async (t, hooks) => {
   const permission = { status: "waiting", task: `Permission to run: ${command.text}` };
   request.reply(claude.shell(command.text));
   await expect(agent, "a new permission prompt", { ...permission, attention: "needs_input" });
-  await notification();
-  await expect(agent, "an old permission prompt", permission);
   await agent.pressUntil(["Enter"], command.started());
   await expect(agent, "an approved tool runs", { status: "busy", task: TASK });
   agent.press("Escape");
@@ -68,7 +56,6 @@ const oneSession = test.macro(async (t, hooks) => {
 
   (await agent.prompt("go ahead")).reply(claude.shell("touch denied"));
   await expect(agent, "a permission prompt", { status: "waiting" });
-  await notification();
   await agent.shows(claude.permissionPrompt);
   const [, no] = /(\d)\. No\b/.exec(agent.screen());
   await agent.pressUntil([no], agent.hides(claude.permissionPrompt), 3000);
@@ -76,8 +63,6 @@ const oneSession = test.macro(async (t, hooks) => {
 
   (await agent.prompt("Pick a store")).reply(claude.ask("Which store?"));
   await expect(agent, "a new question", { status: "waiting", task: "Which store?" });
-  await notification();
-  await expect(agent, "an old question", { status: "waiting", task: "Which store?" });
   await agent.shows("SQLite");
   await dismiss(agent, "Esc to cancel");
   await expect(agent, "Esc at a question", { status: "idle", task: "Pick a store" });
@@ -158,7 +143,25 @@ const severalSessions = test.macro(async (t, hooks) => {
 });
 
 test("one session, with no hooks", oneSession, "none");
-test("one session, with the hooks of 0.1.0", oneSession, "0.1.0");
-test("one session, with today's hooks", oneSession, "current");
+test("one session, with hooks", oneSession, "current");
 test("several sessions, with no hooks", severalSessions, "none");
-test("several sessions, with the hooks of 0.1.0", severalSessions, "0.1.0");
+test("several sessions, with hooks that replaced those of 0.1.0", severalSessions, "upgraded");
+
+test("a session belongs to the worktree that it changes into", async (t) => {
+  const { box, folder, model, start, fleet, expect } = await setUp(t, "none");
+  box.git("app", "worktree", "add", "trees/inner");
+  const agent = await start({ args: ["--allowedTools", "Bash"] });
+  const idle = { status: "idle", task: TASK };
+
+  (await agent.prompt(TASK)).reply(claude.shell("cd trees/inner"));
+  (await model.request()).reply({ text: "Moved." });
+  await expect(agent, "cd", { ...idle, agent_last_message: "Moved." }, { name: "inner" });
+  t.is((await fleet.look()).status, "unknown");
+
+  await agent.type(`/cd ${folder}/src `);
+  await agent.pressUntil(
+    ["Enter"],
+    eventually(async () => (await fleet.look()).status !== "unknown"),
+  );
+  await fleet.expect("/cd", { status: "unknown" }, { name: "inner" });
+});

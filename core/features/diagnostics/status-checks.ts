@@ -2,7 +2,9 @@ import type { Check } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { isUnreachable, messageOf } from "../../base/errors.js";
 import { Requests } from "../../engine/requests.js";
-import { Observer, type Observation } from "../../agents/observer.js";
+import { Observer } from "../../agents/observer.js";
+import type { Observation } from "../../agents/providers.js";
+import { Reports } from "../../status/reports.js";
 import { isOnlyPrompt } from "../../status/session.js";
 import { canInspect } from "../../status/stored-reports.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
@@ -14,6 +16,7 @@ export class StatusChecks {
     @inject(Requests) private readonly requests: Requests,
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
     @inject(Observer) private readonly observer: Observer,
+    @inject(Reports) private readonly reports: Reports,
   ) {}
 
   /** Covers the machines of the latest list. */
@@ -26,7 +29,7 @@ export class StatusChecks {
           toChecks(`${observation.program}${remote ? ` on ${machine.id}` : ""}`, observation),
         ),
       );
-      return (await Promise.all(checks)).flat();
+      return [...(await Promise.all(checks)).flat(), ...this.reports.check()];
     });
   }
 }
@@ -40,7 +43,7 @@ function toChecks(name: string, observation: Observation): Check[] {
   const [first, ...others] = notUnderstood;
   if (first !== undefined) {
     const more = others.length > 0 ? ` (and ${others.length} more)` : "";
-    const message = `not understood, so reports decide: ${first}${more}`;
+    const message = `not understood, so reports decide: ${first.message}${more}`;
     return [{ name, result: "warning", message }];
   }
   const count = sessions.filter((session) => !isOnlyPrompt(session)).length;

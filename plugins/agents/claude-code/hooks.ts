@@ -1,43 +1,20 @@
 import type { HookReport, Json, ReportedStatus } from "fleetmeta/plugin";
 import * as z from "zod";
-import { isMachineMade, questionOf, toolInput } from "./wording.js";
+import { isMachineMade, optionalString, questionOf, toolInput } from "./transcript.js";
 
-const report = (status: ReportedStatus, matcher?: string) => ({
-  ...(matcher && { matcher }),
-  hooks: [
-    { type: "command", command: `fleetmeta report ${status} --hook --program claude`, timeout: 10 },
-  ],
+/** A key of another type is left out alone, so that the report keeps its session. */
+const hookInput = z.object({
+  hook_event_name: optionalString,
+  session_id: optionalString,
+  transcript_path: z.string().nullish().catch(undefined),
+  prompt: optionalString,
+  message: optionalString,
+  notification_type: optionalString,
+  tool_name: optionalString,
+  tool_input: toolInput,
+  last_assistant_message: optionalString,
+  background_tasks: z.array(z.object({ type: optionalString, status: optionalString })).catch([]),
 });
-
-export const HOOK_SETTINGS = {
-  hooks: {
-    SessionStart: [report("idle", "startup|resume|clear")],
-    UserPromptSubmit: [report("busy")],
-    PermissionRequest: [report("waiting")],
-    PostToolUse: [report("busy")],
-    PostToolUseFailure: [report("busy")],
-    Notification: [report("waiting", "elicitation_dialog"), report("idle", "idle_prompt")],
-    Stop: [report("idle")],
-    StopFailure: [report("failed")],
-    SessionEnd: [report("idle")],
-  },
-};
-
-const hookInput = z
-  .object({
-    hook_event_name: z.string(),
-    session_id: z.string(),
-    transcript_path: z.string().nullable(),
-    prompt: z.string(),
-    message: z.string(),
-    notification_type: z.string(),
-    tool_name: z.string(),
-    tool_input: toolInput,
-    last_assistant_message: z.string().nullable(),
-    background_tasks: z.array(z.object({ type: z.string(), status: z.string().optional() })),
-  })
-  .partial()
-  .catch({});
 
 type HookInput = z.infer<typeof hookInput>;
 
@@ -51,12 +28,12 @@ export function readHook(json: Record<string, Json>, status: ReportedStatus): Ho
 }
 
 function meaningOf(input: HookInput, status: ReportedStatus): HookReport {
-  const { hook_event_name: event, prompt, tool_name: tool, tool_input = {} } = input;
-  const message = input.last_assistant_message ?? undefined;
+  const { hook_event_name: event, prompt, tool_name: tool, tool_input } = input;
+  const message = input.last_assistant_message;
   if (event === "SessionEnd") return { status: "ended" };
   if (event === "StopFailure") return { status: "failed", message };
   if (event === "Stop") {
-    const delegated = input.background_tasks?.some(
+    const delegated = input.background_tasks.some(
       (task) => task.type === "subagent" && task.status === "running",
     );
     return delegated ? { status: "busy" } : { message };

@@ -1,5 +1,30 @@
-import { definePlugin, type MachineVariables, type StatusProvider } from "fleetmeta/plugin";
-import { HOOK_SETTINGS, readHook } from "./hooks.js";
+import {
+  definePlugin,
+  type MachineVariables,
+  type ReportedStatus,
+  type StatusProvider,
+} from "fleetmeta/plugin";
+
+const report = (status: ReportedStatus, matcher?: string) => ({
+  ...(matcher && { matcher }),
+  hooks: [
+    { type: "command", command: `fleetmeta report ${status} --hook --program claude`, timeout: 10 },
+  ],
+});
+
+const HOOK_SETTINGS = {
+  hooks: {
+    SessionStart: [report("idle", "startup|resume|clear")],
+    UserPromptSubmit: [report("busy")],
+    PermissionRequest: [report("waiting")],
+    PostToolUse: [report("busy")],
+    PostToolUseFailure: [report("busy")],
+    Notification: [report("waiting", "elicitation_dialog"), report("idle", "idle_prompt")],
+    Stop: [report("idle")],
+    StopFailure: [report("failed")],
+    SessionEnd: [report("idle")],
+  },
+};
 
 const folder = (env: MachineVariables) => env.CLAUDE_CONFIG_DIR ?? `${env.HOME}/.claude`;
 
@@ -11,9 +36,8 @@ const claude: StatusProvider = {
     file: (env) => `${folder(env)}/settings.json`,
     content: HOOK_SETTINGS,
     default: true,
-    variable: "CLAUDE_PROJECT_DIR",
     process: /^(\S*\/)?claude(\/versions\/\S+)?(\s|$)/,
-    read: readHook,
+    read: async (...args) => (await import("./hooks.js")).readHook(...args),
   },
 };
 

@@ -1,14 +1,26 @@
-// Reads the end of a session's transcript, for the words that go with its status.
-import { parseRecords, type StatusMachine } from "fleetmeta/plugin";
+// Claude Code's transcript: projects/FOLDER/SESSION.jsonl, and one for each subagent.
+import { parseRecords, type ToolRequest, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import { isMachineMade, questionOf, toolInput } from "./wording.js";
 
-/** Most transcripts end in a message, but some in copies of whole requests to the model. */
-const TAIL_BYTES = [32 * 1024, 512 * 1024];
-const WANTED = /"type":"(user|assistant|call-started|last-prompt)"/;
-const PROMPT = /"(kind":"human|promptSource":"sdk|type":"last-prompt)"/;
+/** Most of a transcript's bytes are in other records, such as copies of requests to the model. */
+const WANTED = /"type":"(user|assistant|system|call-started|last-prompt)"/;
 /** These stay open while a subagent works, and so are not what a prompt is about. */
 const DELEGATING_TOOLS = new Set(["Agent", "Task"]);
+
+export const optionalString = z.string().optional().catch(undefined);
+
+/** The arguments of a tool call that say what it is about. */
+export const toolInput = z
+  .object({
+    command: optionalString,
+    file_path: optionalString,
+    url: optionalString,
+    questions: z
+      .array(z.object({ question: z.string() }))
+      .optional()
+      .catch(undefined),
+  })
+  .catch({});
 
 const block = z.object({
   type: z.string(),
@@ -19,96 +31,91 @@ const block = z.object({
   tool_use_id: z.string().optional(),
 });
 
-const content = z.union([
-  z.string().transform((text): z.infer<typeof block>[] => [{ type: "text", text }]),
-  z.array(block),
-]);
+type Block = z.infer<typeof block>;
+
+const context = {
+  timestamp: z.iso.datetime().transform(Date.parse).optional().catch(undefined),
+  cwd: z.string().startsWith("/").optional().catch(undefined),
+  isSidechain: z.boolean().optional().catch(undefined),
+};
+
+const message = z.object({
+  ...context,
+  type: z.enum(["user", "assistant"]),
+  message: z.object({
+    content: z.union([
+      z.string().transform((text): Block[] => [{ type: "text", text }]),
+      z.array(block),
+    ]),
+  }),
+  origin: z.object({ kind: z.string() }).optional(),
+  promptSource: z.string().optional(),
+  isApiErrorMessage: z.boolean().optional(),
+});
 
 const record = z.discriminatedUnion("type", [
-  z.object({
-    type: z.enum(["user", "assistant"]),
-    timestamp: z.iso.datetime().transform(Date.parse).optional().catch(undefined),
-    message: z.object({ content }),
-    origin: z.object({ kind: z.string() }).optional(),
-    promptSource: z.string().optional(),
-    isApiErrorMessage: z.boolean().optional(),
-  }),
+  message,
+  z.object({ ...context, type: z.literal("system"), subtype: optionalString }),
   z.object({ type: z.literal("call-started"), toolUseId: z.string() }),
   z.object({ type: z.literal("last-prompt"), lastPrompt: z.string() }),
 ]);
 
-type TranscriptRecord = z.infer<typeof record>;
+type Message = z.infer<typeof message>;
 
-export interface Transcript {
-  prompts: string[];
-  /** Claude Code repeats this, so it is there when the prompt itself is too far back. */
-  lastPrompt?: string;
-  lastMessage?: string;
-  endsInError: boolean;
-  activeAt?: number;
-  /** What the first tool call that has not started asks of the user. */
-  question?: string;
-}
-
-/**
- * Undefined when the file is missing, or its end holds no record that is understood. `question` is
- * reliable only with `withQuestion`, which costs parsing every record.
- */
-export async function readTranscript(machine: StatusMachine, path: string, withQuestion: boolean) {
-  let records: TranscriptRecord[] = [];
-  for (const bytes of TAIL_BYTES) {
-    const lines = (await machine.tail(path, bytes)).filter((line) => WANTED.test(line));
-    records = withQuestion ? parseRecords(lines, record) : parseLatest(lines);
-    if (records.some(({ type }) => type === "assistant")) break;
+export function eventsOf(line: string): TranscriptEvent[] {
+  const [entry] = WANTED.test(line) ? parseRecords([line], record) : [];
+  if (!entry) return [];
+  if (entry.type === "call-started") return [{ type: "tool-start", id: entry.toolUseId }];
+  if (entry.type === "last-prompt") {
+    return isMachineMade(entry.lastPrompt) ? [] : [{ type: "task", text: entry.lastPrompt }];
   }
-  return records.length > 0 ? summarize(records) : undefined;
+  const events = entry.type === "system" ? fromSystem(entry.subtype) : fromMessage(entry);
+  if (entry.cwd && !entry.isSidechain) events.push({ type: "settings", folder: entry.cwd });
+  return events.map((event) => ({ ...event, at: entry.timestamp }));
 }
 
-/** The records from the agent's last message on, and only the prompts before it. */
-function parseLatest(lines: readonly string[]): TranscriptRecord[] {
-  const newestFirst: TranscriptRecord[] = [];
-  let hasMessage = false;
-  for (const line of lines.toReversed()) {
-    if (hasMessage && !PROMPT.test(line)) continue;
-    const records = parseRecords([line], record);
-    newestFirst.push(...records);
-    hasMessage ||= records.some(isMessage);
+const fromSystem = (subtype?: string): TranscriptEvent[] =>
+  subtype === "turn_duration" ? [{ type: "reply-end" }] : [];
+
+const fromMessage = (entry: Message) =>
+  entry.type === "user" ? fromUser(entry) : fromModel(entry);
+
+function fromUser({ message: { content }, origin, promptSource }: Message): TranscriptEvent[] {
+  const text = content.findLast((each) => each.text)?.text ?? "";
+  if (origin ? origin.kind === "human" : promptSource === "sdk") {
+    const prompt = typedText(text);
+    if (isMachineMade(prompt)) return [{ type: "turn-start" }];
+    return [{ type: "turn-start" }, { type: "prompt", text: prompt }];
   }
-  return newestFirst.reverse();
+  if (text.startsWith("[Request interrupted")) return [{ type: "turn-end" }];
+  return content.flatMap(({ tool_use_id: id }) => (id ? { type: "tool-end", id } : []));
 }
 
-const isMessage = (entry: TranscriptRecord) =>
-  entry.type === "assistant" && entry.message.content.some(({ type }) => type === "text");
-
-function summarize(records: TranscriptRecord[]): Transcript {
-  const transcript: Transcript = { prompts: [], endsInError: false };
-  const openCalls = new Map<string | undefined, string | undefined>();
-
-  for (const entry of records) {
-    if ("timestamp" in entry) transcript.activeAt = entry.timestamp;
-    if (entry.type === "call-started") {
-      openCalls.delete(entry.toolUseId);
-    } else if (entry.type === "last-prompt") {
-      if (!isMachineMade(entry.lastPrompt)) transcript.lastPrompt = entry.lastPrompt;
-    } else if (entry.type === "assistant") {
-      transcript.endsInError = entry.isApiErrorMessage ?? false;
-      for (const { type, text, id, name = "", input = {} } of entry.message.content) {
-        if (type === "text") transcript.lastMessage = text;
-        if (type === "tool_use" && !DELEGATING_TOOLS.has(name)) {
-          openCalls.set(id, questionOf(name, input));
-        }
-      }
-    } else if (entry.origin ? entry.origin.kind === "human" : entry.promptSource === "sdk") {
-      const prompt = typedText(entry.message.content.findLast(({ text }) => text)?.text ?? "");
-      if (!isMachineMade(prompt)) transcript.prompts.push(prompt);
-      transcript.endsInError = false;
-      openCalls.clear();
-    } else {
-      for (const { tool_use_id: id } of entry.message.content) openCalls.delete(id);
-    }
-  }
-  return { ...transcript, question: [...openCalls.values()][0] };
+function fromModel({ message: { content }, isApiErrorMessage }: Message): TranscriptEvent[] {
+  if (isApiErrorMessage) return [{ type: "error", text: content.findLast((it) => it.text)?.text }];
+  const events = content.flatMap(({ type, text = "", ...call }): TranscriptEvent[] => {
+    if (type === "text") return [{ type: "message", text }];
+    return type === "tool_use" ? [{ type: "tool-request", ...requestOf(call) }] : [];
+  });
+  return [{ type: "turn-start" }, ...events];
 }
+
+function requestOf({ id, name = "", input = {} }: Omit<Block, "type">): ToolRequest {
+  if (DELEGATING_TOOLS.has(name)) return { id, asks: false };
+  return { id, command: input.command, question: questionOf(name, input) };
+}
+
+/** What a tool call asks of the user. */
+export function questionOf(tool: string, input: z.infer<typeof toolInput>): string | undefined {
+  if (tool === "AskUserQuestion") return input.questions?.map((it) => it.question).join(" ");
+  if (tool === "ExitPlanMode") return "Approve the plan?";
+  if (input.command) return `Permission to run: ${input.command}`;
+  const target = input.file_path ?? input.url;
+  return `Permission to use ${tool}${target ? `: ${target}` : ""}`;
+}
+
+/** Claude Code wraps its own prompts in a tag such as `<task-notification>`. No HTML tag has a dash. */
+export const isMachineMade = (prompt: string): boolean => /^<[a-z]+(-[a-z]+)+[ >]/.test(prompt);
 
 /** A slash command is stored as markup. */
 function typedText(text: string): string {

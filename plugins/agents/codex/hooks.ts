@@ -1,24 +1,5 @@
 import type { HookReport, Json, ReportedStatus } from "fleetmeta/plugin";
-import { QUESTION_TOOL, questionOf, toolInput } from "./wording.js";
-
-const report = (status: ReportedStatus, matcher?: string) => [
-  {
-    ...(matcher && { matcher }),
-    hooks: [{ type: "command", command: `fleetmeta report ${status} --hook --program codex` }],
-  },
-];
-
-export const HOOK_SETTINGS = {
-  hooks: {
-    UserPromptSubmit: report("busy"),
-    PreToolUse: report("waiting", QUESTION_TOOL),
-    PermissionRequest: report("waiting"),
-    PostToolUse: report("busy"),
-    Interrupt: report("idle"),
-    Stop: report("idle"),
-    SessionEnd: report("idle"),
-  },
-};
+import { questionOf, toolInput } from "./transcript.js";
 
 const string = (value: Json | undefined) => (typeof value === "string" ? value : undefined);
 

@@ -1,5 +1,28 @@
-import { definePlugin, type MachineVariables, type StatusProvider } from "fleetmeta/plugin";
-import { HOOK_SETTINGS, readHook } from "./hooks.js";
+import {
+  definePlugin,
+  type MachineVariables,
+  type ReportedStatus,
+  type StatusProvider,
+} from "fleetmeta/plugin";
+
+const report = (status: ReportedStatus, matcher?: string) => [
+  {
+    ...(matcher && { matcher }),
+    hooks: [{ type: "command", command: `fleetmeta report ${status} --hook --program codex` }],
+  },
+];
+
+const HOOK_SETTINGS = {
+  hooks: {
+    UserPromptSubmit: report("busy"),
+    PreToolUse: report("waiting", "request_user_input"),
+    PermissionRequest: report("waiting"),
+    PostToolUse: report("busy"),
+    Interrupt: report("idle"),
+    Stop: report("idle"),
+    SessionEnd: report("idle"),
+  },
+};
 
 const folder = (env: MachineVariables) => env.CODEX_HOME ?? `${env.HOME}/.codex`;
 
@@ -12,7 +35,7 @@ const codex: StatusProvider = {
     content: HOOK_SETTINGS,
     note: "Codex asks you to review the hooks when it next starts, and runs them once you trust them.",
     process: /^(\S*\/)?codex(\s|$)/,
-    read: readHook,
+    read: async (...args) => (await import("./hooks.js")).readHook(...args),
   },
 };
 

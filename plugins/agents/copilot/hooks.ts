@@ -1,20 +1,5 @@
 import type { HookReport, Json, ReportedStatus } from "fleetmeta/plugin";
 
-const report = (status: ReportedStatus) => [
-  { type: "command", bash: `fleetmeta report ${status} --hook --program copilot`, timeoutSec: 10 },
-];
-
-const hooks = {
-  userPromptSubmitted: report("busy"),
-  notification: report("waiting"),
-  postToolUse: report("busy"),
-  agentStop: report("idle"),
-  errorOccurred: report("failed"),
-  sessionEnd: report("idle"),
-};
-
-export const HOOKS_FILE = `${JSON.stringify({ version: 1, hooks }, null, 2)}\n`;
-
 const string = (value: Json | undefined) => (typeof value === "string" ? value : undefined);
 
 function permission(message: string): string {
@@ -30,6 +15,7 @@ export function readHook(
   const session = string(input.sessionId);
   if (status === "waiting") {
     const type = input.notification_type;
+    if (typeof type !== "string") throw new Error("the notification has no notification_type");
     const message = string(input.message);
     if (type === "permission_prompt") return { session, message: message && permission(message) };
     return type === "elicitation_dialog" ? { session, message } : undefined;

@@ -1,5 +1,24 @@
-import { definePlugin, type MachineVariables, type StatusProvider } from "fleetmeta/plugin";
-import { HOOKS_FILE, readHook } from "./hooks.js";
+import {
+  definePlugin,
+  type MachineVariables,
+  type ReportedStatus,
+  type StatusProvider,
+} from "fleetmeta/plugin";
+
+const report = (status: ReportedStatus) => [
+  { type: "command", bash: `fleetmeta report ${status} --hook --program copilot`, timeoutSec: 10 },
+];
+
+const hooks = {
+  userPromptSubmitted: report("busy"),
+  notification: report("waiting"),
+  postToolUse: report("busy"),
+  agentStop: report("idle"),
+  errorOccurred: report("failed"),
+  sessionEnd: report("idle"),
+};
+
+const HOOKS_FILE = `${JSON.stringify({ version: 1, hooks }, null, 2)}\n`;
 
 const folder = (env: MachineVariables) => env.COPILOT_HOME ?? `${env.HOME}/.copilot`;
 
@@ -11,7 +30,7 @@ const copilot: StatusProvider = {
     file: (env) => `${folder(env)}/hooks/fleetmeta.json`,
     content: HOOKS_FILE,
     process: /^(\S*\/)?copilot(\s|$)/,
-    read: readHook,
+    read: async (...args) => (await import("./hooks.js")).readHook(...args),
   },
 };
 

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import {
   parseRecords,
+  readTranscript,
   shellQuote,
   type FileEntry,
   type ObservedSession,
@@ -9,15 +10,11 @@ import {
 } from "fleetmeta/plugin";
 import { parseDocument } from "yaml";
 import * as z from "zod";
-import { stateOf, timestamp, type State } from "./events.js";
+import { eventsOf, isKnownFormat, timestamp } from "./transcript.js";
 
 const HEAD_BYTES = 16 * 1024;
 const TAIL_BYTES = [64 * 1024, 1024 * 1024];
 
-const firstEvent = z.object({
-  type: z.literal("session.start"),
-  data: z.object({ version: z.literal(1) }),
-});
 const openSession = z.object({
   schemaVersion: z.literal(1),
   working: z.boolean(),
@@ -30,6 +27,7 @@ const workspaceFile = z.object({
 });
 
 type OpenSession = z.infer<typeof openSession>;
+type State = Omit<ObservedSession, "id" | "folder">;
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
   const options = { depth: 2, names: ["inuse.*.lock"] };
@@ -38,25 +36,20 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
 
   const path = `${machine.folder}/open-sessions-state.json`;
   const [open] = parseRecords([(await readSmallFile(machine, path)) ?? "{}"], openSessions);
-  if (!open) {
-    machine.notUnderstood(path, "not a list of sessions");
-    return [];
-  }
 
   // Resuming a session that crashed adds a second lock.
   const newestLocks = new Map(locks.toReversed().map((lock) => [posix.dirname(lock.path), lock]));
-  const sessions = [...newestLocks].map(async ([folder, lock]) => {
-    const session = await readSession(machine, folder, lock, open[posix.basename(folder)]);
-    if (!session) machine.notUnderstood(folder, "not a session in a known format");
-    return session ?? [];
-  });
-  return (await Promise.all(sessions)).flat();
+  const sessions = [...newestLocks].map(([folder, lock]) =>
+    readSession(machine, folder, lock, open ? open[posix.basename(folder)] : null),
+  );
+  return (await Promise.all(sessions)).filter((session) => session !== undefined);
 }
 
 /** A file that is too large to read is as good as an empty one. */
 const readSmallFile = (machine: StatusMachine, path: string) =>
   machine.readFile(path).catch(() => "");
 
+/** `open` is its entry in the list of open sessions, and null if that was not understood. */
 async function readSession(
   machine: StatusMachine,
   folder: string,
@@ -71,32 +64,55 @@ async function readSession(
   const document = parseDocument(yaml);
   const workspace = workspaceFile.safeParse(document.errors.length ? null : document.toJS()).data;
   const pid = Number(/^inuse\.(\d{1,9})\.lock$/.exec(lock.name)?.[1]);
-  if (!workspace || !logged || !pid || open === null) return undefined;
+  const process = pid ? { pid, seenAt: lock.modifiedAt } : undefined;
+  if (!workspace || !logged || !process || open === null) {
+    const reason =
+      open === null
+        ? "open-sessions-state.json is not in a known format"
+        : "not a session in a known format";
+    machine.notUnderstood(folder, reason, { folder: workspace?.cwd, process });
+    return undefined;
+  }
 
   const id = posix.basename(folder);
   return {
     ...(open ? reconcile(logged, open, rewind?.modifiedAt) : logged),
     id,
     folder: workspace.cwd,
-    process: { pid, seenAt: lock.modifiedAt },
+    process,
     task: workspace.name,
     resumeCommand: `copilot --resume=${shellQuote(id)}`,
   };
 }
 
-async function readEvents(machine: StatusMachine, folder: string, lock: FileEntry) {
+async function readEvents(
+  machine: StatusMachine,
+  folder: string,
+  lock: FileEntry,
+): Promise<State | undefined> {
   const [file] = await machine.list(folder, { names: ["events.jsonl"] });
   // The log begins with the first prompt.
-  if (!file) return { status: "idle", since: lock.modifiedAt } satisfies State;
+  if (!file) return { status: "idle", since: lock.modifiedAt };
 
-  const head = await machine.head(file.path, HEAD_BYTES);
-  if (parseRecords(head.slice(0, 1), firstEvent).length === 0) return undefined;
-  let state: State | undefined;
-  for (const bytes of TAIL_BYTES) {
-    state = stateOf(await machine.tail(file.path, bytes));
-    if (state?.promptedAt !== undefined || file.size <= bytes) break;
-  }
-  return state;
+  const [head, logged] = await Promise.all([
+    machine.head(file.path, HEAD_BYTES),
+    readTranscript(machine, file.path, eventsOf, {
+      sizes: TAIL_BYTES,
+      isEnough: (state) => state.promptedAt !== undefined,
+    }),
+  ]);
+  const {
+    status = "unknown",
+    since,
+    activeAt,
+    failed,
+    question,
+    prompts,
+    promptedAt,
+    lastMessage,
+  } = logged;
+  if (!isKnownFormat(head[0]) || status === "unknown" || since === undefined) return undefined;
+  return { status, since, activeAt, failed, question, prompts, promptedAt, lastMessage };
 }
 
 /**

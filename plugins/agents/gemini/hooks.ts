@@ -1,27 +1,8 @@
-import type { HookReport, Json, ReportedStatus } from "fleetmeta/plugin";
+import type { HookReport, Json } from "fleetmeta/plugin";
 import * as z from "zod";
 
 /** What `AfterAgent` gives in place of an answer. */
 const NO_ANSWER = "[no response text]";
-
-const report = (status: ReportedStatus, matcher?: string) => [
-  {
-    ...(matcher && { matcher }),
-    hooks: [{ type: "command", command: `fleetmeta report ${status} --hook --program gemini` }],
-  },
-];
-
-export const HOOK_SETTINGS = {
-  hooks: {
-    SessionStart: report("idle"),
-    BeforeAgent: report("busy"),
-    BeforeTool: report("waiting", "ask_user"),
-    Notification: report("waiting"),
-    AfterTool: report("busy"),
-    AfterAgent: report("idle"),
-    SessionEnd: report("idle"),
-  },
-};
 
 const string = z.string().optional().catch(undefined);
 
@@ -49,6 +30,7 @@ export function readHook(json: Record<string, Json>): HookReport | undefined {
     case "BeforeTool":
       return { session, message: input.tool_input.questions.map((it) => it.question).join(" ") };
     case "Notification":
+      if (!input.notification_type) throw new Error("the notification has no notification_type");
       if (input.notification_type !== "ToolPermission") return undefined;
       return { session, ...describePermission(input) };
     case "AfterAgent":

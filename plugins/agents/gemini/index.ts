@@ -1,5 +1,28 @@
-import { definePlugin, type MachineVariables, type StatusProvider } from "fleetmeta/plugin";
-import { HOOK_SETTINGS, readHook } from "./hooks.js";
+import {
+  definePlugin,
+  type MachineVariables,
+  type ReportedStatus,
+  type StatusProvider,
+} from "fleetmeta/plugin";
+
+const report = (status: ReportedStatus, matcher?: string) => [
+  {
+    ...(matcher && { matcher }),
+    hooks: [{ type: "command", command: `fleetmeta report ${status} --hook --program gemini` }],
+  },
+];
+
+const HOOK_SETTINGS = {
+  hooks: {
+    SessionStart: report("idle"),
+    BeforeAgent: report("busy"),
+    BeforeTool: report("waiting", "ask_user"),
+    Notification: report("waiting"),
+    AfterTool: report("busy"),
+    AfterAgent: report("idle"),
+    SessionEnd: report("idle"),
+  },
+};
 
 const folder = (env: MachineVariables) => `${env.GEMINI_CLI_HOME ?? env.HOME}/.gemini`;
 
@@ -12,7 +35,7 @@ const gemini: StatusProvider = {
     content: HOOK_SETTINGS,
     note: "Restart Gemini CLI for the hooks to take effect.",
     process: /^(\S*\/)?node .*\/gemini(\.js)?(\s|$)/,
-    read: readHook,
+    read: async (input) => (await import("./hooks.js")).readHook(input),
   },
 };
 

@@ -2,40 +2,29 @@
 // name no process and do not mark the end of a turn, so they only correct what hooks reported.
 import { posix } from "node:path";
 import {
-  parseRecords,
+  readTranscript,
   shellQuote,
   type FileEntry,
   type ObservedSession,
   type StatusMachine,
+  type TranscriptState,
 } from "fleetmeta/plugin";
-import * as z from "zod";
-import { isRunningCommand } from "./running-commands.js";
+import { eventsOf, headerOf } from "./transcript.js";
 
 /** A session whose hooks last said `waiting` needs its correction for as long as it stays open. */
 const MAX_AGE_MS = 7 * 86_400_000;
 const MAX_CHATS = 100;
 const HEAD_BYTES = 4096;
 const TAIL_BYTES = 256 * 1024;
+/** No file changes when a command is approved. */
+const POLL_MS = 500;
 
-const timestamp = z.iso.datetime().transform(Date.parse);
+/** Prints the folder and the command line of each process that names Gemini CLI. */
+const PROCESSES = String.raw`
+for file in $(grep -ls '/gemin[i]' /proc/[0-9]*/cmdline); do
+  printf '%s\0' "$(readlink "$(dirname "$file")/cwd")" "$(tr '\0' ' ' <"$file")"
+done`;
 
-const header = z.object({ sessionId: z.string(), kind: z.string().optional() });
-
-const toolCall = z.object({
-  name: z.string(),
-  status: z.string(),
-  timestamp,
-  args: z.object({ command: z.string().optional() }).catch({}),
-});
-
-const message = z.object({
-  type: z.string(),
-  timestamp,
-  content: z.string().catch(""),
-  toolCalls: z.array(toolCall).default([]),
-});
-
-type Message = z.infer<typeof message>;
 type Correction = Pick<ObservedSession, "status" | "since" | "failed" | "lastMessage" | "evidence">;
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
@@ -48,21 +37,21 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
 
 async function readChat(machine: StatusMachine, file: FileEntry): Promise<ObservedSession[]> {
   const { path, modifiedAt: activeAt } = file;
-  const [head, tail, folder] = await Promise.all([
+  const [head, transcript, folder] = await Promise.all([
     machine.head(path, HEAD_BYTES),
-    machine.tail(path, TAIL_BYTES),
+    readTranscript(machine, path, eventsOf, { sizes: [TAIL_BYTES] }),
     machine.readFile(posix.join(path, "../../.project_root")).catch(() => undefined),
   ]);
-  const [chat] = parseRecords(head.slice(0, 1), header);
+  const chat = headerOf(head[0]);
   if (!chat || !folder?.startsWith("/")) {
-    machine.notUnderstood(path, "not a chat of a known project");
+    // Only its hooks show that a session runs, and they still do.
+    machine.notUnderstood(path, "not a chat of a known project", { harmless: true });
     return [];
   }
-  if (chat.kind === "subagent") return [];
+  if (chat.isSubagent) return [];
 
-  const { sessionId: id } = chat;
-  const last = parseRecords(tail, message).findLast(showsStatus);
-  const correction = last && (await correctionFrom(machine, folder, last));
+  const { id } = chat;
+  const correction = await correctionFrom(machine, folder, transcript);
   // Without a correction, a time before any report lets the hooks decide.
   const { evidence = "correction", ...state } = correction ?? { status: "idle", since: 0 };
   return [
@@ -77,29 +66,26 @@ async function readChat(machine: StatusMachine, file: FileEntry): Promise<Observ
   ];
 }
 
-const isCancellation = ({ type, content }: Message) =>
-  type === "info" && content === "Request cancelled.";
-
-const isFailure = ({ type, content }: Message) =>
-  type === "error" && content.startsWith("[API Error");
-
-const showsStatus = (entry: Message) =>
-  entry.type === "user" || entry.type === "gemini" || isCancellation(entry) || isFailure(entry);
-
 async function correctionFrom(
   machine: StatusMachine,
   folder: string,
-  last: Message,
+  { status, since = 0, failed, lastMessage, requests }: TranscriptState,
 ): Promise<Correction | undefined> {
-  const since = last.timestamp;
-  if (isCancellation(last)) return { status: "idle", since };
-  if (isFailure(last)) return { status: "idle", since, failed: true, lastMessage: last.content };
+  if (status === "idle") return { status, since, ...(failed && { failed, lastMessage }) };
+  const [only] = requests.length === 1 ? requests : [];
+  if (!only?.command || !(await isRunningCommand(machine, folder, only.command))) return undefined;
+  return { status: "busy", since: only.at ?? since, evidence: "complete" };
+}
 
-  // A call is `scheduled` both at its prompt and while it runs.
-  const calls = last.toolCalls.filter(({ status }) => status === "scheduled");
-  const command = calls.length === 1 ? calls[0]?.args.command : undefined;
-  if (command && (await isRunningCommand(machine, folder, command))) {
-    return { status: "busy", since, evidence: "complete" };
-  }
-  return undefined;
+/** Whether Gemini CLI is running a shell command in a project. Only Linux can tell. */
+async function isRunningCommand(machine: StatusMachine, project: string, command: string) {
+  const { stdout } = await machine.exec("sh", ["-c", PROCESSES], { brief: true, cacheable: true });
+  const commandLines = [...stdout.matchAll(/([^\0]*)\0([^\0]*)\0/g)].flatMap(
+    ([, cwd, line = ""]) => (`${cwd}/`.startsWith(`${project}/`) ? line : []),
+  );
+  if (commandLines.length > 0) machine.expireAt(Date.now() + POLL_MS);
+  // Each command is wrapped in a script that names a temporary folder, gemini-shell-XXXXXX.
+  return commandLines.some(
+    (line) => line.includes("/gemini-shell-") && line.includes(command.trim()),
+  );
 }

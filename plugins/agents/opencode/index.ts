@@ -1,26 +1,8 @@
-import {
-  definePlugin,
-  type HookReport,
-  type Json,
-  type MachineVariables,
-  type StatusProvider,
-} from "fleetmeta/plugin";
-import { REPORTER } from "./reporter.js";
+import { definePlugin, type MachineVariables, type StatusProvider } from "fleetmeta/plugin";
+import { readHook, REPORTER } from "./hooks.js";
 
 const folder = (env: MachineVariables) =>
   env.OPENCODE_CONFIG_DIR ?? `${env.XDG_CONFIG_HOME ?? `${env.HOME}/.config`}/opencode`;
-
-const string = (value: Json | undefined) => (typeof value === "string" ? value : undefined);
-
-function read({ session, pid, message, prompt, ended }: Record<string, Json>): HookReport {
-  return {
-    session: string(session),
-    pid: typeof pid === "number" ? pid : undefined,
-    message: string(message),
-    prompt: prompt === true,
-    status: ended === true ? "ended" : undefined,
-  };
-}
 
 // opencode's own store is a database that cannot tell a prompt from work, so nothing is observed.
 const opencode: StatusProvider = {
@@ -30,7 +12,7 @@ const opencode: StatusProvider = {
     file: (env) => `${folder(env)}/plugins/fleetmeta.js`,
     content: REPORTER,
     note: "Restart opencode for the plugin to take effect.",
-    read,
+    read: readHook,
   },
 };
 

@@ -1,6 +1,7 @@
 import { CommanderError, type Command } from "commander";
 import { Environment } from "../../../core/base/environment.js";
 import { messageOf } from "../../../core/base/errors.js";
+import { saveReportProblem } from "../../../core/base/report-problem.js";
 import { REPORTED_STATUSES, type ReportedStatus } from "../../../core/shapes/statuses.js";
 import type { IncomingReport } from "../../app/operations.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
@@ -20,7 +21,6 @@ const FLAG = /^--?[a-z][\w-]*(=|$)/i;
 /** How long a server may take to store a report. It is less than a command waits for a silent one. */
 const SERVER_TIMEOUT_MS = 2000;
 
-/** Always exits 0: a hook treats any other code as a failure, and 2 blocks the agent. */
 export function report(program: Command): void {
   program
     .command("report")
@@ -29,18 +29,38 @@ export function report(program: Command): void {
     .argument("[message...]", "what it is doing, or what it needs; put -- before a leading dash")
     .option("--workspace <name or path>", "report for this workspace")
     .option("--url <server>", "send the report to a fleetmeta server, with FLEETMETA_TOKEN")
-    .option("--hook", "take the session and the message from a hook's input on stdin")
+    .option(
+      "--hook",
+      "take the session and the message from a hook's input on stdin, and always exit 0",
+    )
     .option("--program <name>", "the agent program whose hook this is")
     .option("--config <file>", "a configuration file, read above the user's own")
     .allowUnknownOption()
-    .exitOverride(({ code, message }) => {
+    .exitOverride(({ exitCode, code, message }) => {
+      if (exitCode !== 0) fail(`nothing was reported: ${message}`, { printed: true });
       throw new CommanderError(0, code, message);
     })
     .action((status: string, words: string[], flags: Flags) =>
-      record(status, words, flags).catch((error: unknown) => {
-        process.stderr.write(`fleetmeta: nothing was reported: ${printable(messageOf(error))}\n`);
-      }),
+      record(status, words, flags).catch((error: unknown) =>
+        fail(`nothing was reported: ${messageOf(error)}`),
+      ),
     );
+}
+
+/** The arguments that can be flags, which are those before any `--`. */
+function unquotedArguments(): string[] {
+  const dashes = process.argv.indexOf("--");
+  return dashes < 0 ? process.argv : process.argv.slice(0, dashes);
+}
+
+/** A hook must not fail its agent. No report exits 2, which in a hook blocks the agent. */
+function fail(problem: string, { printed = false } = {}): void {
+  const environment = new Environment(process.env);
+  const message = environment.redact(problem);
+  if (!printed) process.stderr.write(`fleetmeta: ${printable(message)}\n`);
+  saveReportProblem(environment, message);
+  if (!unquotedArguments().some((word) => /^--(hook|program)(=|$)/.test(word)))
+    process.exitCode = 1;
 }
 
 async function record(word: string, words: string[], flags: Flags): Promise<void> {
@@ -72,8 +92,7 @@ async function record(word: string, words: string[], flags: Flags): Promise<void
 
 /** A mistyped flag may have been meant to choose the workspace, so nothing is recorded. */
 function refuseUnknownFlags(words: readonly string[]): void {
-  const dashes = process.argv.indexOf("--");
-  const quoted = dashes < 0 ? 0 : process.argv.length - dashes - 1;
+  const quoted = Math.max(process.argv.length - unquotedArguments().length - 1, 0);
   const flag = words.slice(0, Math.max(words.length - quoted, 0)).find((word) => FLAG.test(word));
   if (flag === undefined) return;
   throw new Error(`unknown option '${flag.split("=")[0]}'; put -- before a message that has one`);
@@ -86,15 +105,14 @@ async function compose(
   message: string,
   { program, hook = program !== undefined }: Flags,
 ): Promise<IncomingReport | undefined> {
-  // The hooks of 0.1.0 send a bare `idle` or `busy`, and only their input tells them from a person.
-  const isBare = message === "" && (status === "idle" || status === "busy");
-  if (!hook && !isBare) return { status, message };
-  const { readHookInput, stdinIsSocket } = await import("../hook-input.js");
+  if (!hook) return { status, message };
+  const { readHookInput } = await import("../hook-input.js");
+  // The status on the command line is still worth having.
+  const input = await readHookInput().catch((error: unknown) => {
+    fail(messageOf(error));
+    return {};
+  });
   const reporter = { parentPid: process.ppid, variables: process.env };
-  const mayHaveInput =
-    hook || stdinIsSocket() || (await shared.call("mayBeRunningAsHook", reporter));
-  const input = mayHaveInput ? await readHookInput() : undefined;
-  if (!hook && !input) return { status };
-  const report = await shared.call("readHook", { program, status, input: input ?? {}, reporter });
+  const report = await shared.call("readHook", { program, status, input, reporter });
   return report && message ? { ...report, message } : report;
 }

@@ -1,12 +1,12 @@
 import { constants, copyFileSync, lstatSync, mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { applyEdits, modify, parse, type JSONPath, type ParseError } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
 import { ConfigError, messageOf } from "../../../core/base/errors.js";
 import { readText } from "../../../core/base/files.js";
 import { isRecord } from "../../../core/base/records.js";
 import type { HookSettings } from "../../app/operations.js";
-import { mergeSettings } from "./merge-settings.js";
 
 /** The hooks as the text of a file that holds nothing else. */
 export function formatHooks({ content }: HookSettings): string {
@@ -40,45 +40,77 @@ function refuseIfReadOnly(file: string): void {
   if (!isWritable) throw new ConfigError(`${file}: is read-only; nothing was changed`);
 }
 
+/** Edits the user's text in place, so that its comments and layout stay. */
 function mergedText(file: string, text: string, hooks: object): string {
   const refuse = (place: string, reason: string) =>
     new ConfigError(`${place}: ${reason}; nothing was changed`);
   if (text.trim() === "") return formatJson(hooks);
-  if (syntaxError(text) !== undefined) {
-    const reason = "is not valid JSON, which allows no comments or trailing commas";
-    throw refuse(`${file}:${lineOfError(text)}`, reason);
+  const errors: ParseError[] = [];
+  const settings: unknown = parse(text, errors);
+  if (errors[0]) {
+    const line = text.slice(0, errors[0].offset).split("\n").length;
+    throw refuse(`${file}:${line}`, "is not valid JSON");
   }
-  const settings: unknown = JSON.parse(text);
   if (!isRecord(settings)) throw refuse(`${file}:1`, "must hold an object");
+
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
   try {
-    const merged = mergeSettings(settings, hooks);
-    if (isDeepStrictEqual(merged, settings)) return text;
-    const formatted = formatJson(merged, /^[ \t]+(?=")/m.exec(text)?.[0]);
-    return text.includes("\r\n") ? formatted.replaceAll("\n", "\r\n") : formatted;
+    const merged = merge(withoutOwnHooks(settings) ?? {}, hooks, []);
+    return differences(settings, merged, []).reduce(
+      (edited, [path, value]) =>
+        applyEdits(edited, modify(edited, path, value, { formattingOptions })),
+      text,
+    );
   } catch (error) {
     throw refuse(file, messageOf(error));
   }
 }
 
-function formatJson(value: unknown, indent = "  "): string {
-  return `${JSON.stringify(value, undefined, indent)}\n`;
-}
+const formatJson = (value: unknown) => `${JSON.stringify(value, undefined, 2)}\n`;
 
-function syntaxError(text: string): string | undefined {
-  try {
-    JSON.parse(text);
-    return undefined;
-  } catch (error) {
-    return messageOf(error);
+/** The values to set so that `before` becomes `after`. Undefined removes a key. */
+function differences(before: unknown, after: unknown, path: JSONPath): [JSONPath, unknown][] {
+  if (isDeepStrictEqual(before, after)) return [];
+  if (isRecord(before) && isRecord(after)) {
+    const keys = Object.keys({ ...before, ...after });
+    return keys.flatMap((key) => differences(before[key], after[key], [...path, key]));
   }
+  if (Array.isArray(before) && Array.isArray(after) && before.length <= after.length) {
+    return after.flatMap((item, index) => differences(before[index], item, [...path, index]));
+  }
+  return [[path, after]];
 }
 
-/** An unexpected token comes without a position, so find the first line that brings it on. */
-function lineOfError(text: string): number {
-  const position = /at position (\d+)/.exec(syntaxError(text) ?? "")?.[1];
-  if (position) return text.slice(0, Number(position)).split("\n").length;
-  const lines = text.trimEnd().split("\n");
-  const breaksAt = (count: number) =>
-    syntaxError(lines.slice(0, count).join("\n"))?.startsWith("Unexpected token");
-  return lines.findIndex((_, index) => breaksAt(index + 1)) + 1 || lines.length;
+/** A command as any version of fleetmeta installs it. One that the user wrote or changed is theirs. */
+const OWN_COMMAND = /^fleetmeta report (busy|waiting|idle|failed)( --hook( --program [\w-]+)?)?$/;
+
+/** Undefined when the value held nothing but fleetmeta's hooks. */
+function withoutOwnHooks(value: unknown): unknown {
+  if (Array.isArray(value)) {
+    const kept = value.map(withoutOwnHooks).filter((item) => item !== undefined);
+    return kept.length === 0 && value.length > 0 ? undefined : kept;
+  }
+  if (!isRecord(value)) return value;
+  if (typeof value.command === "string" && OWN_COMMAND.test(value.command)) return undefined;
+  const entries = Object.entries(value).map(([key, item]) => [key, withoutOwnHooks(item)] as const);
+  const kept = entries.filter(([, item]) => item !== undefined);
+  // A group's matcher means nothing once its hooks are gone.
+  const emptied = kept.length < entries.length && kept.every(([key]) => key === "matcher");
+  return emptied ? undefined : Object.fromEntries(kept);
+}
+
+function merge(base: unknown, added: unknown, path: string[]): unknown {
+  if (base === undefined || base === null || typeof added !== "object") return added;
+  if (Array.isArray(base) && Array.isArray(added)) {
+    const isNew = (item: unknown) => !base.some((other) => isDeepStrictEqual(item, other));
+    return [...(base as unknown[]), ...(added as unknown[]).filter(isNew)];
+  }
+  if (isRecord(base) && isRecord(added)) {
+    const merged = Object.keys(added).map(
+      (key) => [key, merge(base[key], added[key], [...path, key])] as const,
+    );
+    return { ...base, ...Object.fromEntries(merged) };
+  }
+  throw new Error(`${path.join(".")} must be ${Array.isArray(added) ? "a list" : "an object"}`);
 }

@@ -12,7 +12,7 @@ const provider = {
       const [last] = (await machine.tail(path, 4096)).slice(-1);
       const session = last ? JSON.parse(last) : undefined;
       if (session?.format === undefined) return session ?? [];
-      machine.notUnderstood(path, `format ${session.format}`);
+      machine.notUnderstood(path, `format ${session.format}`, session.about);
       return [];
     });
     return (await Promise.all(sessions)).flat();
@@ -21,7 +21,6 @@ const provider = {
     file: (env) => `${provider.folder(env)}/settings.json`,
     content: { hooks: { Prompt: hook("busy"), Stop: hook("idle") } },
     default: true,
-    variable: "ACME_HOOK",
     read: ({ session, pid, prompt, message, generic }) => ({
       ...{ session, pid, generic },
       message: prompt ?? message,

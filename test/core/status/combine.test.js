@@ -9,7 +9,14 @@ const DAY = 24 * 60;
 
 const seen = (status, minute, more) => ({
   sighting: {
-    ...{ program: "acme", id: "a", status, since: at(minute), process: { pid: 7 }, alive: true },
+    ...{
+      program: "acme",
+      id: "a",
+      status,
+      since: at(minute),
+      process: { pid: 7 },
+      liveness: "alive",
+    },
     ...more,
   },
 });
@@ -25,7 +32,8 @@ const said = (status, minute, message = "", more) => ({
 });
 const damaged = (minute) => ({ damaged: { path: "x.json", at: at(minute) } });
 const other = { hook: { program: "acme", session: "b" } };
-const dead = { alive: false };
+const dead = { liveness: "dead" };
+const unseen = { liveness: "unknowable" };
 const correction = { evidence: "correction" };
 
 function stateOf(facts) {
@@ -62,6 +70,13 @@ const TABLE = [
   ["an earlier session does not", [seen("busy", 90, dead), seen("idle", 80, { id: "b" })], { status: "offline", failed: true }],
   ["a direct idle ends a failure", [seen("busy", 90, dead), said("idle", 95)], { status: "idle", failed: undefined }],
   ["a death is forgotten after a day", [seen("busy", 99 - DAY, dead)], { status: "unknown", sessions: undefined }],
+  ["a process that cannot be seen has not died", [seen("busy", 90, unseen)], { status: "busy", failed: undefined, live: true }],
+  ["nor has that of a hook", [hooked("waiting", 90, unseen)], { status: "waiting", detail: "acme may be running, but its process cannot be seen from here" }],
+  ["it outlasts a day of silence", [seen("idle", -6 * DAY, unseen)], { status: "idle", live: true }],
+  ["but not a week", [seen("idle", -8 * DAY, unseen)], { status: "unknown", live: undefined }],
+  ["a session without a process may be running", [hooked("idle", 90)], { live: true }],
+  ["until it ends", [hooked("idle", 90, { hook: { session: "a", ended: true } })], { live: false }],
+  ["a report alone is no session", [said("idle", 90), hooked("idle", 91, { hook: {} })], { live: undefined }],
   ["a running session never expires", [seen("busy", -DAY)], { status: "busy" }],
   ["a busy session without a process does", [hooked("busy", 60)], { status: "unknown" }],
   ["an agent's question outlasts its turn", [said("waiting", 90, "Drop it?"), seen("idle", 91), hooked("idle", 92)], { question: "Drop it?" }],
@@ -82,12 +97,33 @@ const TABLE = [
 
 for (const [title, facts, expected] of TABLE) test(title, (t) => t.like(stateOf(facts), expected));
 
+test("nothing has failed or ended while no process is known to be dead", (t) => {
+  const liveness = fc.constantFrom("alive", "unknowable", undefined);
+  const fact = fc
+    .tuple(
+      fc.constantFrom(seen, hooked),
+      fc.constantFrom("busy", "waiting", "idle"),
+      fc.nat(100),
+      liveness,
+    )
+    .map(([make, status, minute, liveness]) => make(status, minute, { liveness }));
+  const holds = (facts) => !stateOf(facts).failed && stateOf(facts).live === true;
+  t.notThrows(() => fc.assert(fc.property(fc.array(fact, { minLength: 1 }), holds), { seed: 13 }));
+});
+
 test("a running session that waits is never hidden by anything else", (t) => {
   const status = fc.constantFrom("busy", "waiting", "idle");
   const minute = fc.integer({ min: -2 * DAY, max: 100 });
   const fact = fc.oneof(
     fc
-      .tuple(status, minute, fc.record({ id: fc.constant("b"), alive: fc.boolean() }))
+      .tuple(
+        status,
+        minute,
+        fc.record({
+          id: fc.constant("b"),
+          liveness: fc.constantFrom("alive", "dead", "unknowable"),
+        }),
+      )
       .map((it) => seen(...it)),
     fc.tuple(status, minute).map((it) => hooked(...it)),
     fc.tuple(status, minute).map((it) => said(...it)),

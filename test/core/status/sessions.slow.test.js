@@ -174,8 +174,51 @@ test("huge, half-written and newer files, and a reused process id, give no wrong
   t.deepEqual(await run(), {
     status: "unknown",
     detail: "a session of acme was not understood; see fleetmeta doctor",
+    unreadable: true,
     notUnderstood: [`${session.file}: format 9`],
   });
+});
+
+test("a file that is not understood casts doubt only where its session may be running", async (t) => {
+  const box = sandbox(t);
+  box.write("workspace", {});
+  box.write("other", {});
+  await (await box.host({ paths: ["workspace"] })).reportStatus("workspace", "idle");
+  const session = startSession(t, box, "one", "workspace", "busy", { format: 9 });
+  async function isDoubted(about) {
+    session.set({ about });
+    const { status, unreadable = false } = await runStatusProvider(acme, { sandbox: box });
+    t.is(status, "idle");
+    return unreadable;
+  }
+  const process = { pid: session.pid };
+  t.true(await isDoubted({ process }));
+  t.true(await isDoubted({ process, folder: box.path("workspace/gone") }));
+  t.false(await isDoubted({ process, folder: box.path("other") }));
+  t.false(await isDoubted({ harmless: true }));
+  await session.kill();
+  t.false(await isDoubted({ process }));
+});
+
+test("a session whose folder cannot be found may still be running in a workspace", async (t) => {
+  const box = sandbox(t);
+  box.write("workspace", {});
+  const run = () => runStatusProvider(acme, { sandbox: box });
+  const session = startSession(t, box, "one", "workspace/build", "idle");
+  t.like(await run(), { status: "unknown", live: true });
+  t.regex(
+    (await run()).detail,
+    /acme may be running here, since its folder .*build cannot be found/,
+  );
+
+  session.set({ folder: box.path("removed") });
+  t.like(await run(), { live: undefined, detail: undefined });
+  session.set({ folder: "/in/a/container", process: undefined, unseen: true });
+  t.like(await run(), { status: "unknown", live: true });
+
+  session.set();
+  await session.kill();
+  t.like(await run(), { live: undefined, detail: undefined });
 });
 
 test("a provider that throws, hangs or returns nonsense fails no list", async (t) => {

@@ -1,4 +1,4 @@
-import { truncateSync } from "node:fs";
+import { rmSync, symlinkSync, truncateSync } from "node:fs";
 import { testWith } from "../../support/programs.js";
 import { startSshd } from "../../support/sshd.js";
 import { testOnLinuxWith } from "../../support/programs.js";
@@ -72,8 +72,64 @@ onLinux("a session has crashed if its process is gone, unless it ran elsewhere",
   t.is(summary(await state()), `offline: ${TASK}`);
   for (const moment of ["busy", "idle"]) {
     write(moment, { pid: DEAD_PID, pidDomain: pidDomain.replace(/\[\d+/, "[1") });
-    t.is(summary(await state()), "unknown");
+    t.like(await state(), { status: moment, live: true, failed: undefined });
+    t.regex((await state()).detail, /its process cannot be seen/);
   }
+});
+
+test("a session that did cd belongs where it works, and keeps both folders in use", async (t) => {
+  const { box, at, state, write, overwrite, transcript } = setUp(t);
+  box.repository("app", { "src/a.js": "" });
+  box.git("app", "worktree", "add", "trees/inner");
+  box.repository("app/vendor/unlisted");
+  const host = await box.host({ paths: ["app"] });
+  async function statusesAfterCd(folder, changes) {
+    const { lines } = at("idle");
+    const last = lines.findLast((line) => line.includes("turn_duration"));
+    write("idle", changes);
+    const moved = JSON.stringify({ ...JSON.parse(last), cwd: box.path(folder) });
+    overwrite({ [`${transcript}.jsonl`]: toLog([...lines, moved]) });
+    return (await host.listAgents()).agents.map(({ name, status }) => `${name} ${status}`).sort();
+  }
+
+  t.deepEqual(await statusesAfterCd("app/trees/inner"), ["app unknown", "inner idle"]);
+  t.like(await state({ folder: "app/trees/inner" }), { status: "idle", live: true });
+  t.like(await state(), { live: true });
+  for (const folder of ["app/src", "app/vendor/unlisted", "app/gone", "home"]) {
+    t.deepEqual(await statusesAfterCd(folder), ["app idle", "inner unknown"], folder);
+  }
+  const resumed = { startedAt: Date.now() + 600_000 };
+  t.deepEqual(await statusesAfterCd("app/trees/inner", resumed), ["app idle", "inner unknown"]);
+});
+
+test("a damaged file casts doubt until its process is known to be dead", async (t) => {
+  const { state, write, overwrite } = setUp(t);
+  const doubt = async () => (await state()).unreadable ?? false;
+  overwrite({ [`sessions/${DEAD_PID}.json`]: '{"pid":' });
+  t.false(await doubt());
+  write("busy", { statusUpdatedAt: undefined });
+  t.true(await doubt());
+  write("busy", { statusUpdatedAt: undefined, cwd: "/elsewhere" });
+  t.false(await doubt());
+  overwrite({ [`sessions/${process.pid}.json`]: '{"pid":' });
+  t.true(await doubt());
+});
+
+testWith("sshd", "ssh")("a folder of sessions that cannot be read is no empty one", async (t) => {
+  const { box, write } = setUp(t);
+  write("busy");
+  rmSync(box.path("home/.claude/sessions"), { recursive: true });
+  const sshd = await startSshd(t, box, { direct: true });
+  const config = {
+    workspaces: [box.path("app"), sshd.entry("app")],
+    timeouts: { field: 60, collection: 120 },
+  };
+  const host = await box.host({ config });
+  const doubts = async () =>
+    (await host.listAgents()).agents.map((it) => /could not be read/.test(it.status_detail));
+  t.deepEqual(await doubts(), [false, false]);
+  symlinkSync("sessions", box.path("home/.claude/sessions"));
+  t.deepEqual(await doubts(), [true, true]);
 });
 
 test("a running session with a newer status is a doubt, even beside an idle one", async (t) => {

@@ -1,7 +1,9 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { chmodSync } from "node:fs";
 import { createServer } from "node:net";
-import { testWith } from "../../support/programs.js";
+import { testAsRootWith, testWith } from "../../support/programs.js";
+import { PROGRAM } from "../../support/sandbox.js";
 import { checkMoments, HUGE_LINE, replay, summary, toLog } from "./replay.js";
 
 const test = testWith("flock");
@@ -82,3 +84,81 @@ test("a rollout that is cut off, huge or newer gives no wrong status", async (t)
     t.is(seen.notUnderstood.length, expected === "unknown" ? 1 : 0);
   }
 });
+
+test("without the daemon, every call that may be at a prompt is unknown", async (t) => {
+  const { at, state, writeLog } = await setUp(t);
+  async function statusAt(call, { policy = "on-request", age = 0 } = {}) {
+    const timestamp = new Date(Date.now() - age).toISOString();
+    const payload = { type: "function_call", call_id: "one", ...call };
+    const log = toLog([
+      ...at("busy").lines,
+      JSON.stringify({ type: "response_item", timestamp, payload }),
+    ]);
+    writeLog(log.replace("on-request", policy));
+    return (await state()).status;
+  }
+  const command = { name: "exec_command", arguments: '{"cmd":"npm test"}' };
+  const script = (input) => ({ type: "custom_tool_call", name: "exec", input });
+
+  t.is(await statusAt({ name: "apply_patch" }), "unknown");
+  t.is(await statusAt({ name: "mcp__db__drop" }), "unknown");
+  t.is(
+    await statusAt(script('tools.exec_command({sandbox_permissions: "require_escalated"})')),
+    "unknown",
+  );
+  t.is(await statusAt(command, { policy: "untrusted" }), "unknown");
+  t.is(await statusAt(command, { age: 60_000 }), "unknown");
+
+  t.is(await statusAt(command), "busy");
+  t.is(await statusAt(script('tools.exec_command({cmd: "ls"})')), "busy");
+  t.is(await statusAt({ name: "write_stdin" }, { age: 60_000 }), "busy");
+  t.is(await statusAt({ name: "mcp__db__drop" }, { policy: "never" }), "busy");
+});
+
+/** Variables under which these programs fail. Without `awk`, the table of locks cannot be read. */
+function without(box, ...programs) {
+  const folder = box.write(
+    programs.join("-"),
+    Object.fromEntries(programs.map((it) => [it, "#!/bin/sh\nexit 1"])),
+  );
+  for (const program of programs) chmodSync(`${folder}/${program}`, 0o755);
+  return { env: { PATH: `${folder}:${box.env.PATH}` } };
+}
+
+testWith("flock", "lsof")("lsof finds the holder, and its failure is no crash", async (t) => {
+  const { box, state, write, holder } = await setUp(t);
+  write("busy");
+  t.like(await state(without(box, "awk")), { live: true, sessions: [{ pid: holder.pid }] });
+  holder.kill("SIGKILL");
+  await once(holder, "exit");
+  t.like(await state(without(box, "awk")), { status: "offline", failed: true, live: false });
+  t.like(await state(without(box, "awk", "lsof")), {
+    status: "busy",
+    failed: undefined,
+    live: true,
+  });
+});
+
+test("a rollout that is not understood casts no doubt once nothing holds it", async (t) => {
+  const { state, writeLog, holder } = await setUp(t);
+  writeLog("{}\n");
+  t.true((await state()).unreadable);
+  holder.kill("SIGKILL");
+  await once(holder, "exit");
+  t.is((await state()).unreadable, undefined);
+});
+
+testAsRootWith("flock", "unshare")(
+  "from a PID namespace, a thread outside has not crashed",
+  async (t) => {
+    const { box, write } = await setUp(t);
+    write("busy");
+    const list = [process.execPath, PROGRAM, "list", "app", "--json", "--fields", "attention"];
+    const options = { cwd: box.dir, env: box.env };
+    const { agents } = JSON.parse(
+      execFileSync("unshare", ["--pid", "--fork", "--mount-proc", ...list], options),
+    );
+    t.like(agents, [{ status: "busy", metadata: { attention: null } }]);
+    t.regex(agents[0].status_detail, /its process cannot be seen/);
+  },
+);

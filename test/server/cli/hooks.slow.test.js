@@ -6,7 +6,7 @@ import acme from "../../core/status/acme.js";
 import { sandbox } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 
-const PLUGIN = fileURLToPath(new URL("../../core/sessions/acme.js", import.meta.url));
+const PLUGIN = fileURLToPath(new URL("../../core/status/acme.js", import.meta.url));
 
 function setUp(t) {
   const box = sandbox(t);
@@ -30,7 +30,7 @@ test("hooks are kept apart by session, and from the agent's own reports", async 
 
   t.is(await report("busy --hook", { ...one, prompt: "Fix login" }), "busy: Fix login");
   t.is(await report("waiting Drop it?"), "waiting: Drop it?");
-  t.is(await report("idle", one), "waiting: Drop it?");
+  t.is(await report("idle --hook", one), "waiting: Drop it?");
   t.is(await report("busy --hook", { ...one, prompt: "yes" }), "busy: Fix login");
   t.is(await report("waiting --hook", { ...one, message: "Which?" }), "waiting: Which?");
   t.is(await report("idle --hook --program acme", { session: "two" }), "waiting: Which?");
@@ -71,7 +71,7 @@ test("installing merges, replaces older hooks, keeps a backup and can be repeate
   );
 
   for (const [text, place] of [
-    ['{\n  "a": 1,\n  // why\n  "b": 2\n}', ":3: is not valid JSON"],
+    ['{\n  "a": 1\n  "b": 2\n}', ":3: is not valid JSON"],
     ['{\n  "a": [1,\n  ],\n  "b": 2\n}', ":3: is not valid JSON"],
     ['{ "hooks": [] }', ": hooks must be an object"],
   ]) {
@@ -90,6 +90,18 @@ test("installing merges, replaces older hooks, keeps a backup and can be repeate
   symlinkSync("dotfiles/settings.json", `${folder}/settings.json`);
   t.regex((await install()).stderr, /settings\.json: is a link to a file that does not exist/);
   t.is(readlinkSync(`${folder}/settings.json`), "dotfiles/settings.json");
+});
+
+test("installing keeps comments, and replaces every hook of 0.1.0", async (t) => {
+  const box = sandbox(t);
+  const released = readFileSync(new URL("hooks-0.1.0.json", import.meta.url), "utf8");
+  const current = JSON.parse((await box.cli(["init", "hooks", "claude"])).stdout);
+  for (const text of [released, JSON.stringify(JSON.parse(released))]) {
+    const folder = box.write("home/.claude", { "settings.json": `// Mine\n${text}` });
+    t.like(await box.cli(["init", "hooks", "claude", "--install"]), { exitCode: 0 });
+    const [comment, ...lines] = readFileSync(`${folder}/settings.json`, "utf8").split("\n");
+    t.deepEqual([comment, JSON.parse(lines.join(""))], ["// Mine", current]);
+  }
 });
 
 test("doctor names a format that is not understood", async (t) => {

@@ -34,7 +34,7 @@ test("an open stdin holds no report up", async (t) => {
   }
 });
 
-test("whatever goes wrong is said on stderr, and the exit code stays 0", async (t) => {
+test("whatever goes wrong is said on stderr, and exits 1 unless it is a hook", async (t) => {
   const box = sandbox(t);
   box.write(".", { "broken.yaml": "version: 7", file: "" });
   const cases = [
@@ -47,13 +47,50 @@ test("whatever goes wrong is said on stderr, and the exit code stays 0", async (
     [["busy"], { XDG_STATE_HOME: box.path("file") }, /nothing was reported: ENOTDIR/],
   ];
   for (const [args, env, message] of cases) {
-    const { stdout, stderr, exitCode } = await box.cli(["report", ...args], { env });
-    t.deepEqual({ stdout, exitCode }, { stdout: "", exitCode: 0 });
-    t.regex(stderr, message);
+    const [plain, hook] = await Promise.all([
+      box.cli(["report", ...args], { env }),
+      box.cli(["report", "--hook", ...args], { env, stdin: "{}" }),
+    ]);
+    t.like(
+      [plain, hook],
+      [
+        { stdout: "", exitCode: 1 },
+        { stdout: "", exitCode: 0 },
+      ],
+    );
+    for (const { stderr } of [plain, hook]) t.regex(stderr, message);
   }
+  const { stdout } = await box.cli(["doctor"], { env: { XDG_STATE_HOME: box.path("file") } });
+  t.regex(stdout, /reports.*none can be stored/);
 });
 
-test("the hooks of 0.1.0 follow a session from its prompt to its end", async (t) => {
+test("a hook's input that is not understood leaves a trace, and never fails the agent", async (t) => {
+  const { box, agent } = await setUp(t);
+  const hook = (program, status, stdin) =>
+    box.cli(["report", status, "--hook", "--program", program], { cwd: "app", stdin });
+  const doctor = async () => (await box.cli(["doctor"], { cwd: "app" })).stdout;
+
+  await hook("claude", "waiting", '{"session_id":"s","tool_name":"Bash"}');
+  t.deepEqual(await hook("claude", "idle", '\uFEFF{"session_id":"s","message":null}\r\n'), SILENT);
+  t.like(await agent("app"), { status: "idle" });
+  t.notRegex(await doctor(), /^\S+ +reports/m);
+
+  for (const [program, stdin, trace] of [
+    ["copilot", '{"sessionId":"s"}', /no notification_type/],
+    ["claude", '{"session_id":7}', /session_id in the hook's input is not a string/],
+    ["claude", '{"prompt":"private', /input is cut off/],
+  ]) {
+    const { stdout, stderr, exitCode } = await hook(program, "waiting", stdin);
+    t.deepEqual([stdout, exitCode], ["", 0]);
+    for (const text of [stderr, await doctor()]) {
+      t.regex(text.replace(/\s+/g, " "), trace);
+      t.notRegex(text, /private/);
+    }
+  }
+  t.like(await agent("app"), { status: "waiting" });
+});
+
+test("hooks that name no program follow a session from its prompt to its end", async (t) => {
   const { box, agent } = await setUp(t);
   symlinkSync(PROGRAM, `${box.write("bin", {})}/fleetmeta`);
   const env = {
@@ -70,7 +107,8 @@ test("the hooks of 0.1.0 follow a session from its prompt to its end", async (t)
     for (const { command } of matching.flatMap(({ hooks }) => hooks)) {
       const json = JSON.stringify({ hook_event_name: event, ...input });
       t.is(
-        execFileSync("sh", ["-c", command], { cwd: box.path("app"), env, input: json }).length,
+        execFileSync("sh", ["-c", `${command} --hook`], { cwd: box.path("app"), env, input: json })
+          .length,
         0,
       );
     }

@@ -1,3 +1,23 @@
+import type { HookReport, Json } from "fleetmeta/plugin";
+
+const string = (value: Json | undefined) => (typeof value === "string" ? value : undefined);
+
+export function readHook({
+  session,
+  pid,
+  message,
+  prompt,
+  ended,
+}: Record<string, Json>): HookReport {
+  return {
+    session: string(session),
+    pid: typeof pid === "number" ? pid : undefined,
+    message: string(message),
+    prompt: prompt === true,
+    status: ended === true ? "ended" : undefined,
+  };
+}
+
 /** The source of the plugin that runs inside opencode. */
 export const REPORTER = `// Reports each session's status to fleetmeta. Written by "fleetmeta init hooks opencode --install".
 import { execFile } from "node:child_process";

@@ -1,0 +1,105 @@
+import { statSync, type Stats } from "node:fs";
+import { hasCode, toError } from "../base/errors.js";
+import type { ChangeToken } from "../watch/change-token.js";
+import { exists } from "./processes.js";
+
+/** File times are coarse, so a second write this soon after the first may leave them unchanged. */
+const SETTLING_MS = 20;
+/** Programs keep thousands of old logs. One untouched for this long is polled less often. */
+const DORMANT_AFTER_MS = 86_400_000;
+const DORMANT_POLL_MS = 500;
+
+type Check = () => boolean;
+
+/** A token that looks again whenever it is consulted, for changes that raise no file event. */
+export function polledToken(holds: Check): ChangeToken {
+  return {
+    get changedAt() {
+      return holds() ? Infinity : -Infinity;
+    },
+  };
+}
+
+/**
+ * The files and processes that one inspection of this machine depends on. File events would not
+ * do: a death raises none, and every log that was ever read would keep its watch.
+ */
+export class Dependencies {
+  readonly token = polledToken(() => this.hold());
+  private readonly checks = new Map<string, Check>();
+  private readonly dormantChecks = new Map<string, Check>();
+  private dormantPolledAt = performance.now();
+  private polledThisTurn = false;
+  private changed = false;
+
+  /** Looks a path up, and depends on what it finds. Throws if it cannot tell whether one is there. */
+  stat(path: string): Stats | undefined {
+    const seen = lookUp(path);
+    if (seen instanceof Error) {
+      this.changed = true;
+      throw seen;
+    }
+    const age = seen ? Date.now() - seen.ctimeMs : SETTLING_MS;
+    if (Math.abs(age) < SETTLING_MS) this.changed = true;
+    const checks = age > DORMANT_AFTER_MS ? this.dormantChecks : this.checks;
+    const version = versionOf(seen);
+    if (!checks.has(path)) checks.set(path, () => versionOf(lookUp(path)) === version);
+    return seen;
+  }
+
+  /** Depends on which folder is at a path, and not on its contents. One out of reach is missing. */
+  isFolder(path: string): boolean {
+    const seen = folderAt(path);
+    this.checks.set(`folder ${path}`, () => folderAt(path) === seen);
+    return seen !== undefined;
+  }
+
+  /** Depends on this process staying alive. */
+  process(pid: number): void {
+    this.checks.set(`process ${pid}`, () => exists(pid));
+  }
+
+  /** For what cannot be polled: holds for this many milliseconds. */
+  lasts(duration: number): void {
+    const end = performance.now() + duration;
+    this.checks.set(`lasts ${duration}`, () => performance.now() < end);
+  }
+
+  private hold(): boolean {
+    // Every row of a list consults the token, and a request starts in a later turn of the event loop.
+    if (!this.changed && !this.polledThisTurn) {
+      this.polledThisTurn = true;
+      setImmediate(() => (this.polledThisTurn = false));
+      this.changed = !this.poll();
+    }
+    return !this.changed;
+  }
+
+  private poll(): boolean {
+    const checks = [...this.checks.values()];
+    if (performance.now() - this.dormantPolledAt < DORMANT_POLL_MS) return checks.every(holds);
+    this.dormantPolledAt = performance.now();
+    return [...checks, ...this.dormantChecks.values()].every(holds);
+  }
+}
+
+const holds = (check: Check) => check();
+
+const versionOf = (seen: Stats | Error | undefined) =>
+  seen instanceof Error ? seen.message : seen && `${seen.ino} ${seen.size} ${seen.ctimeMs}`;
+
+/** What tells the folder at a path from another one there. */
+function folderAt(path: string): string | undefined {
+  const seen = lookUp(path);
+  if (seen instanceof Error || !seen?.isDirectory()) return undefined;
+  return `${seen.ino} ${seen.birthtimeMs}`;
+}
+
+/** Undefined when nothing is there, and an error when that cannot be told. */
+function lookUp(path: string): Stats | Error | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    return hasCode(error, "ENOTDIR") ? undefined : toError(error);
+  }
+}

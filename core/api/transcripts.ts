@@ -1,0 +1,172 @@
+import type { StatusMachine } from "./status.js";
+
+/** A call of a tool that the model has asked for. */
+export interface ToolRequest {
+  /** The program's id for the call. */
+  id: string | undefined;
+  /** The shell command, if that is what it runs. */
+  command?: string;
+  /** What it asks of the user, if it stops to ask. */
+  question?: string;
+  /** Whether it is of a kind that usually stops to ask (true) or never does (false). */
+  asks?: boolean;
+}
+
+/** What happened in a session, in the same terms for every agent program. */
+export type TranscriptEvent = {
+  /** In milliseconds since the epoch. Absent where the record has no time. */
+  at?: number;
+} & (
+  | /** A person typed this. A machine-made prompt is no `prompt`. */
+    { type: "prompt"; text: string }
+    /** The program repeats what the session is about. */
+  | { type: "task"; text: string }
+  /** The agent said this, which may be nothing. */
+  | { type: "message"; text: string }
+  /** A turn begins or goes on. */
+  | { type: "turn-start" }
+  /** The turn is over, finished or interrupted. */
+  | { type: "turn-end" }
+  /** One reply of the model is complete. That ends the turn if it ended in a `message`. */
+  | { type: "reply-end" }
+  /** The turn ended in this error. */
+  | { type: "error"; text?: string }
+  /** The program has closed the session. */
+  | { type: "exit" }
+  | ({ type: "tool-request" } & ToolRequest)
+  /** A call was allowed and runs, or is over. Not every program records the start. */
+  | { type: "tool-start" | "tool-end"; id: string | undefined }
+  /** The agent waits for a person, until the `tool-end` or `answer` with this id. */
+  | { type: "question"; id: string | undefined; text?: string }
+  | { type: "answer"; id: string | undefined }
+  /** What holds from here on: where it works, and the program's word for when it asks for permission. */
+  | { type: "settings"; folder?: string; approvalPolicy?: string }
+  /** A record that changes the status in a way that the reader does not know. */
+  | { type: "unknown" }
+);
+
+/**
+ * Turns one line of an agent program's transcript into events; none for a line that is damaged or
+ * of no interest. It keeps no state, so reading can begin at any line.
+ */
+export type TranscriptReader = (line: string) => TranscriptEvent[];
+
+/** Where a session stands after some events. Times are in milliseconds since the epoch. */
+export interface TranscriptState {
+  /** Absent when no event marks a turn or a question. */
+  status?: "busy" | "waiting" | "idle" | "offline" | "unknown";
+  /** When it took that status, or else the time of the first event. */
+  since?: number;
+  /** The time of the latest event. */
+  activeAt?: number;
+  /** Whether its last turn ended in an error. */
+  failed: boolean;
+  /** The question that has been open the longest. */
+  question?: string;
+  /** The calls of this turn that are not known to have started, oldest first. */
+  requests: (ToolRequest & { at?: number })[];
+  /** What a person typed, oldest first. */
+  prompts: string[];
+  /** When a person last typed one. */
+  promptedAt?: number;
+  /** The latest `task` event's text. */
+  task?: string;
+  /** The agent's latest message, or the error. */
+  lastMessage?: string;
+  /** The folder of the latest `settings` event that names one, with that event's time. */
+  folder?: { path: string; at?: number };
+  /** From the latest `settings` event that names one. */
+  approvalPolicy?: string;
+}
+
+/**
+ * Works out where a session stands from the end of its transcript. It reads the last `sizes[0]`
+ * bytes, and then each further size until the state `isEnough`.
+ */
+export async function readTranscript(
+  machine: Pick<StatusMachine, "tail">,
+  path: string,
+  reader: TranscriptReader,
+  options: { sizes: readonly number[]; isEnough?: (state: TranscriptState) => boolean },
+): Promise<TranscriptState> {
+  let state = stateAfter([]);
+  for (const bytes of options.sizes) {
+    state = stateAfter((await machine.tail(path, bytes)).flatMap((line) => reader(line)));
+    if (options.isEnough?.(state)) break;
+  }
+  return state;
+}
+
+function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
+  const state: TranscriptState = { failed: false, requests: [], prompts: [] };
+  const questions = new Map<string | undefined, { question?: string; since?: number }>();
+  let endsInMessage = false;
+
+  const become = (status: TranscriptState["status"], since?: number, failed = false) => {
+    Object.assign(state, { status, since, failed });
+    if (status === "busy") return;
+    questions.clear();
+    state.requests = [];
+  };
+
+  for (const event of events) {
+    const { at } = event;
+    state.since ??= at;
+    // A program may record its settings between turns, when nothing has happened.
+    if (event.type !== "settings") state.activeAt = at ?? state.activeAt;
+    switch (event.type) {
+      case "prompt":
+        state.prompts.push(event.text);
+        state.promptedAt = at;
+        state.requests = [];
+        break;
+      case "task":
+        state.task = event.text;
+        break;
+      case "message":
+        state.lastMessage = event.text || state.lastMessage;
+        endsInMessage = true;
+        break;
+      case "turn-start":
+        if (state.status !== "busy") become("busy", at);
+        endsInMessage = false;
+        break;
+      case "reply-end":
+        if (endsInMessage) Object.assign(state, { status: "idle", since: at });
+        break;
+      case "turn-end":
+        become("idle", at);
+        break;
+      case "error":
+        state.lastMessage = event.text;
+        become("idle", at, true);
+        break;
+      case "exit":
+        become("offline", at, state.failed);
+        break;
+      case "unknown":
+        become("unknown", at);
+        break;
+      case "tool-request":
+        state.requests = [...state.requests.filter(({ id }) => id !== event.id), event];
+        endsInMessage = false;
+        break;
+      case "question":
+        questions.set(event.id, { question: event.text, since: at });
+        break;
+      case "tool-start":
+      case "tool-end":
+      case "answer":
+        state.requests = state.requests.filter(({ id }) => id !== event.id);
+        if (event.type !== "tool-start" && questions.delete(event.id) && state.status)
+          become("busy", at);
+        break;
+      case "settings":
+        if (event.folder) state.folder = { path: event.folder, at };
+        state.approvalPolicy = event.approvalPolicy ?? state.approvalPolicy;
+        break;
+    }
+  }
+  const [open] = questions.values();
+  return open ? { ...state, ...open, status: "waiting" } : state;
+}
