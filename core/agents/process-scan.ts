@@ -59,7 +59,7 @@ const SCAN: Command = {
   maxOutput: 64 * MEBIBYTE,
 };
 
-const FOLDER = /p(\d+)\0(?:\n?fcwd\0)?n([^\0]+)/g;
+const FOLDER = /p(\d+)\0\n?(?:fcwd\0)?n([^\0]+)/g;
 const PROC_ROW =
   /^(?<pid>\d+) \((?<program>.*)\) [^ZX] (?<parent>\d+) (?<group>\d+) (?<session>\d+) /gm;
 const PS_ROW = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<program>.*?) *$/gm;

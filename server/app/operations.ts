@@ -347,8 +347,11 @@ const OPERATIONS = {
   ),
   transition: operation(
     {},
-    async ({ get }, { name, transition }: { name: string; transition: Transition }, caller) =>
-      (await get(management)).transition(name, transition, signalOf(caller)),
+    async (
+      { get },
+      { name, transition, force }: { name: string; transition: Transition; force?: boolean },
+      caller,
+    ) => (await get(management)).transition(name, transition, signalOf(caller), { force }),
   ),
 
   /** The commands, routes and tools that plugins add. */

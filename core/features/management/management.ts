@@ -1,18 +1,25 @@
-import type { NewAgent, Transition } from "../../api/index.js";
+import type { Manager, NewAgent, Transition } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
-import { NotFoundError, UsageError } from "../../base/errors.js";
+import { messageOf, NotFoundError, UsageError } from "../../base/errors.js";
 import { didYouMean } from "../../base/suggest.js";
 import { Requests } from "../../engine/requests.js";
+import { CollectionRunner } from "../../fields/collection-runner.js";
+import { WorkspaceHandles } from "../../fields/workspace-handles.js";
 import type { Created, ProjectList, RoleList, Transitioned } from "../../shapes/management.js";
 import { ambiguous, candidatesFor } from "../../workspaces/names.js";
 import type { SourceEntry } from "../../workspaces/source-entry.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
-import type { WorkspaceState } from "../../workspaces/workspace-state.js";
-import { Managers, Projects } from "./managers.js";
+import { holding, type WorkspaceState } from "../../workspaces/workspace-state.js";
+import { Managers } from "./managers.js";
 
 const UNLISTED =
   "list_agents does not show it yet; if that lasts, the source's query leaves it out.";
 
+/** The internal field in which a plugin lists, as sentences, what would be lost with a workspace. */
+const UNSAVED_WORK = "unsaved_work";
+
+const prefixOf = (label: string) => `${label}::`;
+const describe = ([label, message]: [string, string]) => `${label}: ${message}`;
 const isManaged = ({ source }: SourceEntry) => source.manage !== undefined;
 
 /** Creates and controls the agents of the sources that say `manage: true`. */
@@ -21,22 +28,42 @@ export class Management {
   constructor(
     @inject(Requests) private readonly requests: Requests,
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
-    @inject(Projects) private readonly projectIndex: Projects,
+    @inject(CollectionRunner) private readonly collections: CollectionRunner,
+    @inject(WorkspaceHandles) private readonly handles: WorkspaceHandles,
     @inject(Managers) private readonly managers: Managers,
   ) {}
 
-  projects(signal: AbortSignal): Promise<ProjectList> {
-    return this.projectIndex.list(signal);
+  /** Where there are several sources, a name starts with its source's. Rejects only when none answers. */
+  async projects(signal: AbortSignal): Promise<ProjectList> {
+    const managers = this.managersByLabel();
+    const errors = new Map<string, string>();
+    const lists = [...managers].map(async ([label, manager]) => {
+      const prefix = managers.size > 1 ? prefixOf(label) : "";
+      try {
+        const projects = await manager.projects(signal);
+        return projects.map(({ name, description }) => ({ name: prefix + name, description }));
+      } catch (error) {
+        errors.set(label, messageOf(error));
+        return [];
+      }
+    });
+    const projects = (await Promise.all(lists)).flat();
+    if (errors.size === managers.size) throw new Error([...errors].map(describe).join("; "));
+    return {
+      projects,
+      total_count: projects.length,
+      ...(errors.size > 0 && { errors: Object.fromEntries(errors) }),
+    };
   }
 
   async roles(name: string, signal: AbortSignal): Promise<RoleList> {
-    const { manager, project } = await this.projectIndex.locate(name, signal);
+    const { manager, project } = await this.locate(name, signal);
     const roles = await manager.roles(project, signal);
     return { roles, total_count: roles.length };
   }
 
   async create(agent: NewAgent, signal: AbortSignal): Promise<Created> {
-    const { manager, project } = await this.projectIndex.locate(agent.project, signal);
+    const { manager, project } = await this.locate(agent.project, signal);
     const created = await manager.create({ ...agent, project }, signal);
     // Its name in the fleet is longer than its own if another workspace has that too.
     const workspace = (await this.workspaces()).find(({ spec }) => spec.key === created.key);
@@ -55,6 +82,7 @@ export class Management {
     name: string,
     transition: Transition,
     signal: AbortSignal,
+    { force = false } = {},
   ): Promise<Transitioned> {
     const workspace = this.pick(name, await this.workspaces());
     if (transition !== "start" && name !== workspace.name && name !== workspace.id) {
@@ -72,8 +100,66 @@ export class Management {
     }
     // The name came from an earlier list, and may since have passed to another workspace.
     if (owner.listed?.error) throw owner.listed.error;
+    if (transition === "delete" && !force) await this.refuseUnsaved(workspace, signal);
     const message = await manager.transition(key, transition, signal);
     return { agent_name: workspace.name, message };
+  }
+
+  private async refuseUnsaved(workspace: WorkspaceState, signal: AbortSignal): Promise<void> {
+    const reasons = await holding(workspace.machine, () => this.unsavedWork(workspace, signal));
+    if (reasons.length === 0) return;
+    throw new UsageError(
+      `'${workspace.name}' was not deleted. ${reasons.join(". ")}. Save its work first, or pass force: true to delete it all the same`,
+    );
+  }
+
+  /** Looks anew, since an answer from a moment ago may be without the latest edit. */
+  private unsavedWork(workspace: WorkspaceState, signal: AbortSignal): Promise<string[]> {
+    return this.requests.run({ forceRefresh: true, signal }, async (job) => {
+      const { fieldSet, problems } = await this.collections.answer(job, workspace, {
+        key: UNSAVED_WORK,
+        select: () => [],
+        present: (collection) => collection,
+      });
+      const collected = fieldSet.results.findLast(({ fields }) => {
+        const field = fields.get(UNSAVED_WORK);
+        return field && field.internal;
+      });
+      const lookup = this.handles.fieldsOf(workspace);
+      try {
+        const reasons =
+          collected && (await lookup.field(job, UNSAVED_WORK, collected.collector.plugin));
+        if (Array.isArray(reasons)) return reasons as string[];
+        throw new Error(problems[0]?.message ?? "it is not a git checkout, or no plugin checks it");
+      } catch (error) {
+        return [`Its work cannot be checked: ${messageOf(error)}`];
+      }
+    });
+  }
+
+  /** By label. Entries that share one share their projects too, so the first stands for them all. */
+  private managersByLabel(): ReadonlyMap<string, Manager> {
+    const managers = new Map<string, Manager>();
+    for (const entry of this.index.entries) {
+      const manager = this.managers.of(entry);
+      if (manager && !managers.has(entry.label)) managers.set(entry.label, manager);
+    }
+    return managers;
+  }
+
+  /** The manager that a project belongs to, and its own name for it. A source is never guessed. */
+  private async locate(
+    name: string,
+    signal: AbortSignal,
+  ): Promise<{ manager: Manager; project: string }> {
+    const managers = this.managersByLabel();
+    for (const [label, manager] of managers) {
+      const prefix = prefixOf(label);
+      if (name.startsWith(prefix)) return { manager, project: name.slice(prefix.length) };
+      if (managers.size === 1) return { manager, project: name };
+    }
+    const valid = (await this.projects(signal)).projects.map((each) => each.name).join(", ");
+    throw new NotFoundError(`Project '${name}' does not name its source; use one of: ${valid}`);
   }
 
   /** Every entry is listed, because a workspace's name depends on all the others'. */

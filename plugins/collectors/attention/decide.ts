@@ -68,9 +68,14 @@ export async function decide(agent: AgentState, facts: Facts): Promise<Verdict |
     };
   }
 
-  const evidence = new Evidence(facts, agent.status === "busy");
   // Request the pull request without waiting for git, so that the lookup joins the fleet's batch.
-  await Promise.all([evidence.state(), evidence.peek("git_conflicted")]);
+  const [running] = await Promise.all([
+    facts("git_operation_running"),
+    facts("pull_request_state"),
+    facts("git_conflicted"),
+  ]);
+  // A rebase or merge that git is still running, as in a pull, needs nobody either.
+  const evidence = new Evidence(facts, agent.status === "busy" || running === true);
   for (const [attention, rule] of RULES) {
     const reason = await rule(evidence);
     if (reason !== undefined) return { attention, reason };

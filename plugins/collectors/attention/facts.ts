@@ -13,7 +13,7 @@ export type Work =
   | { state: "ahead"; base: string; commits: number }
   | { state: "pushed"; base: string | null };
 
-/** The type of every fact that a rule may read. All but the last two are fields. */
+/** The type of every fact that a rule may read. All but the last are fields. */
 export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>> {
   git_commit: string | null;
   git_base: string | null;
@@ -21,11 +21,9 @@ export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>
   git_own_changes: boolean;
   git_conflicted: number;
   git_operation: string | null;
+  git_operation_running: boolean;
   git_own_work: Work;
   git_published: boolean;
-  git_linked: boolean;
-  git_locked: boolean;
-  git_hidden_work: boolean;
   change_committed_base_conflicts: { base: string; paths: string[] } | null;
   change_committed_peer_conflicts: string[];
   pull_request_number: number | null;
@@ -37,8 +35,6 @@ export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>
   pull_request_unresolved_threads: number | null;
   /** Whether the pull request's head descends from the checked-out commit; null if not fetched. */
   head_contains_commit: boolean | null;
-  /** Whether another machine in the list, such as a container, may have the workspace's folder. */
-  folder_shared: boolean;
 }
 
 export type FactName = keyof FactTypes;
@@ -67,7 +63,6 @@ export function factsOf(workspace: Workspace): Facts {
   async function read(name: FactName): Promise<Json | undefined> {
     if (name.startsWith("git_")) return workspace.field(name, { from: "git" });
     if (name.startsWith("change_")) return workspace.field(name, { from: "changes" });
-    if (name === "folder_shared") return workspace.isShared();
     const from = await (provider ??= workspace.providerOf(ROLE));
     if (from === undefined) return undefined;
     if (name === "head_contains_commit") return headContainsCommit(workspace, from);

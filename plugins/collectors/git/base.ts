@@ -1,7 +1,8 @@
+import { failureError } from "fleetmeta/plugin";
 import { readConfig } from "./config.js";
-import { DEFAULT_BRANCHES, readRefs, type Refs } from "./refs.js";
+import { DEFAULT_BRANCHES, perHistory, readRefs, type Refs } from "./refs.js";
 import { fetchAllCommand, shortName } from "./remotes.js";
-import type { Repository } from "./repository.js";
+import { gitLines, type Repository } from "./repository.js";
 
 /** The branch that work is compared with. */
 export interface Base {
@@ -13,6 +14,8 @@ export interface Base {
 }
 
 const REMOTES = ["upstream", "origin"];
+/** Names that a default branch often has instead, in a repository that may still have an old `master`. */
+const OTHER_DEFAULTS = ["develop", "development", "devel", "dev", "trunk", "next", "canary"];
 
 /** The default branch. Throws if a remote has one, but the clone does not show which it is. */
 export async function readBase(repo: Repository): Promise<Base | undefined> {
@@ -24,8 +27,11 @@ export async function readBase(repo: Repository): Promise<Base | undefined> {
     if (known) return known;
     // Only `git clone` records a remote's default branch, so guess it for a remote added later.
     const [guess, rival] = existing(refs, prefix, DEFAULT_BRANCHES);
-    if (rival && rival.commit !== guess?.commit) throw await unknownDefault(repo, remote);
-    if (guess) return guess;
+    if (!guess) continue;
+    const isOutgrown = await lacksCommitsOf(repo, guess, existing(refs, prefix, OTHER_DEFAULTS));
+    if (isOutgrown || (rival && rival.commit !== guess.commit))
+      throw await unknownDefault(repo, remote);
+    return guess;
   }
 
   const [local] = existing(refs, "refs/heads/", [refs.bareHead, ...DEFAULT_BRANCHES]);
@@ -37,6 +43,12 @@ export async function readBase(repo: Repository): Promise<Base | undefined> {
   const config = await readConfig(repo);
   if (local && config.get(`branch.${local.branch}.remote`) !== fetched) return local;
   throw await unknownDefault(repo, fetched);
+}
+
+async function lacksCommitsOf(repo: Repository, base: Base, others: Base[]): Promise<boolean> {
+  if (others.length === 0) return false;
+  const args = ["rev-list", "-1", ...others.map(({ commit }) => commit), `^${base.commit}`, "--"];
+  return (await perHistory(repo, args.join(" "), () => gitLines(repo, args))).length > 0;
 }
 
 function recordedHead({ all }: Refs, remote: string): string | undefined {
@@ -55,7 +67,9 @@ async function unknownDefault(repo: Repository, remote: string): Promise<Error> 
   const refspecs = (await readConfig(repo)).all(`remote.${remote}.fetch`);
   const fetchesAll = refspecs.some((refspec) => refspec.includes("refs/heads/*"));
   const fetch = fetchesAll ? `git fetch ${remote}` : fetchAllCommand(remote);
-  return new Error(
-    `this clone does not record the default branch of ${remote}; run: ${fetch} && git remote set-head ${remote} --auto`,
-  );
+  return failureError({
+    code: "default_branch_unknown",
+    message: `this clone does not record the default branch of ${remote}`,
+    remedy: `run: ${fetch} && git remote set-head ${remote} --auto`,
+  });
 }

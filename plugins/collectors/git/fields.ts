@@ -3,8 +3,8 @@ import { readBase } from "./base.js";
 import { readConfig } from "./config.js";
 import { readSafeCommand } from "./programs.js";
 import { readBookmarks, isPublished } from "./published.js";
-import { readHead, OPERATIONS, readOperation } from "./head.js";
-import { holdsHiddenWork } from "./hidden-work.js";
+import { readHead, OPERATIONS, readCheckoutTime, readOperation } from "./head.js";
+import { describeHiddenWork, readLocalWork, readWorktrees } from "./hidden-work.js";
 import {
   countUnpushed,
   distanceToBase,
@@ -13,7 +13,13 @@ import {
   readLastCommit,
 } from "./history.js";
 import { isIntegrated } from "./integrated.js";
-import { hasOwnChanges, isDirty, requireComplete, requireVerified } from "./uncommitted.js";
+import {
+  hasChanges,
+  hasOwnChanges,
+  isOperationRunning,
+  requireComplete,
+  requireVerified,
+} from "./uncommitted.js";
 import { commitsMadeOn, readBranchOrigins, readInheritedStarts, readMoves } from "./reflog.js";
 import { remotesOf, remoteUrlsOf, trackingOf, upstreamOf } from "./remotes.js";
 import { readGitFile, GIT_ENV, toJsonEnv, type Repository } from "./repository.js";
@@ -88,7 +94,7 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   git_dirty: {
     type: "boolean",
     description: "Whether anything is uncommitted, untracked files included",
-    read: async (repo) => isDirty(await readStatus(repo)),
+    read: hasChanges,
   },
   git_staged: {
     type: "number",
@@ -182,7 +188,11 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   },
   git_own_changes: { type: "boolean", internal: true, read: hasOwnChanges },
   git_own_work: { type: "json", internal: true, read: readWork },
-  git_hidden_work: { type: "boolean", internal: true, read: holdsHiddenWork },
+  git_hidden_work: { type: "json", internal: true, read: describeHiddenWork },
+  git_local_work: { type: "json", internal: true, read: readLocalWork },
+  git_worktrees: { type: "json", internal: true, read: readWorktrees },
+  git_checked_out_at: { type: "number", internal: true, read: readCheckoutTime },
+  git_operation_running: { type: "boolean", internal: true, read: isOperationRunning },
   git_published: { type: "boolean", internal: true, read: isPublished },
   git_fingerprint: {
     type: "string",

@@ -1,5 +1,6 @@
 // Where a checkout is: its branch, its commit, and any operation that is under way.
-import { readConfig } from "./config.js";
+import { outputOf } from "fleetmeta/plugin";
+import { readConfig, watchFiles } from "./config.js";
 import { isObjectId, readBranchFile, watchRefs, resolveRef } from "./refs.js";
 import { shortName } from "./remotes.js";
 import { perCheckout, readGitFile, git, tryGit, type Repository } from "./repository.js";
@@ -14,6 +15,9 @@ export interface Head {
 }
 
 export const OPERATIONS = ["rebase", "merge", "cherry-pick", "revert", "bisect"] as const;
+
+/** Prints a file's age in seconds. GNU and BusyBox `stat` take -c, and that of macOS takes -f. */
+const AGE = 'at=$(stat -c %Y "$1" 2>/dev/null || stat -f %m "$1") && echo $(($(date +%s) - at))';
 
 /** The branch and commit. During a rebase, the branch is the one being rebased. */
 export function readHead(repo: Repository): Promise<Head> {
@@ -89,4 +93,13 @@ export async function readOperation(repo: Repository): Promise<(typeof OPERATION
   if (picking || sequence?.startsWith("pick ")) return "cherry-pick";
   if (reverting || sequence?.startsWith("revert ")) return "revert";
   return bisect === undefined ? null : "bisect";
+}
+
+/** When the checkout was made or last changed its branch, in milliseconds by this machine's clock. */
+export async function readCheckoutTime(repo: Repository): Promise<number> {
+  await watchFiles(repo, [`${repo.gitDir}/HEAD`]);
+  const result = await repo.workspace.exec("sh", ["-c", AGE, "sh", `${repo.gitDir}/HEAD`], {
+    brief: true,
+  });
+  return Date.now() - Number(outputOf(result)) * 1000;
 }

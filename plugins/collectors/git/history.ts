@@ -1,3 +1,4 @@
+import { failureError, type FieldError } from "fleetmeta/plugin";
 import { readBase } from "./base.js";
 import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
@@ -6,11 +7,20 @@ import { fetchAllCommand, remotesOf, upstreamOf } from "./remotes.js";
 import { perRepository, readGitFile, git, gitLines, type Repository } from "./repository.js";
 import { readStatus, type Distance } from "./status.js";
 
+const INCOMPLETE_CLONE = "incomplete_clone";
+
 /** A shallow or partial clone lacks the history or files that an answer needs. */
-export class IncompleteCloneError extends Error {}
+export function incompleteClone(message: string, command: string): Error {
+  return failureError({ code: INCOMPLETE_CLONE, message, remedy: `run: ${command}` });
+}
+
+export function isIncompleteClone(error: unknown): boolean {
+  return (error as Partial<FieldError>).failure?.code === INCOMPLETE_CLONE;
+}
 
 function notFetchedError(missing: string, remote: string): Error {
-  return new Error(`this clone keeps no copy of ${missing}; run: ${fetchAllCommand(remote)}`);
+  const message = `this clone keeps no copy of ${missing}`;
+  return failureError({ code: "not_fetched", message, remedy: `run: ${fetchAllCommand(remote)}` });
 }
 
 /** The subject and time of the checked-out commit. */
@@ -107,9 +117,7 @@ async function listCommits(repo: Repository, range: string[]): Promise<string[]>
   const boundary = await shallowCommits(repo);
   const commits = await gitLines(repo, ["rev-list", ...range, "--"]);
   if (boundary && commits.some((commit) => boundary.has(commit.replace(/^[<>]/, "")))) {
-    throw new IncompleteCloneError(
-      "no merge base in this shallow clone; run: git fetch --unshallow",
-    );
+    throw incompleteClone("no merge base in this shallow clone", "git fetch --unshallow");
   }
   return commits;
 }

@@ -3,7 +3,7 @@ import { shellQuote } from "fleetmeta/plugin";
 import { readBase, type Base } from "./base.js";
 import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
-import { compare, IncompleteCloneError } from "./history.js";
+import { compare, incompleteClone } from "./history.js";
 import { latestOwnCommit, readReflog, wasCreatedLocally } from "./reflog.js";
 import { perHistory, findCommit } from "./refs.js";
 import { gitLines, tryGit, git, isGarbled, type Repository } from "./repository.js";
@@ -190,5 +190,5 @@ async function explainPartialClone(repo: Repository, error: unknown): Promise<ne
   const [promisor] = (await readConfig(repo)).matching(/^remote\.(.+)\.promisor$/s);
   if (!promisor || !/promisor|lazy fetch|unable to read/.test(String(error))) throw error;
   const command = `git fetch --refetch --no-filter ${shellQuote(promisor.name)}`;
-  throw new IncompleteCloneError(`this partial clone lacks the files to compare; run: ${command}`);
+  throw incompleteClone("this partial clone lacks the files to compare", command);
 }

@@ -1,5 +1,5 @@
 // Keeps git from running the hooks and filters that a repository's own configuration names.
-import type { Json } from "fleetmeta/plugin";
+import { failureError, type Json } from "fleetmeta/plugin";
 import { readConfig, type Config, type ConfigEntry } from "./config.js";
 import { GIT_ENV, isGarbled, NO_PROGRAMS, toJsonEnv, type Repository } from "./repository.js";
 
@@ -70,7 +70,8 @@ const LFS_PROGRAM = /lfs\.extension\.|^alias\.lfs\b/i;
 
 /** The error for an answer that only a trusted repository can give. */
 export function needsTrust(reason: string): Error {
-  return new Error(`${reason}; set trust: true on its source, or pass --trust`);
+  const remedy = "set trust: true on its source, or pass --trust";
+  return failureError({ code: "untrusted_filter", message: reason, remedy });
 }
 
 /** Overrides every filter setting through which one of these repositories could name a program. */

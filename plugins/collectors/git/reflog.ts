@@ -118,6 +118,21 @@ export async function detachedTipsLeft(repo: Repository): Promise<string[]> {
   });
 }
 
+/** The branches that the checkout has been on, under any name, and its commits if it was ever detached. */
+export async function readPast(repo: Repository) {
+  const [{ branch }, { names }, entries] = await Promise.all([
+    readHead(repo),
+    readBranchOrigins(repo),
+    readEntries(repo, null),
+  ]);
+  const left = entries.flatMap(({ reason }) => CHECKOUT.exec(reason)?.[1] ?? []);
+  const wasDetached = branch === null || left.some((name) => COMMIT_ID.test(name));
+  return {
+    branches: new Set([branch, ...names, ...left]),
+    commits: new Set(wasDetached ? entries.map(({ to }) => to) : []),
+  };
+}
+
 function sinceCheckout(entries: Reflog): Reflog {
   const checkout = entries.findIndex(({ reason }) => reason.startsWith("checkout:"));
   return checkout < 0 ? entries : entries.slice(0, checkout);

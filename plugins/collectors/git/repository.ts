@@ -1,7 +1,9 @@
 // Finds the repository of a workspace, reads its files, and runs git in it without leaving a trace.
 import { posix } from "node:path";
 import {
+  failureError,
   outputOf,
+  type Failure,
   type PluginHost,
   type Workspace,
   type ExecOptions,
@@ -145,7 +147,7 @@ export async function tryGit(
     env: options?.env ? { ...GIT_ENV, ...options.env } : GIT_ENV,
   });
   const problem = result.exitCode === 0 ? undefined : describeSetupProblem(result);
-  if (problem !== undefined) throw new Error(problem);
+  if (problem !== undefined) throw failureError(problem);
   return result;
 }
 
@@ -172,15 +174,19 @@ export function isGarbled(text: string): boolean {
   return text.includes("\uFFFD");
 }
 
-function describeSetupProblem({ exitCode, stderr }: ExecResult): string | undefined {
-  if (exitCode === 127) return "git is not installed, or not on the PATH";
+function describeSetupProblem({ exitCode, stderr }: ExecResult): Failure | undefined {
+  if (exitCode === 127)
+    return { code: "git_missing", message: "git is not installed, or not on the PATH" };
   if (stderr.includes("dubious ownership")) {
     const fix = /git config --global --add safe\.directory .*/.exec(stderr)?.[0];
-    return `git refuses a repository that another user owns (dubious ownership); if you trust it, run: ${fix ?? "git config --global --add safe.directory FOLDER"}`;
+    return {
+      code: "dubious_ownership",
+      message: "git refuses a repository that another user owns (dubious ownership)",
+      remedy: `if you trust it, run: ${fix ?? "git config --global --add safe.directory FOLDER"}`,
+    };
   }
   const extension = /unknown repository extensions? found:\s*(\S+)/.exec(stderr)?.[1];
-  return (
-    extension &&
-    `git is too old for this repository, which uses the ${extension} extension; upgrade git`
-  );
+  if (extension === undefined) return undefined;
+  const message = `git is too old for this repository, which uses the ${extension} extension`;
+  return { code: "git_too_old", message, remedy: "upgrade git" };
 }

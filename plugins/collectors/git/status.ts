@@ -6,13 +6,15 @@ import { allSubmodules } from "./submodules.js";
 /** The parsed output of `git status`. */
 export interface Status {
   branch: string | null;
+  /** The commit that the files were compared with. */
+  commit: string | null;
   /** Undefined unless the branch has an upstream that still exists. */
   distance: Distance | undefined;
   staged: number;
   modified: number;
   untracked: number;
-  /** The untracked entries that are folders, each ending in a slash. */
-  untrackedFolders: string[];
+  /** The paths of the modified and the untracked entries. An untracked folder ends in a slash. */
+  paths: string[];
   conflicted: number;
   /** How many modified files may only look modified, because their filter was turned off. */
   unverified: number;
@@ -34,7 +36,8 @@ export function readStatus(repo: Repository): Promise<Status> {
   return perCheckout(repo, "status", () => runStatus(repo));
 }
 
-async function runStatus(repo: Repository): Promise<Status> {
+/** Asks git anew. */
+export async function runStatus(repo: Repository): Promise<Status> {
   await watchWorktree(repo);
   const hasSubmodules = (await readGitFile(repo, repo.top, ".gitmodules")) !== undefined;
   const guard = repo.workspace.trusted ? UNGUARDED : await guardAll(repo, hasSubmodules);
@@ -79,20 +82,23 @@ function parseStatus(output: string): {
   const headers = new Map<string, string>();
   const counts = { staged: 0, modified: 0, untracked: 0, conflicted: 0 };
   const edited: string[] = [];
-  const untrackedFolders: string[] = [];
+  const paths: string[] = [];
   const entries = output.split("\0").values();
   for (const entry of entries) {
     const [kind, , index, worktree] = entry;
     if (kind === "?") {
       counts.untracked++;
-      if (entry.endsWith("/")) untrackedFolders.push(entry.slice(2));
+      paths.push(entry.slice(2));
     } else if (kind === "u") counts.conflicted++;
     else if (kind === "#") {
       const space = entry.indexOf(" ", 2);
       headers.set(entry.slice(2, space), entry.slice(space + 1));
     } else if (kind === "1" || kind === "2") {
       if (index !== ".") counts.staged++;
-      if (worktree !== ".") counts.modified++;
+      if (worktree !== ".") {
+        counts.modified++;
+        paths.push(pathOf(entry));
+      }
       if (worktree === "M") edited.push(entry);
       // The entry after a rename is the old path.
       if (kind === "2") entries.next();
@@ -105,11 +111,20 @@ function parseStatus(output: string): {
   const [, ahead, behind] = /^\+(\d+) -(\d+)$/.exec(headers.get("branch.ab") ?? "") ?? [];
   const status = {
     branch: branch === "(detached)" ? null : branch,
+    commit: commit === "(initial)" ? null : commit,
     distance: ahead === undefined ? undefined : { ahead: Number(ahead), behind: Number(behind) },
     ...counts,
-    untrackedFolders,
+    paths,
   };
   return { status, edited };
+}
+
+/** The path in the entry of a changed or renamed file. */
+function pathOf(entry: string): string {
+  return entry
+    .split(" ")
+    .slice(entry.startsWith("1") ? 8 : 9)
+    .join(" ");
 }
 
 async function countUnverified(
@@ -118,13 +133,7 @@ async function countUnverified(
   { names }: FilterGuard,
 ): Promise<number> {
   if (names.size === 0 || edited.length === 0) return 0;
-  const paths = edited.map((entry) =>
-    entry
-      .split(" ")
-      .slice(entry.startsWith("1") ? 8 : 9)
-      .join(" "),
-  );
-  const stdin = paths.map((path) => `${path}\0`).join("");
+  const stdin = edited.map((entry) => `${pathOf(entry)}\0`).join("");
   const attributes = (await git(repo, ["check-attr", "--stdin", "-z", "filter"], { stdin })).split(
     "\0",
   );

@@ -1,16 +1,28 @@
 // Which of the entries of `git status` are work that nobody has committed.
 import { posix } from "node:path";
-import { perCheckout, repositoryAt, git, type Repository } from "./repository.js";
+import { perCheckout, readGitFile, repositoryAt, git, type Repository } from "./repository.js";
+import { failureError, type Awaitable } from "fleetmeta/plugin";
+import { readOperation } from "./head.js";
+import { followRef, isObjectId } from "./refs.js";
 import { needsTrust } from "./programs.js";
-import { readStatus, type Status } from "./status.js";
+import { readStatus, runStatus, type Status } from "./status.js";
 
 /** More untracked folders than this are taken for work, without looking inside. */
 const MAX_FOLDERS = 500;
+/** After this long without progress, git is taken to have stopped. */
+const MAX_WORK_MINUTES = 10;
+const OPERATION_FILES =
+  "rebase-merge rebase-apply sequencer MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD".split(" ");
+
+/** Given a folder and a file, succeeds if none of the paths on its input is older than that file. */
+const NONE_OLDER = `cd "$1" && xargs -0 sh -c '
+  for path do [ -e "$path" ] && [ "$0" -nt "$path" ] && exit 1; done; exit 0' "$2"`;
 
 /** Throws if git could not read part of the working tree. */
 export function requireComplete(status: Status): Status {
   if (status.unreadable === undefined) return status;
-  throw new Error(`git may not read ${status.unreadable}; mend its permissions, or ignore it`);
+  const message = `git may not read ${status.unreadable}`;
+  throw failureError({ code: "unreadable", message, remedy: "mend its permissions, or ignore it" });
 }
 
 /** Throws if a file may only look modified, because its filter was turned off. */
@@ -19,7 +31,7 @@ export function requireVerified(status: Status): Status {
   throw needsTrust("unknown without a filter that only this repository defines");
 }
 
-export function isDirty(status: Status): boolean {
+function isDirty(status: Status): boolean {
   const { staged, modified, untracked, conflicted, unverified } = status;
   return (
     staged + untracked + conflicted + modified > unverified ||
@@ -27,12 +39,60 @@ export function isDirty(status: Status): boolean {
   );
 }
 
-/** Like {@link isDirty}, but other worktrees that are nested in this one do not count. */
-export async function hasOwnChanges(repo: Repository): Promise<boolean> {
+/** Whether anything is uncommitted. The files that a pull or a checkout is still writing are not. */
+export function hasChanges(repo: Repository): Promise<boolean> {
+  return isSettledAnd(repo, isDirty);
+}
+
+/** Like {@link hasChanges}, but other worktrees that are nested in this one do not count. */
+export function hasOwnChanges(repo: Repository): Promise<boolean> {
+  return isSettledAnd(repo, async (status) => {
+    const folders = status.paths.filter((path) => path.endsWith("/"));
+    if (isDirty({ ...status, untracked: status.untracked - folders.length })) return true;
+    return folders.length > 0 && !(await onlyHoldsWorktrees(repo, folders));
+  });
+}
+
+/** A checkout locks the index, writes the files, replaces the index, and only then moves HEAD. */
+async function isSettledAnd(repo: Repository, holds: (status: Status) => Awaitable<boolean>) {
   const status = await readStatus(repo);
-  const { untracked, untrackedFolders } = status;
-  if (isDirty({ ...status, untracked: untracked - untrackedFolders.length })) return true;
-  return untrackedFolders.length > 0 && !(await onlyHoldsWorktrees(repo, untrackedFolders));
+  if (!(await holds(status))) return false;
+  // The lock is empty until the end, unlike that of a commit which waits for its editor or hooks.
+  const lock = await readGitFile(repo, repo.gitDir, "index.lock").catch(() => undefined);
+  if (lock === "" && (await isBeingCheckedOut(repo, status))) return false;
+  const { value: commit = "" } = await followRef(repo, "HEAD");
+  const hasMoved = isObjectId(commit) && commit !== status.commit;
+  return hasMoved ? holds(await runStatus(repo)) : true;
+}
+
+async function isBeingCheckedOut(repo: Repository, { staged, conflicted, paths }: Status) {
+  if (staged + conflicted > 0 || !(await isGitAtWork(repo, ["index.lock"]))) return false;
+  const args = ["-c", NONE_OLDER, "sh", repo.top, `${repo.gitDir}/index.lock`];
+  const stdin = paths.map((path) => `${path}\0`).join("");
+  return (await repo.workspace.exec("sh", args, { stdin })).exitCode === 0;
+}
+
+/** Whether git is still carrying out the operation that is under way, such as the rebase of a pull. */
+export async function isOperationRunning(repo: Repository): Promise<boolean> {
+  const operation = await readOperation(repo);
+  return operation !== null && operation !== "bisect" && isGitAtWork(repo, OPERATION_FILES);
+}
+
+/**
+ * Whether git runs in the checkout, and has lately written one of these files of its git folder. A
+ * crash leaves the files behind, and an editor or a pager keeps a git running, so it takes both.
+ */
+async function isGitAtWork({ workspace, gitDir }: Repository, names: string[]): Promise<boolean> {
+  const files = names.map((name) => `${gitDir}/${name}`);
+  const recent = await workspace.exec("find", [
+    ...files,
+    "-prune",
+    "-mmin",
+    `-${MAX_WORK_MINUTES}`,
+  ]);
+  if (recent.stdout === "") return false;
+  const processes = await workspace.processes().catch(() => []);
+  return processes.some(({ program }) => program === "git");
 }
 
 /** Whether these untracked folders hold nothing but linked worktrees. */

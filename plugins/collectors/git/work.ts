@@ -4,13 +4,7 @@ import { isLongLivedBranch } from "fleetmeta/plugin";
 import { readBase, type Base } from "./base.js";
 import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
-import {
-  compare,
-  countUnpushed,
-  IncompleteCloneError,
-  sharedRef,
-  shallowCommits,
-} from "./history.js";
+import { compare, countUnpushed, isIncompleteClone, sharedRef, shallowCommits } from "./history.js";
 import { isIntegratedIn, wasCopied } from "./integrated.js";
 import { readBookmarks } from "./published.js";
 import {
@@ -165,7 +159,7 @@ function reached(repo: Repository, base: Base): Promise<boolean> {
 /** Work that a shallow or partial clone cannot compare is not merged. */
 function unlessIncomplete(comparison: Promise<boolean>): Promise<boolean> {
   return comparison.catch((error: unknown) => {
-    if (error instanceof IncompleteCloneError) return false;
+    if (isIncompleteClone(error)) return false;
     throw error;
   });
 }

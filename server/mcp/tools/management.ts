@@ -74,6 +74,25 @@ function transitionTool(transition: Transition, title: string, description: stri
   });
 }
 
+const deleteAgent = defineTool({
+  name: "delete_agent",
+  title: "Delete an agent",
+  description:
+    "Deletes an agent and its workspace for good. It refuses, and says why, if the workspace holds " +
+    "work that exists nowhere else or cannot be checked, as when it is stopped.",
+  effect: "destroys",
+  input: z.object({
+    ...exactName,
+    force: z
+      .boolean()
+      .optional()
+      .describe("Deletes it unchecked, with any work that is not pushed"),
+  }),
+  output: transitionShape,
+  run: ({ force, ...named }, { operations, signal }) =>
+    operations.transition({ name: requireNamed(named), transition: "delete", force }, { signal }),
+});
+
 export const managementTools: readonly Tool[] = [
   listProjects,
   listRoles,
@@ -94,10 +113,5 @@ export const managementTools: readonly Tool[] = [
     "Stops an agent's workspace and starts it again, which ends whatever runs there. The agent " +
       "may be given its first prompt again.",
   ),
-  transitionTool(
-    "delete",
-    "Delete an agent",
-    "Deletes an agent and its workspace for good, with any work that is not pushed. " +
-      "show_agent's git_dirty and git_unpushed say whether there is some.",
-  ),
+  deleteAgent,
 ];

@@ -35,7 +35,7 @@ export async function liveOneLife({ url, env, project, pause }) {
       taken: await management.create(agent, signal).catch(({ message }) => message),
       restarted: await management.transition(NAME, "restart", signal),
       runningAgain: await until(isUp),
-      deleted: await management.transition(NAME, "delete", signal),
+      deleted: await management.transition(NAME, "delete", signal, { force: true }),
       gone: await until((row) => !row),
     };
   } finally {

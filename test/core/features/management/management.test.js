@@ -14,7 +14,8 @@ async function managing(t, entriesOf = (entry) => [entry]) {
   const workspaces = entriesOf({ ...coder.entry, manage: true }, box);
   const host = await box.host({ config: { workspaces }, env: coder.env });
   const { management } = internalsOf(host);
-  const act = (name, transition) => management.transition(name, transition, signal);
+  const act = (name, transition, force = true) =>
+    management.transition(name, transition, signal, { force });
   return { coder, model: coder.model, management, act };
 }
 

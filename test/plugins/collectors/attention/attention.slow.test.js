@@ -269,7 +269,7 @@ test("a source's failed or live agent decides the verdict and keeps the worktree
   t.deepEqual(
     rows.agents.map(({ metadata }) => Object.values(metadata)),
     [
-      ["failed", "The agent failed; look into it, and resume it", true],
+      ["failed", "The agent failed; look into it, and resume it", false],
       [null, null, false],
       ["needs_input", "The agent is waiting; answer it", false],
     ],

@@ -4,7 +4,10 @@ import {
   decide,
   explain,
 } from "../../../../dist/plugins/collectors/attention/decide.js";
-import { isSafeToRemove } from "../../../../dist/plugins/collectors/attention/safe-to-remove.js";
+import {
+  isSafeToRemove,
+  keepReasons,
+} from "../../../../dist/plugins/collectors/attention/removal.js";
 import { test } from "../../../support/test.js";
 
 const failure = { code: "timeout", message: "no answer" };
@@ -29,7 +32,11 @@ const VALUES = {
   git_published: [true, false],
   git_linked: [true, false],
   git_locked: [false, true],
-  git_hidden_work: [false, true],
+  git_hidden_work: [[], ["It has stashed work"]],
+  is_new: [false, true],
+  processes: [[], [{ pid: 1, program: "vite" }]],
+  only_copies: [[], [".env"]],
+  links: [[], ["/other/node_modules"]],
   folder_shared: [false, true],
   head_contains_commit: [false, true, null],
   change_committed_base_conflicts: [null, CONFLICTS],
@@ -210,11 +217,16 @@ test("only a finished, clean, unlocked and unused worktree is safe to remove", a
     "git_operation",
     "git_hidden_work",
     "folder_shared",
+    "processes",
+    "only_copies",
+    "links",
   ]) {
     t.false(await isSafe({ ...done, [name]: VALUES[name][1] }), name);
+    t.false(await isSafe({ ...done, [name]: FAILED }), name);
   }
   const expired = { status: "unknown", reportedAt: "then" };
-  for (const agent of [BUSY, { status: "waiting" }, { ...IDLE, live: true }, expired]) {
+  const flagged = ["live", "failed", "unreadable"].map((flag) => ({ ...IDLE, [flag]: true }));
+  for (const agent of [BUSY, { status: "waiting" }, ...flagged, expired]) {
     t.false(await isSafe(done, agent), JSON.stringify(agent));
   }
 });
@@ -252,7 +264,9 @@ test("no mix of failed, stale or missing facts gives a green answer that the tru
       met[attention]++;
       if ((await judge(facts, agent)).attention !== attention) return false;
     }
-    if (!(await isSafe(seen, agent))) return true;
+    const reasons = await keepReasons(agent, async (name) => seen[name]);
+    if (!(await isSafe(seen, agent))) return reasons.length > 0;
+    if (reasons.length > 0) return false;
     met.safe++;
     return isSafe(facts, agent);
   });

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { test } from "../../../support/test.js";
-import { fleet } from "./support.js";
+import { ANY_AGE, fleet } from "./support.js";
 
 const NAMES = ["red", "green", "blue"];
 const STEPS_PER_SEED = 80;
@@ -44,7 +44,7 @@ for (const seed of [1, 2, 3]) {
   test(`safe_to_remove is never true over work that exists nowhere else (seed ${seed})`, async (t) => {
     const box = fleet(t);
     for (const name of NAMES) box.branch(name);
-    const host = await box.host({ paths: ["app"] });
+    const host = await box.host({ paths: ["app"], config: { plugins: ANY_AGE } });
     const gitIn =
       (folder) =>
       (...args) => {

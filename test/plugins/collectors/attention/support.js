@@ -3,13 +3,17 @@ import { cloned } from "../../../support/git.js";
 
 export const FIELDS = ["attention", "attention_reason", "safe_to_remove"];
 
+/** Lets a worktree without work go, although a test has only just made it. */
+export const ANY_AGE = { attention: { keep_new_for: 0 } };
+
 /** A sandbox from `cloned`, with the steps of a branch's life and a way to judge its fleet. */
 export function fleet(t) {
   const box = cloned(t);
 
   /** Each workspace's values by name, from a new host. */
-  async function judge({ path = "app", fields = FIELDS, ...options } = {}) {
-    const host = await box.host({ paths: [path], ...options });
+  async function judge({ path = "app", fields = FIELDS, config, ...options } = {}) {
+    const plugins = { ...ANY_AGE, ...config?.plugins };
+    const host = await box.host({ paths: [path], config: { ...config, plugins }, ...options });
     const { agents } = await host.listAgents({ fields });
     await host.dispose();
     return Object.fromEntries(agents.map((row) => [row.name, { ...row.metadata, ...row.errors }]));

@@ -245,3 +245,17 @@ test("commits that a rebase threw away are not integrated, and those that it car
   await box.expect("feat", { integrated: true });
   await box.expect("dropped", { integrated: false });
 });
+
+test("an old master is not taken for the default branch once develop has outgrown it", async (t) => {
+  const box = cloned(t);
+  box.git("app", "push", "origin", "main:master", "main:develop");
+  box.git("origin.git", "symbolic-ref", "HEAD", "refs/heads/develop");
+  box.git("app", "push", "origin", ":main");
+  box.git("app", "remote", "set-head", "origin", "--delete");
+  await box.expect("app", { base: "origin/master" });
+  box.commit("app", { b: "" });
+  box.git("app", "push", "origin", "main:develop");
+  t.regex((await box.read("app", ["base"])).base.error, /git remote set-head origin --auto$/);
+  box.git("app", "remote", "set-head", "origin", "--auto");
+  await box.expect("app", { base: "origin/develop" });
+});

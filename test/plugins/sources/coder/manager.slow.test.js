@@ -18,7 +18,7 @@ async function managed(t) {
     create: (agent) =>
       management.create({ name: "a", project: "App", spec: "Go", ...agent }, signal),
     act: async (transition, own = signal) =>
-      (await management.transition("a", transition, own)).message,
+      (await management.transition("a", transition, own, { force: true })).message,
     posts: () => coder.requests.filter((line) => line.startsWith("POST")).length,
   };
 }

@@ -68,7 +68,10 @@ test("a client creates, lists, restarts, stops, starts and deletes an agent", as
   await call("start_agent", { agent_name });
   await until(isUp);
   await t.throwsAsync(call("delete_agent", { agent_name: "FIX-LOGIN" }), { message: /exact name/ });
-  await call("delete_agent", { agent_name });
+  await t.throwsAsync(call("delete_agent", { agent_name }), {
+    message: /cannot be checked.*force: true/,
+  });
+  await call("delete_agent", { agent_name, force: true });
   await until((row) => !row);
   t.deepEqual(
     [...coder.model.builds.values()].map(({ transition }) => transition),

@@ -1,0 +1,158 @@
+// What git does not track, and `git worktree remove` deletes or breaks without a word.
+import { posix } from "node:path";
+import { outputOf, type ExecResult, type Workspace } from "fleetmeta/plugin";
+
+/** Names of folders that hold installed packages, build output or a tool's cache. */
+const OUTPUT_FOLDERS = `node_modules bower_components .pnpm-store vendor Pods .venv venv
+  dist build target obj _build .build DerivedData .next .nuxt .svelte-kit .astro .output .docusaurus
+  .cache .turbo .vite .parcel-cache .angular .gradle .dart_tool .zig-cache zig-out .task
+  __pycache__ .mypy_cache .pytest_cache .ruff_cache .tox .nox coverage htmlcov .nyc_output`.split(
+  /\s+/,
+);
+
+/** Other output, as patterns of `.gitignore`. */
+const OUTPUT_FILES =
+  `*.o *.obj *.class *.pyc *.egg-info/ *.tsbuildinfo .eslintcache .coverage .DS_Store
+  next-env.d.ts .pnp.* **/.yarn/cache/ **/.yarn/unplugged/ **/.yarn/install-state.gz **/.husky/_/`.split(
+    /\s+/,
+  );
+
+const PLACEHOLDER = /\/\.(gitkeep|keep|gitignore)$/;
+const MAX_OUTPUT = 256 * 1024 * 1024;
+
+/**
+ * Given a checkout and the one that stays, prints the first three of the files on its input that hold
+ * something and have no copy. A link from the other checkout to the file itself is no copy.
+ */
+const WITHOUT_COPY = `cd "$1" && xargs -0 sh -c '
+  other=$1 found=; shift
+  for path do
+    file=./$path copy=$other/$path
+    if [ -h "$file" ] || { [ -f "$file" ] && [ ! -s "$file" ]; }; then continue; fi
+    if [ -n "$other" ] && cmp -s "$file" "$copy"; then
+      [ "$file" -ef "$copy" ] && [ -z "$(find "$file" -links +1)" ] || continue
+    fi
+    printf "%s\\0" "$path"
+    found=$found.; [ "$found" != ... ] || break
+  done' sh "$2"`;
+
+/**
+ * Prints each link, its target, and the real folder that it leads to, if any. It skips the many links
+ * that a package manager makes within one `node_modules`.
+ */
+const DESCRIBE_LINKS = `for link do
+  real=; cd -P "$link" 2>/dev/null && real=$PWD
+  case $real in "\${link%%/./*}"/node_modules/*) continue ;; esac
+  printf '%s\\0%s\\0%s\\0' "$link" "$(readlink "$link")" "$real"
+done`;
+
+/** A linked package lies directly in `node_modules`, or in a scope there. */
+const NOT_SEARCHED = [
+  ...["*/node_modules/[!@]*", "*/node_modules/@*/*"].map((path) => ["-path", path]),
+  ...[".git", ...OUTPUT_FOLDERS.filter((name) => name !== "node_modules")].map((name) => [
+    "-name",
+    name,
+  ]),
+].flatMap((test, index) => (index === 0 ? test : ["-o", ...test]));
+
+interface Folders {
+  top: string;
+  common_dir: string;
+}
+
+interface Worktree {
+  path: string;
+  lasting: boolean;
+}
+
+const gitField = <T>(workspace: Workspace, name: string) =>
+  workspace.field(name, { from: "git" }) as Promise<T>;
+
+/** Up to three ignored files that are not disposable, and that the main checkout has no copy of. */
+export async function onlyCopies(workspace: Workspace, disposable: readonly string[]) {
+  // Ignored folders are not watched.
+  workspace.expireAt(0);
+  const patterns = [
+    ...OUTPUT_FOLDERS.map((name) => `${name}/`),
+    ...OUTPUT_FILES,
+    ...sourceFolders(await listFiles(workspace, [])).map(
+      (folder) => `!/${folder.replace(/[*?[\\]/g, "\\$&")}`,
+    ),
+    ...disposable,
+  ];
+  const others = await listFiles(workspace, [
+    "--others",
+    ...patterns.map((it) => `--exclude=${it}`),
+  ]);
+  if (others.length === 0) return [];
+
+  const [untracked, { top }, worktrees] = await Promise.all([
+    listFiles(workspace, ["--others", "--exclude-standard"]).then((paths) => new Set(paths)),
+    gitField<Folders>(workspace, "git_folders"),
+    gitField<Worktree[]>(workspace, "git_worktrees"),
+  ]);
+  // A folder is listed only if it is another repository, which is a reason of its own.
+  const ignored = others.filter((path) => !untracked.has(path) && !path.endsWith("/"));
+  if (ignored.length === 0) return [];
+  const other = worktrees.find(({ lasting, path }) => lasting && path !== top)?.path ?? "";
+  const stdin = ignored.map((path) => `${path}\0`).join("");
+  const unique = await workspace.exec("sh", ["-c", WITHOUT_COPY, "sh", top, other], { stdin });
+  return entriesOf(unique).slice(0, 3);
+}
+
+/** The folders that are named like build output, but hold tracked files. Each ends in a slash. */
+function sourceFolders(tracked: readonly string[]): string[] {
+  const folders = new Set(
+    tracked.filter((path) => !PLACEHOLDER.test(path)).map((path) => posix.dirname(path)),
+  );
+  for (const folder of folders) folders.add(posix.dirname(folder));
+  return [...folders]
+    .filter((it) => OUTPUT_FOLDERS.includes(posix.basename(it)))
+    .map((it) => `${it}/`);
+}
+
+async function listFiles(workspace: Workspace, options: string[]): Promise<string[]> {
+  const command = await gitField<{ args: string[]; env: Record<string, string | null> }>(
+    workspace,
+    "git_command",
+  );
+  const env = Object.fromEntries(
+    Object.entries(command.env).map(([name, value]) => [name, value ?? undefined]),
+  );
+  const args = [...command.args, "ls-files", "-z", ...options];
+  return entriesOf(await workspace.exec("git", args, { env, brief: true, maxOutput: MAX_OUTPUT }));
+}
+
+function entriesOf(result: ExecResult): string[] {
+  return (result.exitCode === 0 ? result.stdout : outputOf(result)).split("\0").filter(Boolean);
+}
+
+/** The symbolic links in the repository's other checkouts that would break without this one. */
+export async function linksInto(workspace: Workspace): Promise<string[]> {
+  const { top, common_dir } = await gitField<Folders>(workspace, "git_folders");
+  const links = await workspace.share(`links of ${common_dir}`, () => findLinks(workspace), {
+    across: "machine",
+  });
+  const isInside = (path: string) => `${path}/`.startsWith(`${top}/`);
+  const found = links.filter(({ path, targets }) => !isInside(path) && targets.some(isInside));
+  return [...new Set(found.map(({ path }) => path))];
+}
+
+async function findLinks(workspace: Workspace) {
+  const worktrees = await gitField<Worktree[]>(workspace, "git_worktrees");
+  // The dot keeps a worktree that is itself named like build output from being skipped.
+  const args = [
+    ...worktrees.map(({ path }) => `${path}/.`),
+    ...["-type", "l", "-exec", "sh", "-c", DESCRIBE_LINKS, "sh", "{}", "+"],
+    ...["-o", "(", ...NOT_SEARCHED, ")", "-prune"],
+  ];
+  const result = await workspace.exec("find", args, { maxOutput: MAX_OUTPUT });
+  // It exits 1 for a worktree whose folder is gone, having searched the others.
+  if (result.exitCode > 1) outputOf(result);
+  return [...result.stdout.matchAll(/([^\0]*)\0([^\0]*)\0([^\0]*)\0/g)].map(
+    ([, link = "", target = "", real = ""]) => ({
+      path: posix.normalize(link),
+      targets: [posix.resolve(link, "..", target), real],
+    }),
+  );
+}
