@@ -1,9 +1,16 @@
-import { outputOf, type ExecResult, type Located, type Workspace } from "fleetmeta/plugin";
+import {
+  failureError,
+  outputOf,
+  type ExecResult,
+  type Located,
+  type Workspace,
+} from "fleetmeta/plugin";
 import { execIfUnchanged } from "./approved.js";
 import type { CallTree } from "./call-tree.js";
 import { taskfileErrorIn } from "./errors.js";
 import type { SourceFile } from "./find.js";
 import type { Inputs } from "./inputs.js";
+import { commandsIn } from "./steps.js";
 import { notInstalled, tooOld } from "./version.js";
 
 /** Each flag overrides a setting in a Taskfile, `.taskrc.yml` or variable that would change the output. */
@@ -43,6 +50,11 @@ const TASK_FAILED = "task: Failed to run task";
 const REPEATED_EXIT = new RegExp(`(${TASK_FAILED} ".*?": )+(exit status \\d+$)?`, "gm");
 const UNSUPPORTED_FLAG = /^unknown flag: |can't set both --dir and --taskfile/m;
 
+const LOSES_EXIT_CODES = /(?<!\|)\|(?!\|)|\$\((?!\()|`|&&.*\|\||\bif /;
+const NOT_FOUND = /executable file not found in \$PATH/;
+const COMPLAINT = /^(fatal|error)\b|: (No such file or directory|Permission denied)$/i;
+const REMARK = /^\s*$|^task: |\b(warn(ing)?|hint|notice)\b/i;
+
 /** What is needed to run the tasks of one workspace. */
 export interface TaskContext {
   workspace: Workspace;
@@ -66,12 +78,37 @@ export async function runTask(
 ): Promise<string> {
   const has = (key: "preconditions" | "sources" | "status") =>
     !calls.complete || calls.tasks.some(({ body }) => body[key]?.length);
-  if (!has("sources") && !has("status")) return callTask(context, [name]);
-  if (has("preconditions")) await callTask(context, ["--dry", name]);
-  return callTask(context, ["--force-all", name], FORCE_ENV);
+  const force = has("sources") || has("status");
+  if (force && has("preconditions")) outputOf(await callTask(context, ["--dry", name]));
+  const result = await (force
+    ? callTask(context, ["--force-all", name], FORCE_ENV)
+    : callTask(context, [name]));
+  const output = outputOf(result);
+  rejectHiddenFailure(result, calls.tasks.flatMap(({ body }) => commandsIn(body)).join("\n"));
+  return output;
 }
 
-async function callTask(context: TaskContext, args: string[], extraEnv = {}): Promise<string> {
+/**
+ * Task runs the commands itself, and forgets the exit code of one that comes before a `|` or `&&`,
+ * or in a `$(…)`. What such a command wrote to stderr is the only sign that it failed.
+ */
+function rejectHiddenFailure({ stdout, stderr }: ExecResult, commands: string): void {
+  if (!LOSES_EXIT_CODES.test(commands)) return;
+  const isEmpty = /^\s*0?\s*$/.test(stdout);
+  const isFailure = (line: string) =>
+    commands.includes(">&2")
+      ? NOT_FOUND.test(line)
+      : NOT_FOUND.test(line) || COMPLAINT.test(line) || (isEmpty && !REMARK.test(line));
+  const cause = stderr.split("\n").find(isFailure);
+  if (cause === undefined) return;
+  throw failureError({
+    code: "failed",
+    message: `a command of the task failed: ${cause.trim()}`,
+    remedy: "if that is expected, add 2>/dev/null to it",
+  });
+}
+
+async function callTask(context: TaskContext, args: string[], extraEnv = {}): Promise<ExecResult> {
   const { workspace, program, taskfile, inputs } = context;
   // Task expands the ~ on the workspace's machine, and creates the folder only if it needs to write.
   const env = { ...ENV, ...extraEnv, TASK_TEMP_DIR: `~/.cache/fleetmeta/task/${workspace.id}` };
@@ -88,7 +125,7 @@ async function callTask(context: TaskContext, args: string[], extraEnv = {}): Pr
   if (result.exitCode !== 0 && !result.stderr.includes(TASK_FAILED)) {
     await throwStartupError(context, result);
   }
-  return outputOf({ ...result, stderr: result.stderr.replace(REPEATED_EXIT, "") });
+  return { ...result, stderr: result.stderr.replace(REPEATED_EXIT, "") };
 }
 
 /**

@@ -1,6 +1,5 @@
 import {
   fingerprintFiles,
-  outputOf,
   parseOutput,
   type Field,
   type Fields,
@@ -10,7 +9,7 @@ import {
 import { namesUsedBy, type Command, type Section } from "./commands.js";
 import { FIELDS, type FieldSpec, type VariableSpec } from "./schema.js";
 import { optionalFieldsOf, type Scope } from "./scope.js";
-import { toScript } from "./script.js";
+import { runScript, toScript } from "./script.js";
 
 const DEFAULT_TTL = 60;
 
@@ -62,8 +61,8 @@ async function fingerprintOf(workspace: Workspace, watch: true | string[]): Prom
 
 async function run(command: Command, context: Context): Promise<string> {
   const values = await readAll(namesUsedBy(command), (name) => valueOf(name, command, context));
-  const { text, stdin } = toScript(command.template.evaluate((name) => values.get(name)));
-  return outputOf(await context.workspace.exec("/bin/sh", ["-c", text, "sh"], { stdin }));
+  const segments = command.template.evaluate((name) => values.get(name));
+  return runScript(context.workspace, toScript(segments));
 }
 
 /** A variable takes precedence over a field of the same name. */

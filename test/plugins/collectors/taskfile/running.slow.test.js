@@ -42,6 +42,28 @@ test("untyped output is JSON only where that loses nothing", (t) => {
   );
 });
 
+withTask("a failure that Task's shell would hide is the field's error", async (t) => {
+  const broken = "git --git-dir=nowhere ls-files";
+  const { data } = await metadata(
+    only({
+      piped: field(`${broken} | wc -l`),
+      tested: field(`test -z "$(${broken})" && echo clean || echo dirty`),
+      other_words: field("sort --no-such-flag | wc -l"),
+      missing: field("no-such-program >&2 && echo true || echo false"),
+      cut_off: field("yes | head -1"),
+      no_match: field("echo a | grep x | wc -l"),
+      noisy: field("sh -c 'echo error: no; exit 1' >&2 && echo true || echo false"),
+      silenced: field("ls *.md 2>/dev/null | wc -l"),
+      bash: field("#!/bin/bash\n[[ -f Taskfile.yml ]] && echo true || echo false"),
+    }),
+  );
+  t.regex(data.piped.error, /^a command of the task failed: fatal: not a git repository/);
+  t.is(data.tested.error, data.piped.error);
+  t.regex(data.other_words.error, /no-such-flag/);
+  t.regex(data.missing.error, /no-such-program/);
+  t.like(valuesOf({ data }), { cut_off: "y", no_match: 0, noisy: false, silenced: 0, bash: true });
+});
+
 withTask("a declared type is enforced", async (t) => {
   const state = { type: "enum", values: ["on", "off"] };
   const { data } = await metadata(

@@ -36,6 +36,9 @@ const QUOTINGS = {
   "after a here-document with apostrophes": ": <<-'A' <<B\n\tit's\n\tA\n'@'\"\nB\nprintf %s '<@>'",
   "after arithmetic": ": $(( (1 << 2) + (3) ))\nprintf %s '<@>'",
   "in a case in a substitution": `printf %s "$(case a in a) printf %s '<@>';; esac)"`,
+  "before a pipe": "printf %s '<@>' | cat",
+  "in a here-document before a pipe": "cat <<EOF | cat\n<@>\nEOF",
+  "in escaped backticks": "v=`printf %s '<@>'\\`:\\``; printf %s \"$v\"",
   "through echo": "echo -n '<'@'>'",
 };
 
@@ -81,6 +84,11 @@ test("a value is refused where it could not stay data", (t) => {
     "cat <<\\EOF\n@\nEOF": /quoted here-document/,
     "cat <<@\n": /delimiter/,
     "echo \\@": /straight after \\/,
+    "[[ @ -gt 1 ]]": /bash's arithmetic/,
+    "(( @ ))": /bash's arithmetic/,
+    "for ((i = @; ; )); do :; done": /bash's arithmetic/,
+    "echo ${a[@]}": /bash's arithmetic/,
+    "echo ${a:@}": /bash's arithmetic/,
     'echo "$@"': /straight after \$/,
   };
   for (const [text, message] of Object.entries(refusals)) {
