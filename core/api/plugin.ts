@@ -73,6 +73,17 @@ export interface Plugin<Config = unknown> {
   config?: Schema<Config>;
   /** Top-level keys that it adds to the operator's files, read through `host.settings`. */
   settings?: Readonly<Record<string, Schema>>;
+  /**
+   * All that it takes from the environment, through the programs that it runs too. A command uses a
+   * running server only where the two agree on these or, without this key, on every variable.
+   * Since fleetmeta 0.3.
+   */
+  reads?: {
+    /** Names in any letter case, where `*` stands for any text, as in `GH_*`. */
+    variables?: readonly string[];
+    /** Programs that it finds on the `PATH`. */
+    programs?: readonly string[];
+  };
   /** Runs once per host. */
   setup(config: Config, host: PluginHost): Awaitable<Contributions>;
 }

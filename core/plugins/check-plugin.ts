@@ -49,6 +49,9 @@ const pluginSchema = withoutTypos("plugin", {
   setup: aFunction,
 });
 
+const names = expect.list(expect.string()).optional();
+const readsSchema = withoutTypos("plugin.reads", { variables: names, programs: names }).optional();
+
 const collectorSchema = withoutTypos("collector", {
   layer: expect.oneOf(FIELD_LAYERS).optional(),
   names: expect.list(expect.string()).optional(),
@@ -140,6 +143,7 @@ export async function checkPlugin(value: unknown): Promise<Plugin> {
   }
   if (isVersionRange(value.requires)) (await import("./requires.js")).checkRequires(value.requires);
   parseResult(pluginSchema, value, "plugin");
+  parseResult(readsSchema, value.reads, "plugin.reads");
   return value as unknown as Plugin;
 }
 

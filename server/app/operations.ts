@@ -2,6 +2,7 @@
 // table gives an operation its type, its call over the socket, and its parameters in every door.
 import type { NewAgent, Transition } from "../../core/api/index.js";
 import type { Service } from "../../core/base/di.js";
+import type { Variables } from "../../core/base/environment.js";
 import type { ExpressionQuery } from "../../core/features/content/content.js";
 import type { ContentQuery } from "../../core/features/content/render-sessions.js";
 import type { AgentReadOptions } from "../../core/features/diagnostics/agent-reader.js";
@@ -373,6 +374,10 @@ const OPERATIONS = {
     const manageable = entries.some(({ source }) => source.manage !== undefined);
     return { cwd: definition.cwd, configured, manageable };
   }),
+  /** Which of these variables a service needs, for commands that have them to use it. */
+  serviceVariables: operation({}, async ({ runtime }, env: Variables) =>
+    (await import("./variables.js")).serviceVariables(env, runtime.get(Registry)),
+  ),
   /** Unless workspaces are configured, replaces the fleet with those around an MCP client's roots. */
   useRoots: operation({}, ({ runtime }, roots: readonly string[]) =>
     runtime.get(WorkspaceIndex).useRoots(roots),

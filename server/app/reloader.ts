@@ -11,7 +11,7 @@ const SETTLE_MS = 100;
 /** Prepares a front door for a new app, and gives the step that switches to it. It may throw. */
 type Prepare = (app: LocalApp) => () => void;
 
-/** Replaces a server's app when its configuration changes. A broken one leaves the old app running. */
+/** Replaces a long-lived app when its configuration changes. A broken one leaves the old app running. */
 export class Reloader {
   private readonly doors: Prepare[] = [];
   private reloading = Promise.resolve();

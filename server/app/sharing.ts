@@ -53,10 +53,12 @@ function checkClient(
   const changedPlugin = findChangedPlugin();
   if (changedPlugin) throw new Error(`${changedPlugin} has changed; restart the server`);
 
+  const registry = runtime.get(Registry);
   const { cwd, paths = [] } = client;
-  const { forBuiltIns, forOthers } = compareVariables(
+  const { declared, any } = compareVariables(
     client.env,
     runtime.get(Environment).variables,
+    registry,
     {
       configuration: settings.files.map(({ text }) => text).join("\n"),
       connects:
@@ -64,14 +66,16 @@ function checkClient(
         runtime.get(WorkspaceIndex).entries.some((entry) => !entry.listsFolders),
     },
   );
-  if (forBuiltIns) throw new Error(`${forBuiltIns} differs in the server`);
-  const thirdParty = runtime.get(Registry).plugins.find(({ origin }) => origin !== "built-in");
-  if (forOthers && thirdParty) {
+  if (declared) throw new Error(`${declared} differs in the server`);
+  const undeclared = registry.plugins.find(
+    ({ origin, plugin }) => origin !== "built-in" && !plugin.reads,
+  );
+  if (any && undeclared) {
     throw new Error(
-      `${forOthers} differs in the server, and the plugin ${thirdParty.plugin.name} may read it`,
+      `${any} differs in the server, and the plugin ${undeclared.plugin.name} may read it`,
     );
   }
-  return { cwd, paths, otherVariable: forOthers };
+  return { cwd, paths, otherVariable: any };
 }
 
 /** An app that gives one client's answers from the server's caches. Disposing of it leaves the server running. */

@@ -30,11 +30,11 @@ const TABLE_FIELDS = [
 export function withListFlags(command: Command): Command {
   const joinTerms = (term: string, earlier?: string) => (earlier ? `${earlier},${term}` : term);
   return command
-    .option("--json", "print JSON")
-    .option("--fields <a,b>", "the fields to show", commaList)
+    .option("--json", "print the agent list as JSON: indented on a terminal, one line in a pipe")
+    .option("--fields <a,b>", "collect and show only these fields or keys", commaList)
     .option(
       "--where <field=value>",
-      "only the agents that match: f=a, f=a|b, f!=null, f>1, f~glob",
+      "only the agents that match: f=a, f=a|b, f!=null, f>1, f~glob; join several with commas, or repeat the flag",
       joinTerms,
     )
     .option("--refresh", "bypass every cache");

@@ -1,8 +1,10 @@
 import { InvalidArgumentError, type Command } from "commander";
 import { constants } from "node:os";
-import { messageOf } from "../../core/base/errors.js";
+import { ConfigError, messageOf, UsageError } from "../../core/base/errors.js";
 import type { AppOptions, LocalApp } from "../app/app.js";
+import type { Reloader } from "../app/reloader.js";
 import { SharedOperations } from "../socket/shared-operations.js";
+import { printable } from "./output/terminal.js";
 
 /** The flags of every command that starts a host. */
 export interface HostFlags {
@@ -23,12 +25,23 @@ export function commaList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...items];
 }
 
+/** Whether an error lies in the command line or the configuration, so that trying again is no use. */
+export function isMistake(error: unknown): boolean {
+  return error instanceof UsageError || error instanceof ConfigError;
+}
+
+export function printError(error: unknown): void {
+  process.stderr.write(`fleetmeta: ${printable(messageOf(error))}\n`);
+}
+
 /**
  * With `once`, the default without `watch`, SIGINT, SIGTERM or SIGHUP exits the program. Otherwise
  * the first signal aborts `stopping`, so that the command can return, and a second one exits.
  */
 type HostOptions = Pick<AppOptions, "paths" | "watch" | "logLevel" | "reportOnly"> & {
   once?: boolean;
+  /** For a command that runs on: a changed configuration replaces the host. */
+  reloads?: boolean;
 };
 
 /** Starts fleetmeta in this process, calls `use`, and then disposes of it and its child processes. */
@@ -46,10 +59,9 @@ export function withSharedHost<T>(
   options: HostOptions,
   use: (shared: SharedOperations, stopping: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  return withLazyHost(flags, options, (local, stopping) => {
-    const operations = async () => (await local()).operations;
-    return use(new SharedOperations(appOptionsOf(flags, options), operations), stopping);
-  });
+  return withLazyHost(flags, options, (local, stopping) =>
+    use(new SharedOperations(appOptionsOf(flags, options), local), stopping),
+  );
 }
 
 export function appOptionsOf({ config, trust }: HostFlags, { paths }: HostOptions) {
@@ -62,7 +74,7 @@ export async function startHost(flags: HostFlags, options: HostOptions): Promise
   return startApp({ ...appOptionsOf(flags, options), watch, logLevel, reportOnly });
 }
 
-/** Like {@link withHost}, but starts the host only when `local` is first called. */
+/** Like {@link withHost}, but starts the host only when `local`, which gives the current one, is first called. */
 export async function withLazyHost<T>(
   flags: HostFlags,
   options: HostOptions,
@@ -70,6 +82,7 @@ export async function withLazyHost<T>(
 ): Promise<T> {
   let starting: Promise<LocalApp> | undefined;
   let app: LocalApp | undefined;
+  let reloader: Reloader | undefined;
   // An uncaught error from a plugin, even during start-up, is logged and must not end the command.
   const logUncaught = (thrown: unknown) => {
     const details = { error: messageOf(thrown) };
@@ -80,9 +93,18 @@ export async function withLazyHost<T>(
   };
   const start = async () => {
     process.on("unhandledRejection", logUncaught).on("uncaughtException", logUncaught);
-    return (app = await startHost(flags, options));
+    app = await startHost(flags, options);
+    if (options.reloads) {
+      const { Reloader } = await import("../app/reloader.js");
+      reloader = new Reloader(app, () => startHost(flags, options));
+    }
+    return app;
   };
-  const dispose = async () => app?.dispose();
+  const local = async () => {
+    const first = await (starting ??= start());
+    return reloader?.current ?? first;
+  };
+  const dispose = async () => (reloader ?? app)?.dispose();
 
   const stopping = new AbortController();
   process.stdout.once("error", () => stopping.abort("stdout is closed"));
@@ -96,7 +118,7 @@ export async function withLazyHost<T>(
   }
 
   try {
-    return await use(() => (starting ??= start()), stopping.signal);
+    return await use(local, stopping.signal);
   } finally {
     await dispose();
   }

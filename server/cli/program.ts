@@ -1,5 +1,4 @@
 import { Command, CommanderError } from "commander";
-import { ConfigError, messageOf, UsageError } from "../../core/base/errors.js";
 import { realFolder } from "../../core/base/files.js";
 import { VERSION } from "../../core/base/package.js";
 import { completion } from "./commands/completion.js";
@@ -12,6 +11,7 @@ import { render } from "./commands/render.js";
 import { report } from "./commands/report.js";
 import { trust } from "./commands/trust.js";
 import { wait } from "./commands/wait.js";
+import { isMistake, printError } from "./host.js";
 import { printable } from "./output/terminal.js";
 
 const COMMANDS = [
@@ -54,8 +54,8 @@ export async function run(args: readonly string[]): Promise<number> {
   } catch (error) {
     if (error instanceof CommanderError)
       return error.exitCode === 0 ? Number(process.exitCode ?? 0) : 2;
-    process.stderr.write(`fleetmeta: ${printable(messageOf(error))}\n`);
-    return error instanceof UsageError || error instanceof ConfigError ? 2 : 1;
+    printError(error);
+    return isMistake(error) ? 2 : 1;
   }
 }
 

@@ -114,11 +114,12 @@ function inputChecker<Name extends OperationName, Extra extends Record<string, z
     ([name, parameter]) => [name, schemaOf(parameter, SYNTAX)] as const,
   );
   const all: Record<string, z.ZodType> = { ...Object.fromEntries(shape), ...extra };
-  const { [leading]: argumentSchema, ...others } = all;
+  const { [leading]: first, ...others } = all;
+  const argumentSchema = first && z.object({ [leading]: first });
   const optionsSchema = strictly(others);
   return (options: unknown = {}, argument?: unknown) =>
     ({
-      ...(argumentSchema && { [leading]: parse(argumentSchema, argument) }),
+      ...(argumentSchema && parse(argumentSchema, { [leading]: argument })),
       ...parse(optionsSchema, options),
     }) as InputOf<Name> & z.output<z.ZodObject<Extra>>;
 }

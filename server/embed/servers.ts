@@ -13,6 +13,11 @@ export interface KoaOptions {
   prefix?: string;
   /** Also serves the dashboard, at the prefix; off by default. */
   dashboard?: boolean;
+  /**
+   * Says that the application checks who is asking before this middleware runs. Without it or
+   * `FLEETMETA_TOKEN`, only the process's own user on this machine is answered, and through no proxy.
+   */
+  authenticated?: boolean;
   /** How many MCP sessions there may be; 1,000 by default. */
   maxSessions?: number;
   /** How long an MCP session lasts with no request or stream open; 30 minutes by default. */
@@ -25,6 +30,7 @@ const KOA_OPTIONS = {
     .regex(/^(\/[\w.~-]+)*\/?$/, "must be a plain path, such as /fleet")
     .transform((prefix) => prefix.replace(/\/$/, "")),
   dashboard: z.boolean(),
+  authenticated: z.boolean(),
   maxSessions: z.int32().positive(),
   sessionIdleMs: z.int32().positive(),
 };
@@ -36,12 +42,15 @@ export type KoaMiddleware = (
 ) => Promise<unknown>;
 
 /**
- * Serves a host's HTTP API and `/mcp` in a Koa application, behind the same token, Host and Origin
- * checks as `fleetmeta serve`. Every other request is passed on unchecked.
+ * Serves a host's HTTP API and `/mcp` in a Koa application, behind the same checks
+ * as `fleetmeta serve`. Every other request is passed on unchecked.
  */
 export function koaMiddleware(host: Host, options: KoaOptions = {}): KoaMiddleware {
   const app = appOf(host);
-  return createMiddleware(app, checkOptions(KOA_OPTIONS, options)) as KoaMiddleware;
+  return createMiddleware(app, {
+    ...checkOptions(KOA_OPTIONS, options),
+    embedded: true,
+  }) as KoaMiddleware;
 }
 
 /** For {@link registerTools}. */

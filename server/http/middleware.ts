@@ -6,7 +6,7 @@ import type { App } from "../app/app.js";
 import { explainFailure } from "../app/failure.js";
 import { McpEndpoint } from "../mcp/endpoint.js";
 import type { SessionLimits } from "../mcp/with-sessions/sessions.js";
-import { Access } from "./access.js";
+import { Access, type AccessOptions } from "./access.js";
 import { openApiRoute } from "./openapi.js";
 import { sendError, sendJson, parseInput, PATH_PARAMETER, type Route } from "./route.js";
 import { agentRoutes, queryRoute } from "./routes/agents.js";
@@ -14,7 +14,7 @@ import { dashboardRoutes } from "./routes/dashboard.js";
 import { eventsRoute } from "./routes/events.js";
 import { metricsRoute } from "./routes/metrics.js";
 
-interface Options extends SessionLimits {
+interface Options extends SessionLimits, AccessOptions {
   prefix?: string;
   dashboard?: boolean;
 }
@@ -51,7 +51,7 @@ function mcpRoute(app: App, limits: SessionLimits): Route {
 
 /** Serves fleetmeta's routes, and passes every other request on untouched. */
 export function createMiddleware(app: App, options: Options): Middleware {
-  const { prefix, dashboard, ...limits } = options;
+  const { prefix, dashboard, embedded, authenticated, ...limits } = options;
   const builtIn = [
     eventsRoute,
     ...agentRoutes,
@@ -65,7 +65,7 @@ export function createMiddleware(app: App, options: Options): Middleware {
     ...builtIn,
     ...added.filter(({ path }) => !builtIn.some((route) => route.path === path)),
   ];
-  const access = new Access(app);
+  const access = new Access(app, { embedded, authenticated });
   const router = new Router({ prefix, sensitive: true });
   for (const route of [...routes, openApiRoute(routes)]) {
     const method = route.yieldsOtherMethods ? "post" : "all";
@@ -80,7 +80,7 @@ function handlerOf(app: App, access: Access, route: Route) {
 
   return async (ctx: Context & { params: Record<string, string> }) => {
     if (app.logLevel === "debug") logWhenAnswered(app.log, ctx);
-    if (!access.admit(ctx, route)) return;
+    if (!(await access.admit(ctx, route))) return;
     if (!methods.includes(ctx.method)) {
       ctx.set("Allow", methods.join(", "));
       sendError(ctx, 405, `Method ${ctx.method} is not allowed; use ${methods.join(", ")}`);

@@ -40,8 +40,8 @@ function createKoa(app: App): Koa {
   const koa = new Koa();
   koa.use((ctx, next) => (hasPath(ctx) ? next() : sendError(ctx, 400, "Malformed URL")));
   koa.use(createMiddleware(app, { dashboard: true }));
-  koa.use((ctx) => {
-    if (access.admit(ctx)) sendError(ctx, 404, `No route ${ctx.path}; see /openapi.json`);
+  koa.use(async (ctx) => {
+    if (await access.admit(ctx)) sendError(ctx, 404, `No route ${ctx.path}; see /openapi.json`);
   });
   // Routes handle their own errors, so only client disconnections get here.
   koa.on("error", (error) => app.log.debug("a connection failed", { error: messageOf(error) }));

@@ -26,8 +26,8 @@ const SHUTDOWN_GRACE_MS = 3000;
 export async function serveStdio(
   app: App,
   stopping: AbortSignal,
-  input: Readable = process.stdin,
-  output: Writable = process.stdout,
+  input: Readable,
+  output: Writable,
 ): Promise<void> {
   const transport = new LineTransport(input, output);
   const withSession = new Channel(transport, async (channel) => {

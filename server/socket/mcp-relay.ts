@@ -12,7 +12,7 @@ import { findServers } from "./protocol.js";
 
 /**
  * Serves MCP over stdio, through a server for as long as one gives the same answers, and from this
- * process's own host, which `local` starts, after that.
+ * process's own host after that. The session also moves to each host that a changed configuration brings.
  */
 export async function serveSharedMcp(
   flags: Pick<Client, "configFile" | "trust" | "paths">,
@@ -31,13 +31,17 @@ export async function serveSharedMcp(
     if (reason instanceof DeclinedError || relay.inputEnded) declined.add(path);
   }
 
-  const [app, { serveStdio }] = await Promise.all([local(), import("../mcp/stdio.js")]);
-  if (!relay) return serveStdio(app, stopping);
-  const [input, output] = [new PassThrough(), new PassThrough()];
-  const relaying = relay.run(backendOver(input, output));
-  await serveStdio(app, stopping, input, output);
-  output.end();
-  await relaying;
+  relay ??= new McpRelay(process.stdin, process.stdout);
+  const { serveStdio } = await import("../mcp/stdio.js");
+  let app: App;
+  do {
+    app = await local();
+    const [input, output] = [new PassThrough(), new PassThrough()];
+    const relaying = relay.run(backendOver(input, output, app.disposed));
+    await serveStdio(app, AbortSignal.any([stopping, app.disposed]), input, output);
+    output.end();
+    await relaying;
+  } while (app.disposed.aborted && !stopping.aborted && !relay.finished);
 }
 
 /** The first server that admits the client, if any does. */
@@ -50,7 +54,7 @@ async function connect(flags: Parameters<typeof describeClient>[0], skipped: Rea
   return undefined;
 }
 
-function backendOver(input: PassThrough, output: PassThrough): Backend {
+function backendOver(input: PassThrough, output: PassThrough, disposed: AbortSignal): Backend {
   const lines = createInterface({ input: output })[Symbol.asyncIterator]();
   return {
     expecting: false,
@@ -58,7 +62,8 @@ function backendOver(input: PassThrough, output: PassThrough): Backend {
     end: () => input.end(),
     async nextLine() {
       const next = await lines.next();
-      if (next.done) throw new Error("the session has ended");
+      // The failures that disposal causes are no answers, and their calls will be repeated.
+      if (next.done || disposed.aborted) throw new Error("the session has ended");
       return next.value;
     },
   };
@@ -170,7 +175,7 @@ class McpRelay {
 
   private fail(id: unknown): void {
     const text =
-      "fleetmeta's server stopped during this call, which may have begun all the same: check list_agents before trying again";
+      "fleetmeta stopped or reloaded during this call, which may have begun all the same: check list_agents before trying again";
     this.fromBackend(
       JSON.stringify({
         jsonrpc: "2.0",

@@ -95,7 +95,8 @@ class Session {
   constructor(private readonly socket: Socket) {
     const splitter = new LineSplitter((line) => this.lines.write(line), MAX_LINE_LENGTH);
     socket.setEncoding("utf8").on("data", (chunk: string) => {
-      if (!this.ended.aborted) socket.write("\n");
+      if (this.ended.aborted) return;
+      socket.write("\n");
       splitter.push(chunk);
     });
     socket.on("end", () => this.lines.end());
@@ -128,7 +129,8 @@ class Session {
     if (last && !this.ended.aborted) this.socket.write(toLine(last));
     this.ending.abort();
     this.lines.end();
-    this.socket.end(() => this.socket.destroy());
+    // The client closes the socket. If it were closed here, a ping would fail before the answer is read.
+    this.socket.end();
   }
 
   /** Declines the client if the line holds one of its secrets, and tells whether the session goes on. */

@@ -1,12 +1,7 @@
 import { messageOf } from "../../core/base/errors.js";
+import type { App } from "../app/app.js";
 import { describeClient, type Client } from "../app/client.js";
-import type {
-  ArgumentsOf,
-  Caller,
-  OperationName,
-  Operations,
-  ResultOf,
-} from "../app/operations.js";
+import type { ArgumentsOf, Caller, OperationName, ResultOf } from "../app/operations.js";
 import { findServers, NO_SERVER, runCall, toLine, type Call, type Reply } from "./protocol.js";
 
 /** An operation's result, or each value of its stream. */
@@ -37,8 +32,8 @@ export class SharedOperations {
 
   constructor(
     private readonly flags: Pick<Client, "configFile" | "trust" | "paths">,
-    /** Starts this process's own host, once. */
-    private readonly local: () => Promise<Operations>,
+    /** Gives this process's own host, which it starts when first asked. */
+    private readonly local: () => Promise<App>,
   ) {
     const { paths, reason } = findServers();
     this.servers = paths;
@@ -67,7 +62,11 @@ export class SharedOperations {
   }
 
   private async *run(call: Call, caller: Caller): AsyncGenerator<unknown, void> {
-    if (!(yield* this.fromServers(call, caller))) yield* runCall(await this.local(), call, caller);
+    if (yield* this.fromServers(call, caller)) return;
+    for (let app, next = await this.local(); next !== app; next = await this.local()) {
+      app = next;
+      if (yield* fromApp(app, call, caller)) return;
+    }
   }
 
   /** Tries each server in turn, and returns whether one finished the call. One that fails is not tried again. */
@@ -116,4 +115,21 @@ export class SharedOperations {
       close();
     }
   }
+}
+
+/** Returns false when the app was disposed of meanwhile, as it is when its configuration changes. */
+async function* fromApp(
+  { operations, disposed }: App,
+  call: Call,
+  caller: Caller,
+): AsyncGenerator<unknown, boolean> {
+  const signal = caller.signal && AbortSignal.any([caller.signal, disposed]);
+  try {
+    for await (const value of runCall(operations, call, { ...caller, signal })) {
+      if (!disposed.aborted) yield value;
+    }
+  } catch (error) {
+    if (!disposed.aborted) throw error;
+  }
+  return !disposed.aborted;
 }

@@ -11,7 +11,7 @@ export interface ClientFleet {
   cwd: string;
   /** The folders or globs on its command line. */
   paths: readonly string[];
-  /** A variable that it has otherwise than the server, and that no built-in field reads. */
+  /** A variable that it has otherwise than the server, and that no plugin declares. */
   otherVariable: string | undefined;
 }
 

@@ -41,6 +41,10 @@ export default definePlugin({
   apiVersion: 1,
   name: "git",
   description: "Branch, commit, changes and distance to the base",
+  reads: {
+    variables: ["GIT_CONFIG*", "GIT_ATTR*", "GIT_EXEC*", "GIT_DISCOVERY*"],
+    programs: ["git"],
+  },
   setup: (_, host) => ({
     collectors: [
       { names, probe: "git_dirty", watch: true, collect: (workspace) => collect(workspace, host) },

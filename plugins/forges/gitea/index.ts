@@ -20,6 +20,7 @@ export default definePlugin({
   apiVersion: 1,
   name: "gitea-pr",
   description: "The branch's pull request on Gitea or Forgejo, with its checks and reviews",
+  reads: { variables: ["GITEA_TOKEN", "FORGEJO_TOKEN"], programs: ["ssh"] },
   config: options,
   setup: ({ hosts, ttl }, host) =>
     host.forge({

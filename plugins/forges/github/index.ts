@@ -7,6 +7,10 @@ export default definePlugin({
   apiVersion: 1,
   name: "github-pr",
   description: "The branch's pull request on GitHub, with its checks and reviews",
+  reads: {
+    variables: ["GH_*", "GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
+    programs: ["gh", "ssh"],
+  },
   config: options,
   setup: ({ hosts, ttl, reserve }, host) =>
     host.forge({

@@ -6,6 +6,10 @@ export default definePlugin({
   apiVersion: 1,
   name: "gitlab-mr",
   description: "The branch's merge request on GitLab, with its pipeline and reviews",
+  reads: {
+    variables: ["GITLAB_*", "GL_HOST", "GLAB_CONFIG_DIR", "OAUTH_TOKEN"],
+    programs: ["glab", "ssh"],
+  },
   config: options,
   setup: ({ hosts, ttl, reserve }, host) =>
     host.forge({

@@ -5,6 +5,7 @@ export default definePlugin({
   apiVersion: 1,
   name: "coder",
   description: "The workspaces of a Coder deployment",
+  reads: { variables: ["CODER_*"], programs: ["coder"] },
   setup(_config, host) {
     const coder: Source<Entry> = {
       config: entryShape,

@@ -30,6 +30,7 @@ export default definePlugin({
   apiVersion: 1,
   name: "ssh",
   description: "Folders, globs and git worktrees on SSH hosts",
+  reads: { variables: ["SSH_AUTH_SOCK"], programs: ["ssh"] },
   config,
   setup({ linger }, host) {
     const hosts = new Map<string, SshHost>();

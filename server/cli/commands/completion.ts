@@ -7,7 +7,7 @@ export function completion(program: Command): void {
   program
     .command("completion")
     .description("print a script that completes commands, flags, fields and names")
-    .addArgument(new Argument("<shell>", "the shell").choices(SHELLS))
+    .addArgument(new Argument("<shell>", "the shell that will read the script").choices(SHELLS))
     .addOption(new Option("--line <text>", "complete this command line instead").hideHelp())
     .addOption(new Option("--replace <text>", "the end of it that bash replaces").hideHelp())
     .action(async (shell: Shell, { line, replace }: { line?: string; replace?: string }) => {

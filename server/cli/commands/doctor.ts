@@ -8,15 +8,15 @@ import { print, printJson, terminalOf } from "../output/terminal.js";
 
 export function doctor(program: Command): void {
   withHostFlags(program.command("doctor"))
-    .description("check the configuration, programs, tokens, trust and file watching")
+    .description(
+      "check the configuration, programs, tokens, trust and file watching; exits 1 on a failure",
+    )
     .option("--json", "print JSON")
     .action((flags: HostFlags & { json?: boolean }) =>
-      withHost(flags, { watch: true, once: true }, async ({ operations }) => {
-        const shared = new SharedOperations(appOptionsOf(flags, {}), () =>
-          Promise.resolve(operations),
-        );
+      withHost(flags, { watch: true, once: true }, async (app) => {
+        const shared = new SharedOperations(appOptionsOf(flags, {}), () => Promise.resolve(app));
         const [own, { reason }] = await withProgress(() =>
-          Promise.all([operations.doctor(), shared.probe()]),
+          Promise.all([app.operations.doctor(), shared.probe()]),
         );
         const checks: Check[] = [
           ...own,

@@ -3,7 +3,6 @@ import { currentDirectory, Environment } from "../../../core/base/environment.js
 import { withHost } from "../host.js";
 import type { Starter } from "../init/starters.js";
 import { print, printable } from "../output/terminal.js";
-import { initService } from "./init-service.js";
 
 const starters = () => import("../init/starters.js");
 const environment = () => new Environment(process.env);
@@ -44,7 +43,14 @@ export function init(program: Command): void {
           [...installHooks(settings), ...(settings.note ? [settings.note] : [])].map(printable),
         );
     });
-  initService(command);
+  command
+    .command("service")
+    .description("print a systemd user unit, or on macOS a launchd job, for fleetmeta serve")
+    .argument("[path...]", "folders or globs, in place of the configured workspaces")
+    .action(async (paths: string[]) => {
+      const { describeService } = await import("../init/service.js");
+      process.stdout.write(await describeService(paths, configFile()));
+    });
   command
     .command("plugin")
     .description("a typed plugin package with a passing test, in a new folder")

@@ -19,15 +19,22 @@ export function list(program: Command): void {
       "[name or path...]",
       "only these agents; or folders or globs, in place of the configured workspaces",
     )
-    .option("--sort <key>", "order by a field or key; -key reverses, a,b breaks ties", commaList)
+    .option(
+      "--sort <key>",
+      "order by a field or key; -key reverses, a,b breaks ties, and agents without a value come last",
+      commaList,
+    )
     .addOption(
       new Option(
         "--format <template>",
-        "a line for each agent, such as '{{ name }}: {{ attention }}'",
+        "a Jinja template that prints a line for each agent, such as '{{ name }}: {{ attention }}'",
       ).conflicts(["json", "count"]),
     )
     .option("--count", "print only how many agents match")
-    .option("--watch", "keep the table current until interrupted")
+    .option(
+      "--watch",
+      "keep the table current until interrupted; in a pipe, print again after each change",
+    )
     .action(async (words: string[], flags: Flags) => {
       const commands =
         program.args[0] === "list" ? [] : program.commands.map((each) => each.name());
@@ -36,10 +43,11 @@ export function list(program: Command): void {
       const isMixed = paths.length > 0 && names.length > 0;
       if (isMixed) paths.push(...foldersOf(await withSharedHost(flags, {}, find)));
 
-      return withSharedHost(flags, { paths, watch: flags.watch }, async (shared, stopping) => {
+      const { watch } = flags;
+      return withSharedHost(flags, { paths, watch, reloads: watch }, async (shared, stopping) => {
         const named = names.length > 0 && !isMixed ? await find(shared) : undefined;
         const query = { ...(await queryFor(shared, flags)), only: named?.map(({ id }) => id) };
-        return flags.watch ? follow(shared, query, flags, stopping) : once(shared, query, flags);
+        return watch ? follow(shared, query, flags, stopping) : once(shared, query, flags);
       });
     });
 }

@@ -7,10 +7,13 @@ import {
   withHostFlags,
   appOptionsOf,
   withLazyHost,
+  isMistake,
+  printError,
   type HostFlags,
 } from "../host.js";
 
 const HIGHEST_PORT = 65_535;
+const SERVING = { watch: true, logLevel: "info" } as const;
 
 function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= HIGHEST_PORT) return Number(text);
@@ -19,7 +22,9 @@ function parsePort(text: string): number {
 
 export function serve(program: Command): void {
   withHostFlags(program.command("serve"))
-    .description("serve the HTTP API, MCP and the dashboard")
+    .description(
+      "run a server that answers commands, HTTP, MCP and the dashboard, and sends notifications",
+    )
     .argument("[path...]", "folders or globs, in place of the configured workspaces")
     .option(
       "--host <address>",
@@ -27,21 +32,30 @@ export function serve(program: Command): void {
       "127.0.0.1",
     )
     .option("--port <number>", "the port; 0 takes a free one", parsePort, 8000)
-    .action((paths: string[], flags: HostFlags & Address) => {
-      const options = { paths, watch: true, logLevel: "info" } as const;
-      return withHost(flags, options, async (app, stopping) => {
+    .option(
+      "--launchd",
+      "for a launchd job: read service.env, and exit 0 on a mistake that a restart cannot mend",
+    )
+    .action(async (paths: string[], flags: HostFlags & Address & { launchd?: boolean }) => {
+      if (flags.launchd) (await import("../init/service.js")).loadServiceVariables();
+      const options = { ...SERVING, paths };
+      await withHost(flags, options, async (app, stopping) => {
         const { runServer } = await import("../server.js");
         await runServer(app, () => startHost(flags, options), flags, stopping);
+      }).catch((error: unknown) => {
+        // launchd restarts a job after any failure.
+        if (!flags.launchd || !isMistake(error)) throw error;
+        printError(error);
       });
     });
 }
 
 export function mcp(program: Command): void {
   withHostFlags(program.command("mcp"))
-    .description("serve MCP over stdio")
+    .description("serve MCP over stdio, to the client that starts it")
     .argument("[path...]", "folders or globs, in place of the configured workspaces")
     .action((paths: string[], flags: HostFlags) =>
-      withLazyHost(flags, { paths, watch: true, logLevel: "info" }, async (local, stopping) => {
+      withLazyHost(flags, { ...SERVING, paths, reloads: true }, async (local, stopping) => {
         const { serveSharedMcp } = await import("../../socket/mcp-relay.js");
         await serveSharedMcp(appOptionsOf(flags, { paths }), local, stopping);
       }),

@@ -14,8 +14,8 @@ export function show(program: Command): void {
   withHostFlags(program.command("show"))
     .description("one agent's status, task and attention, and then every field")
     .argument("[workspace]", "a name, the start of one, a branch or a path", ".")
-    .option("--json", "print JSON")
-    .option("--fields <a,b>", "the fields to show", commaList)
+    .option("--json", "print the fields alone as JSON, each with its type and description")
+    .option("--fields <a,b>", "collect and show only these fields or keys", commaList)
     .option("--refresh", "bypass every cache")
     .action((nameOrPath: string, flags: Flags) =>
       withSharedHost(flags, {}, async (shared) => {
@@ -56,7 +56,7 @@ export function explain(program: Command): void {
   withHostFlags(program.command("explain"))
     .description("where a field is defined, what that hides, and how it is run and cached")
     .argument("<field>", "the field's name")
-    .option("--workspace <name or path>", "the workspace to look at", ".")
+    .option("--workspace <name or path>", "the workspace in which to read the field", ".")
     .option("--json", "print JSON")
     .option("--refresh", "bypass every cache")
     .action((field: string, flags: Flags & { workspace: string }) =>

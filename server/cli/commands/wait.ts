@@ -24,7 +24,7 @@ export function wait(program: Command): void {
       duration,
     )
     .action((names: string[], flags: Flags) =>
-      withSharedHost(flags, { watch: true }, async (shared, signal) => {
+      withSharedHost(flags, { watch: true, reloads: true }, async (shared, signal) => {
         const { where = NEEDS_SOMEONE, since, timeout } = flags;
         const query = listQuery({ ...flags, where });
         const deadline = timeout === undefined ? undefined : Date.now() + timeout;

@@ -86,3 +86,20 @@ test("a page from elsewhere is refused by its Origin, even with the token", asyn
     t.is(await from(origin), 403, origin);
   }
 });
+
+test("a browser's cross-site request gets no data, and a link to the dashboard opens", async (t) => {
+  const config = { allowed_hosts: ["portal.example.com"] };
+  const url = await served(t, sandbox(t), { config }, { dashboard: true });
+  const status = async (path, site, more) =>
+    (await send(url, path, { headers: { "sec-fetch-site": site, ...more } })).status;
+  const link = { "sec-fetch-mode": "navigate", "sec-fetch-dest": "document" };
+
+  for (const path of ["/agents?force_refresh=true", "/metrics", "/log", "/dashboard/events"]) {
+    t.is(await status(path, "cross-site", { "sec-fetch-dest": "image" }), 403, path);
+    t.is(await status(path, "cross-site", link), 403, path);
+  }
+  t.is(await status("/", "cross-site", link), 200);
+  t.is(await status("/agents", "same-origin"), 200);
+  t.is(await status("/agents", "none", link), 200);
+  t.is(await status("/agents", "cross-site", { origin: "https://portal.example.com" }), 200);
+});

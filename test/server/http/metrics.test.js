@@ -70,14 +70,12 @@ testWith("promtool")("/metrics passes promtool", async (t) => {
   t.not(check("# TYPE calls counter\ncalls 1\n").status, 0);
 });
 
-test("an application that embeds fleetmeta keeps its own /metrics, /log and /overlaps", async (t) => {
-  const box = sandbox(t);
+test("an application keeps its own /metrics, /log and /overlaps by giving a prefix", async (t) => {
   const own = (ctx) => void (ctx.body = "the application's own");
-  const url = await listen(t, koaMiddleware(await box.host()), own);
+  const url = await listen(t, koaMiddleware(await sandbox(t).host(), { prefix: "/fleet" }), own);
   for (const path of ["/metrics", "/log", "/overlaps"]) {
     t.like(await send(url, path), { body: "the application's own" });
   }
-  const prefixed = await served(t, box, {}, { prefix: "/fleet" });
-  t.regex((await send(prefixed, "/fleet/metrics")).body, /^fleetmeta_agents/m);
-  t.like(await send(prefixed, "/fleet/log"), { status: 200 });
+  t.regex((await send(url, "/fleet/metrics")).body, /^fleetmeta_agents/m);
+  t.like((await send(url, "/fleet/log")).body, { entries: [] });
 });

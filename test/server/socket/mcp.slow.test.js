@@ -120,7 +120,7 @@ test("a call that creates an agent is not repeated when the server dies, in eith
   const clients = [await overStdio(t, box), await overStdio(t, box, { negotiation: PINNED })];
   const failures = clients.map(({ call }, index) =>
     t.throwsAsync(call("create_agent", { name: `new-${index}`, project: "App", spec: "Fix it" }), {
-      message: /server stopped during this call/,
+      message: /stopped or reloaded during this call/,
     }),
   );
   await eventually(() => held === 2);

@@ -2,6 +2,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { configure, pluginSource } from "../../support/configure.js";
 import { send } from "../../support/doors.js";
+import { sleep } from "../../support/plugins.js";
 import { eventually } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 import { ALONE, fleet, routeOf } from "./support.js";
@@ -56,6 +57,9 @@ test("doctor and explain say which way is used, and why", async (t) => {
     [{ env: { GH_TOKEN: "a-token-of-the-client" } }, /because GH_TOKEN differs in the server$/],
     [{ env: { FLEETMETA_TIMEOUTS_FIELD: "9" } }, /FLEETMETA_TIMEOUTS_FIELD differs/],
     [{ env: { PATH: `${box.path("elsewhere")}:${box.env.PATH}` } }, /PATH differs/],
+    [{ env: { CODEX_HOME: "/codex" } }, /CODEX_HOME differs/],
+    [{ env: { NODE_EXTRA_CA_CERTS: "/dev/null" } }, /NODE_EXTRA_CA_CERTS differs/],
+    [{ env: { SSH_AUTH_SOCK: "/agent" } }, /^by the server/],
     [{ cwd: "other" }, /the server does not serve other$/],
   ];
   for (const [options, reason] of cases) t.regex(await routeOf(box, options), reason);
@@ -235,4 +239,35 @@ test("a wait keeps its timeout while a background field runs, and takes no earli
     const { stdout } = await wait("--where", "suite!=null");
     t.is(JSON.parse(stdout).agents[0].metadata.suite, value);
   }
+});
+
+test("a plugin that declares what it reads needs only that to be the same in the server", async (t) => {
+  const box = fleet(t);
+  const source = `export default { apiVersion: 1, name: "own", setup: () => ({}),
+    reads: { variables: ["OWN_*"], programs: ["own-tool"] } };`;
+  configure(box, { plugins: { "./own.mjs": {} } }, { "own.mjs": source });
+  box.write("elsewhere", { "own-tool": "" });
+  chmodSync(box.path("elsewhere/own-tool"), 0o755);
+  await box.serve(["app"]);
+  t.regex(await routeOf(box, { env: { ANY: "1" } }), /^by the server/);
+  t.regex(await routeOf(box, { env: { OWN_URL: "1" } }), /OWN_URL differs/);
+  const PATH = `${box.env.PATH}:${box.path("elsewhere")}`;
+  t.regex(await routeOf(box, { env: { PATH } }), /PATH differs/);
+});
+
+test("a command that is paused while the server answers still takes that answer", async (t) => {
+  const box = fleet(t);
+  const [asked, go] = [box.path("asked"), box.path("go")];
+  const cmd = `touch ${asked}; until [ -e ${go} ]; do sleep 0.02; done`;
+  configure(box, { workspaces: [box.path("other")], data: { slow: { cmd, timeout: "2m" } } });
+  const { url } = await box.serve();
+  const { child, ended } = box.start(["explain", "slow", "--workspace", "other", "--json"]);
+  await eventually(() => existsSync(asked));
+  child.kill("SIGSTOP");
+  box.write(".", { go: "" });
+  await send(url, "/agents?fields=slow");
+  // A ping must be due when it resumes, so that it writes before it reads.
+  await sleep(600);
+  child.kill("SIGCONT");
+  t.regex(JSON.parse((await ended).stdout).server.reason, /^by the server/);
 });

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { launchdJob } from "../../../dist/server/cli/init/service.js";
 import { configure } from "../../support/configure.js";
+import { send } from "../../support/doors.js";
 import { testWith } from "../../support/programs.js";
 import { PROGRAM, sandbox } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
@@ -18,11 +19,21 @@ test("the unit serves this folder or the configuration, with the variables but n
     GH_HOST: "git.example.com",
     HTTPS_PROXY: "u:p@proxy",
     OTHER: "1",
+    CODEX_HOME: "/codex",
+    NODE_EXTRA_CA_CERTS: "/dev/null",
+    SSH_AUTH_SOCK: "/agent",
   };
   const unit = await box.cli(["init", "service"], { cwd: ODD, env });
   t.is(execStart(unit), `${SERVE} "${box.dir}/${ODD_IN_A_UNIT}"`);
   const variables = [...unit.stdout.matchAll(/^Environment="(\w+)=/gm)].map(([, name]) => name);
-  t.deepEqual(variables.sort(), ["GH_HOST", "GIT_CONFIG_NOSYSTEM", "HOME", "PATH"]);
+  t.deepEqual(variables.sort(), [
+    "CODEX_HOME",
+    "GH_HOST",
+    "GIT_CONFIG_NOSYSTEM",
+    "HOME",
+    "NODE_EXTRA_CA_CERTS",
+    "PATH",
+  ]);
 
   configure(box, {});
   t.is(execStart(await box.cli(["init", "service"])), `${SERVE} "${box.dir}"`);
@@ -45,4 +56,26 @@ test("the launchd job keeps every word as text", (t) => {
   const job = launchdJob({ words: ["node", ODD], variables: [["PATH", "/a&b"]] });
   t.true(job.includes('<string>50% of $HOME "x" &#60;&#38;&#62;</string>'));
   t.true(job.includes("<key>PATH</key><string>/a&#38;b</string>"));
+});
+
+test("the launchd job has a log, is not throttled, and tells serve who runs it", (t) => {
+  const job = launchdJob({ words: ["node", "serve"], variables: [] });
+  t.regex(job, /<key>StandardErrorPath<\/key><string>\/.*Library\/Logs\/fleetmeta\.log</);
+  t.true(job.includes("<key>ProcessType</key><string>Interactive</string>"));
+  t.regex(job, /<string>serve<\/string>\s*<string>--launchd<\/string>/);
+});
+
+test("under launchd, serve reads service.env, and a broken configuration does not restart it", async (t) => {
+  const box = sandbox(t);
+  configure(box, {}, { "service.env": '\ufeff# Tokens\r\nFLEETMETA_TOKEN="a-long-token"\r\n' });
+  const { url } = await box.serve(["--launchd"]);
+  t.is((await send(url, "/agents")).status, 401);
+  const headers = { authorization: "Bearer a-long-token" };
+  t.is((await send(url, "/agents", { headers })).status, 200);
+
+  configure(box, "workspaces: 7");
+  const { exitCode, stderr } = await box.cli(["serve", "--port", "0", "--launchd"]);
+  t.is(exitCode, 0);
+  t.regex(stderr, /config\.yaml:1/);
+  t.like(await box.cli(["serve", "--port", "0"]), { exitCode: 2 });
 });
