@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { testWith } from "../support/programs.js";
 import { shellSandbox } from "../support/shells.js";
 
-const page = readFileSync("docs/recipes.md", "utf8");
+const page = readFileSync("docs/cli.md", "utf8").split("## Recipes")[1];
 const blocks = (language) =>
   [...page.matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(
     ([, code]) => code,
@@ -44,6 +44,8 @@ for (const name of ["bash", "zsh"]) {
       t.deepEqual(left, ["dirty", "search#1"]);
 
       await (await box.shell(name, recipe("PS1"))).shows("[2 need you] ");
+      box.write(".", { "fleet.yaml": "workspaces: [" });
+      await (await box.shell(name, recipe("PS1"))).shows("[? need you] ");
     },
   );
 }
