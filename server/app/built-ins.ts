@@ -1,4 +1,5 @@
 import type { Plugin } from "../../core/api/index.js";
+import type { TokenRules } from "../../core/base/environment.js";
 
 export { forgeSupport } from "../../plugins/forges/shared/index.js";
 
@@ -43,3 +44,17 @@ export async function loadBuiltIns({ reportOnly = false } = {}): Promise<Plugin[
   }
   return (await Promise.all(modules)).map((module) => module.default);
 }
+
+/**
+ * Where the tokens of the services behind the built-in plugins may go. The rules are not the
+ * plugins' own, because a token is as secret when its plugin is masked or not configured.
+ */
+export const TOKEN_RULES: TokenRules = {
+  withheld: ["CODER_SESSION_TOKEN"],
+  // git gets its credentials with this in a Coder workspace.
+  perMachine: ["CODER_AGENT_TOKEN"],
+  localOnly: [
+    ...["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
+    ...["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN"],
+  ],
+};

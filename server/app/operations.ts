@@ -314,6 +314,8 @@ const OPERATIONS = {
   workspaceNames: operation({}, async ({ get }, _, { oneShot }) =>
     (await get(locator)).names({ oneShot }),
   ),
+  /** The fields that collectors have declared. It asks no workspace. */
+  knownFields: operation({}, ({ runtime }) => runtime.get(Registry).knownFields().names),
   /** Every key and field, with the values that it can have where those are few. */
   fieldValues: operation({}, async ({ get }, _, { oneShot }) =>
     (await get(locator)).fields({ oneShot }),

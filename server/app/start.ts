@@ -7,9 +7,8 @@ import { Log } from "../../core/config/log.js";
 import { Settings } from "../../core/config/settings.js";
 import { Runtime } from "../../core/runtime.js";
 import type { AppOptions, LocalApp } from "./app.js";
-import { forgeSupport, loadBuiltIns } from "./built-ins.js";
+import { forgeSupport, loadBuiltIns, TOKEN_RULES } from "./built-ins.js";
 import { bindOperations } from "./operations.js";
-import { TOKEN_RULES } from "./tokens.js";
 
 /** The composition root: the core, with the built-in plugins. */
 export function startRuntime(options: AppOptions = {}): Promise<Runtime> {

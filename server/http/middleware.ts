@@ -88,7 +88,9 @@ function handlerOf(app: App, access: Access, route: Route) {
     }
     try {
       app.disposed.throwIfAborted();
-      const input = route.input ? parseInput(route.input, { ...ctx.query, ...ctx.params }) : {};
+      const input = route.input
+        ? parseInput(app, route.input, { ...ctx.query, ...ctx.params })
+        : {};
       const answer = await route.handle({ app, input, ctx });
       if (answer) sendJson(ctx, answer);
     } catch (error) {

@@ -74,9 +74,9 @@ export function operationRoute<Name extends OperationName>(
 }
 
 /** Validates a request's parameters. */
-export function parseInput(schema: z.ZodObject, given: Record<string, unknown>) {
+export function parseInput(app: App, schema: z.ZodObject, given: Record<string, unknown>) {
   for (const name of Object.keys(given)) {
-    if (!Object.hasOwn(schema.shape, name)) refuseNearMiss(name, Object.keys(schema.shape));
+    if (!Object.hasOwn(schema.shape, name)) refuseNearMiss(app, name, Object.keys(schema.shape));
   }
   const { data, error } = schema.safeParse(given);
   if (data) return data;
@@ -93,8 +93,11 @@ export function parseInput(schema: z.ZodObject, given: Record<string, unknown>) 
  * Ignoring `wehre`, or a filter such as `status=waiting`, would answer another question than the one
  * asked. Any other unknown name is ignored, since clients and proxies add their own, such as `_`.
  */
-function refuseNearMiss(name: string, known: readonly string[]): void {
-  const isFilter = isAgentKey(name) || /filter$|[!<>~]/i.test(name);
+function refuseNearMiss(app: App, name: string, known: readonly string[]): void {
+  const isFilter =
+    isAgentKey(name) ||
+    app.operations.knownFields().includes(name) ||
+    /^(workspace|agent_name)$|filter$|[!<>~]/i.test(name);
   const meant =
     known.find((each) => isNear(name, each)) ??
     known.find((each) => each === "where" && isFilter) ??

@@ -1,8 +1,7 @@
 import type { Json, Plugin } from "../../core/api/index.js";
 import { Fleet } from "../../core/fleet/fleet.js";
 import { Runtime } from "../../core/runtime.js";
-import { forgeSupport, loadBuiltIns } from "../app/built-ins.js";
-import { TOKEN_RULES } from "../app/tokens.js";
+import { forgeSupport, loadBuiltIns, TOKEN_RULES } from "../app/built-ins.js";
 import type { Metadata } from "../embed/types.js";
 import { scriptCommands, type Commands } from "./commands.js";
 import { createSandbox, type Files, type Sandbox } from "./sandbox.js";

@@ -30,6 +30,8 @@ test("HTTP refuses whatever was meant as one of a route's parameters", async (t)
     "/agents?status=waiting": "where",
     "/agents?status_filter=waiting": "where",
     "/agents?attention!=null": "where",
+    "/agents?git_dirty=true": "where",
+    "/agents?workspace=app": "where",
     "/events?were=a": "where",
     "/agents?field=git_branch": "fields",
     "/agents?forceRefresh=true": "force_refresh",
