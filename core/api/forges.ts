@@ -73,6 +73,11 @@ export interface PullRequest {
   headCommit: string;
   /** The full id of the commit that merged it, if any. */
   mergeCommit?: string | null;
+  /**
+   * When it last changed, which a push must count as, in ISO 8601. Checks are awaited for five minutes
+   * from then, or else from when fleetmeta first sees the commit. Since fleetmeta 0.3.
+   */
+  updatedAt?: string;
   /** The path of the repository that it comes from; null when that is not known. */
   source: string | null;
 }
@@ -89,25 +94,39 @@ export interface PullRequestSearch {
   repository: string;
   /** The name of the head branch. */
   branch: string;
+  /** The local commit, for a forge that cannot find every pull request by name. Since fleetmeta 0.3. */
+  commit: string;
   /** The repositories that a match may come from. Pull requests from any other are dropped. */
   sources: readonly string[];
   /** Whether the branch is pushed to `repository`. If that is a fork, search its parent too. */
   searchParent: boolean;
 }
 
-/** The queries that a forge plugin supplies for one server. Each throws when it cannot answer. */
+/**
+ * The queries that a forge plugin supplies for one server. Each must throw when it cannot answer in
+ * full, since an empty or incomplete list reads as "no pull request". Throw a {@link permanentError}
+ * where a retry would not help.
+ */
 export interface ForgeClient<Pull extends PullRequest = PullRequest> {
   /** The pull requests of every state from a branch, newest first, and the default branch. */
   find(search: PullRequestSearch): Promise<{ pulls: Pull[]; defaultBranch?: string }>;
   /** One pull request, for a branch that tracks its {@link Forge.headRef}. */
   get(repository: string, number: number): Promise<Pull>;
   /**
-   * The fields that a {@link PullRequest} does not hold, such as checks and reviews. `previous` is
+   * The fields that a {@link PullRequest} does not hold, such as checks and reviews; see
+   * {@link PULL_REQUEST_FIELDS}, whose internal ones feed `attention`. Give an Error, never null, for
+   * what the token may not read. {@link stackFacts} gives the two fields about an unprotected base.
+   * `previous` is for an answer that is to be believed only once it has held for a while. It is
    * empty unless the workspace's last lookup found this pull request at this commit.
    */
   describe(pull: Pull, previous: PreviousFacts): Promise<PullRequestFacts>;
   /** The ids of its latest commits, which match a branch that has not fetched the last of them. */
   commitsOf?(pull: Pull): Promise<string[]>;
+  /**
+   * The names of the checks of its newest earlier commit that has any. It is called only soon after a
+   * push whose checks pass so far, to see whether more are to come. Since fleetmeta 0.3.
+   */
+  earlierChecksOf?(pull: Pull): Promise<string[]>;
   /** For `fleetmeta doctor`, if a workspace uses the server. Throwing gives a check too. */
   check?(): Promise<Check[]>;
 }
@@ -135,14 +154,16 @@ export interface ForgeConnection {
   /**
    * Requests `apiUrl` + `path`, with POST when there is a `body` to send as JSON. Rejects on a
    * rate limit, a timeout and HTTP 401, 502 and 504. A redirect is returned, and never followed.
+   * Requests outside a batch are not limited in number, so bound them yourself.
    */
   request(
     path: string,
     options?: { body?: object; headers?: Record<string, string> },
   ): Promise<ForgeResponse>;
   /**
-   * Like {@link PluginHost.batch}, but batches shrink while the server is slow, and are split when
-   * `loadMany` meets HTTP 502 or 504 or throws a {@link tooLargeError}.
+   * Like {@link PluginHost.batch}, but batches go one at a time, shrink while the server is slow, and
+   * are halved and sent again when `loadMany` meets
+   * HTTP 502 or 504 or throws a {@link tooLargeError}.
    */
   batch<K, V>(
     loadMany: (keys: K[]) => Promise<(V | Error)[]>,
@@ -154,11 +175,25 @@ export interface ForgeConnection {
   forgetToken(): void;
 }
 
-/** What is particular to one kind of forge; see {@link PluginHost.forge}. */
+/**
+ * What is particular to one kind of forge: its servers, and three queries. {@link PluginHost.forge}
+ * does the rest, and `attention` then works as it does for the built-in forges:
+ *
+ * - It finds the server behind each remote, through `insteadOf`, SSH aliases, ports and subgroups.
+ * - It matches the branch to a pull request, with forks, reused names and stacks.
+ * - It caches answers for every process, serves the last known values after a failure, and obeys
+ *   rate limits.
+ * - It finds the token, sends it to `apiUrl` alone, and keeps it out of values, logs and the cache.
+ *
+ * `examples/plugins/anvil.js` is a whole forge plugin.
+ */
 export interface Forge<Server extends ForgeServer, Pull extends PullRequest> {
   /** The forge's name, for `fleetmeta doctor`. A remote of this name ranks above `origin`. */
   title: string;
-  /** A checkout has the fields when one of its remotes is on one of these. */
+  /**
+   * A checkout has the fields when one of its remotes is on one of these. Take them from the
+   * operator's configuration, never from a remote. With none, the plugin costs nothing.
+   */
   servers: readonly Server[];
   /** The ref of a pull request's head, with `N` for its number, such as `refs/pull/N/head`. */
   headRef: string;

@@ -23,7 +23,9 @@ export type PullRequestFieldName =
   | "pull_request_auto_merge"
   | "pull_request_changes_answered"
   | "pull_request_workflow_problem"
-  | "pull_request_superseded_failure";
+  | "pull_request_superseded_failure"
+  | "pull_request_check_names"
+  | "pull_request_checks_awaited";
 
 /**
  * The fields of the pull-request role, which any collector may fill. Each is null without a pull
@@ -50,7 +52,9 @@ export const PULL_REQUEST_FIELDS: Readonly<Record<PullRequestFieldName, Omit<Fie
   pull_request_check_status: {
     type: "enum",
     values: ["pending", "passing", "failing"],
-    description: "The latest run of every check, taken together; null without checks",
+    description:
+      "The latest run of every check, taken together; null without checks, and pending while " +
+      "a check that a recent push should start is missing",
     includeInList: true,
   },
   pull_request_check_count: {
@@ -59,7 +63,7 @@ export const PULL_REQUEST_FIELDS: Readonly<Record<PullRequestFieldName, Omit<Fie
   },
   pull_request_failing_checks: {
     type: "json",
-    description: "The name and link of each failing check",
+    description: "The failing checks, as a list of { name, url }",
   },
   pull_request_review: {
     type: "enum",
@@ -69,12 +73,15 @@ export const PULL_REQUEST_FIELDS: Readonly<Record<PullRequestFieldName, Omit<Fie
   pull_request_mergeable: {
     type: "enum",
     values: ["mergeable", "conflicting", "unknown"],
-    description: "Whether the open pull request merges without conflicts",
+    description:
+      "Whether the open pull request merges without conflicts; unknown until the forge has tried",
   },
   pull_request_merge_state: {
     type: "enum",
     values: ["clean", "has_hooks", "unstable", "behind", "blocked", "dirty", "draft", "unknown"],
-    description: "The forge's own verdict on merging the open pull request",
+    description:
+      "The forge's verdict on merging the open pull request: its own on GitHub, the first obstacle " +
+      "on GitLab, and worked out from the base's protection rule on Gitea",
   },
   pull_request_base: {
     type: "string",
@@ -82,11 +89,12 @@ export const PULL_REQUEST_FIELDS: Readonly<Record<PullRequestFieldName, Omit<Fie
   },
   pull_request_queued: {
     type: "boolean",
-    description: "Whether the open pull request is in a merge queue or set to merge automatically",
+    description:
+      "Whether the open pull request is in a merge queue or set to merge automatically; null on Gitea",
   },
   pull_request_unresolved_threads: {
     type: "number",
-    description: "How many review threads of the open pull request are unresolved",
+    description: "How many review threads of the open pull request are unresolved; null on Gitea",
   },
   pull_request_stacked_on: {
     type: "number",
@@ -136,5 +144,18 @@ export const PULL_REQUEST_FIELDS: Readonly<Record<PullRequestFieldName, Omit<Fie
     description:
       "Whether a check of the latest commit failed and a later run replaced it, which explains " +
       "an unstable merge state beside passing checks",
+  },
+  pull_request_check_names: {
+    type: "json",
+    internal: true,
+    description:
+      "The names of the latest commit's checks, which the next commit is expected to get",
+  },
+  pull_request_checks_awaited: {
+    type: "boolean",
+    internal: true,
+    description:
+      "Whether the open pull request was pushed less than five minutes ago, and has no checks yet " +
+      "or lacks an expected one; a forge's client gives true when a required check is missing",
   },
 };

@@ -28,6 +28,7 @@ export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>
   change_committed_peer_conflicts: string[];
   pull_request_number: number | null;
   pull_request_state: "OPEN" | "CLOSED" | "MERGED" | null;
+  pull_request_checks_awaited: boolean | null;
   pull_request_check_status: "pending" | "passing" | "failing" | null;
   pull_request_review: "approved" | "changes_requested" | "review_required" | null;
   pull_request_merge_state: string | null;

@@ -42,7 +42,7 @@ export async function blocked(facts: Evidence) {
   if (checks === "pending" || checks === undefined) return;
   if (state === "unstable") {
     const explained = await isExplainedByRerun(facts);
-    if (explained !== false) return;
+    if (explained !== false || (await awaitsChecks(facts))) return;
     return "A check that is not listed has not passed; find it on the pull request's page";
   }
   if (!(await isReviewSettled(facts))) return;
@@ -51,6 +51,7 @@ export async function blocked(facts: Evidence) {
   // A merge queue blocks every other way of merging, but auto-merge only waits for the rule.
   const queued = await facts.read("pull_request_queued");
   if (queued === undefined || (queued && !(await facts.read("pull_request_auto_merge")))) return;
+  if (await awaitsChecks(facts)) return;
   return "A rule of the repository stops the merge; find it on the pull request's page";
 }
 
@@ -73,6 +74,7 @@ export async function readyToMerge(facts: Evidence) {
     });
     return;
   }
+  if (await awaitsChecks(facts)) return;
   const explained = state === "unstable" && (await isExplainedByRerun(facts));
   if (!MERGE_ALLOWED.includes(state) && !explained) return;
   if ((await facts.read("pull_request_workflow_problem")) || !(await facts.isCertain())) return;
@@ -103,6 +105,11 @@ async function isProposed(facts: Evidence): Promise<boolean> {
   if (!(await isOpen(facts))) return false;
   const draft = await facts.read("pull_request_draft");
   return draft === false || draft === null;
+}
+
+/** Whether it was pushed so lately that its checks may not have started. */
+async function awaitsChecks(facts: Evidence): Promise<boolean> {
+  return Boolean(await facts.read("pull_request_checks_awaited"));
 }
 
 async function isReviewSettled(facts: Evidence): Promise<boolean> {

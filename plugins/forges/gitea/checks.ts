@@ -1,7 +1,6 @@
 import type { PullRequestFacts } from "fleetmeta/plugin";
 import * as z from "zod";
-import type { Api } from "./api.js";
-import type { Rules } from "./rules.js";
+import type { Api, Rules } from "./api.js";
 import type { Pull } from "./search.js";
 
 const commitStatus = z.object({ context: z.string(), status: z.string(), target_url: z.string() });
@@ -21,7 +20,11 @@ export function readStatuses(api: Api, { repository, headCommit }: Pull): Promis
   return api.all(`${repository.path}/commits/${headCommit}/status`, combined, "commit statuses");
 }
 
-export function checkFacts(statuses: CommitStatus[], { url: page }: Pull): PullRequestFacts {
+export function checkFacts(
+  statuses: CommitStatus[],
+  rules: Rules | undefined,
+  { url: page }: Pull,
+): PullRequestFacts {
   // The links of the server's own Actions are relative.
   const linkTo = (url: string) => (url && URL.canParse(url, page) ? new URL(url, page).href : null);
   const failing = statuses
@@ -31,6 +34,8 @@ export function checkFacts(statuses: CommitStatus[], { url: page }: Pull): PullR
   return {
     pull_request_check_status: statusOf(statuses),
     pull_request_check_count: statuses.length,
+    pull_request_check_names: statuses.map(({ context }) => context),
+    pull_request_checks_awaited: required(statuses, rules).some((each) => each.length === 0),
     pull_request_failing_checks: failing,
   };
 }
@@ -42,26 +47,37 @@ function statusOf(statuses: CommitStatus[]): string | null {
 }
 
 /** Whether the checks let the pull request merge and, if so, whether all of them have passed. */
-export function checksVerdict(statuses: CommitStatus[], rules: Rules | undefined) {
-  const patterns = rules?.status_check_contexts?.length ? rules.status_check_contexts : ["*"];
-  const isMet = (pattern: string) => {
-    const expression = toRegExp(pattern);
-    const matching = statuses.filter(({ context }) => expression.test(context));
-    return matching.length > 0 && matching.every(hasPassed);
-  };
-  if (rules?.enable_status_check && !patterns.every(isMet)) return "blocked";
+export async function checksVerdict(api: Api, statuses: CommitStatus[], rules: Rules | undefined) {
+  const groups = required(statuses, rules);
+  if (!groups.every((group) => group.length > 0 && group.every(hasPassed))) return "blocked";
+  // Forgejo, whose version ends in that of Gitea, ranks a warning below `pending`.
+  const warns = groups.flat().some(({ status }) => status === "warning");
+  if (warns && (await readVersion(api)).includes("+gitea-")) return "blocked";
   return statuses.every(hasPassed) ? "clean" : "unstable";
 }
 
-/** A required context is a glob in which `/` and parentheses are ordinary characters. */
-function toRegExp(glob: string): RegExp {
+export async function readVersion(api: Api): Promise<string> {
+  return (await api.get("/version", z.object({ version: z.string() }))).version;
+}
+
+/** For each context that the base requires, the statuses that match it. */
+function required(statuses: CommitStatus[], rules: Rules | undefined): CommitStatus[][] {
+  if (!rules?.enable_status_check) return [];
+  const patterns = rules.status_check_contexts?.length ? rules.status_check_contexts : ["*"];
+  return patterns
+    .map((pattern) => toRegExp(pattern))
+    .map((expression) => statuses.filter(({ context }) => expression.test(context)));
+}
+
+/** Translates one of the server's globs. `one` is what `?` matches and `*` repeats; `**` matches anything. */
+export function toRegExp(glob: string, one = "."): RegExp {
   const translate = (part: string): string =>
     part.replace(/\\(.)|\[(!?)([^\]]+)\]|\{([^{}]*)\}|\*+|\W/g, (text, ...groups) => {
       const [escaped, negated, set, choices] = groups as (string | undefined)[];
       if (set !== undefined) return `[${negated ? "^" : ""}${set.replace(/[\\^]/g, "\\$&")}]`;
       if (choices !== undefined) return `(?:${choices.split(",").map(translate).join("|")})`;
-      if (text.startsWith("*")) return ".*";
-      return text === "?" ? "." : (escaped ?? text).replace(/\W/, "\\$&");
+      if (text.startsWith("*")) return text === "*" ? `${one}*` : ".*";
+      return text === "?" ? one : (escaped ?? text).replace(/\W/, "\\$&");
     });
   return new RegExp(`^${translate(glob)}$`);
 }

@@ -7,15 +7,16 @@ import type {
 } from "fleetmeta/plugin";
 import pLimit from "p-limit";
 import * as z from "zod";
-import { Api } from "./api.js";
+import { Api, Repositories, pullInfo } from "./api.js";
+import { readStatuses, readVersion } from "./checks.js";
 import { describePull } from "./details.js";
-import { Repositories } from "./repository.js";
 import { Search, toPull, type Pull } from "./search.js";
-import { pullInfo } from "./shapes.js";
 
 const REQUESTS_AT_ONCE = 6;
 const COMMITS = "commits?stat=false&files=false&verification=false";
 const COMMIT_PAGES = 2;
+/** Only the last commit of each push has statuses, and each commit takes a request. */
+const COMMITS_TO_SEARCH = 6;
 
 const commits = z.array(z.object({ sha: z.string() }));
 
@@ -62,10 +63,18 @@ export function createClient(
     return (await queued.pages(path, commits, COMMIT_PAGES)).items.map(({ sha }) => sha);
   }
 
+  async function earlierChecksOf(pull: Pull): Promise<string[]> {
+    const earlier = (await commitsOf(pull)).filter((commit) => commit !== pull.headCommit);
+    for (const headCommit of earlier.slice(0, COMMITS_TO_SEARCH)) {
+      const statuses = await readStatuses(queued, { ...pull, headCommit });
+      if (statuses.length > 0) return statuses.map(({ context }) => context);
+    }
+    return [];
+  }
+
   async function check(): Promise<Check[]> {
     const { source } = await connection.token();
-    const { version } = await direct.get("/version", z.object({ version: z.string() }));
-    const message = `token from ${source}; version ${version}`;
+    const message = `token from ${source}; version ${await readVersion(direct)}`;
     return [{ name: `Gitea (${server.name})`, result: "ok", message }];
   }
 
@@ -75,6 +84,7 @@ export function createClient(
     get,
     describe: (pull, previous) => describePull(queued, pull, previous),
     commitsOf,
+    earlierChecksOf,
     check,
   };
 }

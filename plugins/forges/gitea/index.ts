@@ -1,8 +1,8 @@
 import { definePlugin, type ForgeServer } from "fleetmeta/plugin";
-import { options, type Options } from "./options.js";
+import { forgeOptions, type Hosts } from "../shared/options.js";
 
 /** Only the hosts that the operator named. The usual variables would not say which of several they are for. */
-function knownHosts(configured: Options["hosts"]): ForgeServer[] {
+function knownHosts(configured: Hosts): ForgeServer[] {
   const entries = Object.entries(configured);
   const usual = entries.length === 1 ? ["GITEA_TOKEN", "FORGEJO_TOKEN"] : [];
   return entries.map(([name, own]) => {
@@ -21,13 +21,14 @@ export default definePlugin({
   name: "gitea-pr",
   description: "The branch's pull request on Gitea or Forgejo, with its checks and reviews",
   reads: { variables: ["GITEA_TOKEN", "FORGEJO_TOKEN"], programs: ["ssh"] },
-  config: options,
-  setup: ({ hosts, ttl }, host) =>
+  config: forgeOptions("Gitea or Forgejo", "/api/v1"),
+  setup: ({ hosts, ttl, reserve }, host) =>
     host.forge({
       title: "Gitea",
       servers: knownHosts(hosts),
       headRef: "refs/pull/N/head",
       ttl,
+      reserve,
       repositoryAt: ({ path }) => (path.split("/").length === 2 ? path : undefined),
       connect: async (server, connection) =>
         (await import("./client.js")).createClient(server, connection, host),

@@ -1,16 +1,21 @@
 import type { PullRequest, PullRequestSearch } from "fleetmeta/plugin";
 import * as z from "zod";
-import { escape, type Api } from "./api.js";
-import type { Repositories, Repository } from "./repository.js";
-import { pullInfo, stateOf, type PullInfo } from "./shapes.js";
+import {
+  escape,
+  pullInfo,
+  refList,
+  stateOf,
+  type Api,
+  type Repositories,
+  type Repository,
+  type PullInfo,
+} from "./api.js";
 
 /** A pull request, with what its details are worked out from. */
 export interface Pull extends PullRequest {
   info: PullInfo;
   repository: Repository;
 }
-
-const refs = z.array(z.object({ ref: z.string(), object: z.object({ sha: z.string() }) }));
 
 const ownerOf = (repository: string) => repository.slice(0, repository.indexOf("/"));
 
@@ -29,6 +34,7 @@ export async function toPull(
     base: info.base.label,
     headCommit: await headCommitOf(api, repository, info),
     mergeCommit: info.merge_commit_sha,
+    updatedAt: info.updated_at,
     source,
     info,
     repository,
@@ -39,7 +45,7 @@ export async function toPull(
 async function headCommitOf(api: Api, { path }: Repository, { number, state, head }: PullInfo) {
   const name = `refs/pull/${number}/head`;
   if (state === "open" || head.ref === name) return head.sha;
-  const found = await api.get(`${path}/git/${name}`, refs);
+  const found = await api.get(`${path}/git/${name}`, refList);
   return found.find(({ ref }) => ref === name)?.object.sha ?? head.sha;
 }
 
@@ -70,10 +76,20 @@ export class Search {
     const closed = await target.list("closed");
     pulls.push(...(await this.pick(closed.items, target)));
     if (pulls.length > 0 || (open.whole && closed.whole)) return pulls;
-    return this.pick(await this.intoDefaultBranch(target), target);
+    const exact = await this.pick(await this.atCommit(target), target);
+    return exact.length > 0 ? exact : this.pick(await this.intoDefaultBranch(target), target);
   }
 
-  /** For what the lists left out. The server gives one pull request at most, which may be an old one. */
+  /** For what the lists left out: those that end at the local commit, whatever their base. */
+  private async atCommit(target: Repository): Promise<PullInfo[]> {
+    const numbers = await target.numbersAt(this.search.commit);
+    const pulls = await Promise.all(
+      numbers.map((number) => this.api.get(`${target.path}/pulls/${number}`, pullInfo)),
+    );
+    return pulls.sort((a, b) => b.number - a.number);
+  }
+
+  /** For a branch that has moved on. The server gives one pull request at most, which may be an old one. */
   private async intoDefaultBranch(target: Repository): Promise<PullInfo[]> {
     const { path, info } = target;
     const found: PullInfo[] = [];
@@ -93,7 +109,11 @@ export class Search {
 
   private async pick(all: PullInfo[], target: Repository): Promise<Pull[]> {
     const found: Pull[] = [];
-    for (const info of all.filter(({ head }) => head.label === this.search.branch)) {
+    const { branch, commit } = this.search;
+    // One that was opened by a push to `refs/for/…` has no branch, so only its commit tells.
+    const isOurs = ({ head }: PullInfo) =>
+      head.label ? head.label === branch : head.sha === commit;
+    for (const info of all.filter(isOurs)) {
       const source = await this.sourceOf(info);
       if (source) found.push(await toPull(this.api, target, info, source));
     }

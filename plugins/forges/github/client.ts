@@ -1,8 +1,8 @@
 import type { Check, ForgeClient, ForgeConnection, ForgeServer } from "fleetmeta/plugin";
-import { commitsOf, pullByNumber, Search, type Pull } from "./candidates.js";
+import { commitsOf, pullByNumber, Search, type Pull } from "./search.js";
+import { earlierChecksOf } from "./checks.js";
 import { describePull } from "./details.js";
-import { Graphql } from "./graphql.js";
-import type { Ask } from "./query.js";
+import { Graphql, type Ask } from "./api.js";
 
 const FINE_GRAINED =
   "is fine-grained, and so cannot read a private repository's checks one by one: only their " +
@@ -31,6 +31,7 @@ export function createClient(github: ForgeServer, connection: ForgeConnection): 
     get: (repository, number) => pullByNumber(ask, repository, number),
     describe: (pull) => describePull(ask, pull),
     commitsOf: (pull) => commitsOf(ask, pull),
+    earlierChecksOf: (pull) => earlierChecksOf(ask, pull),
     check,
   };
 }

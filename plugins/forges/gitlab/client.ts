@@ -5,9 +5,8 @@ import type {
   ForgeServer,
   PullRequestSearch,
 } from "fleetmeta/plugin";
-import { Api } from "./api.js";
-import { batchByProject } from "./batches.js";
-import { commitsOfPulls, describePulls } from "./details.js";
+import { Api, batchByProject } from "./api.js";
+import { commitsOfPulls, describePulls, earlierChecksOfPulls } from "./details.js";
 import { pullByNumber, searchProject, type Pull } from "./search.js";
 
 const projectOf = ({ project }: Pull) => project.fullPath;
@@ -34,6 +33,9 @@ export function createClient(server: ForgeServer, connection: ForgeConnection): 
     ),
     commitsOf: batchByProject(connection, projectOf, (project, pulls) =>
       commitsOfPulls(api, project, pulls),
+    ),
+    earlierChecksOf: batchByProject(connection, projectOf, (project, pulls) =>
+      earlierChecksOfPulls(api, project, pulls),
     ),
     check,
   };

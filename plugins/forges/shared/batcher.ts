@@ -1,8 +1,7 @@
 import * as z from "zod";
-import type { ForgeBatchOptions, BatchOptions } from "fleetmeta/plugin";
-import { timingOf, type Context } from "./context.js";
-import { isTooLarge, TimeoutError, toError } from "./errors.js";
-import type { Store } from "./store.js";
+import type { ForgeBatchOptions, BatchOptions, PluginHost, Store } from "fleetmeta/plugin";
+import { openCache, timingOf, type Context } from "./context.js";
+import { failureOf, isTooLarge, toError } from "./errors.js";
 
 interface BatcherOptions<K, V> extends ForgeBatchOptions<K> {
   /** The same in every process. */
@@ -30,12 +29,11 @@ export class Batcher<K, V> {
 
   constructor(
     private readonly context: Context,
-    store: Store,
     private readonly options: BatcherOptions<K, V>,
   ) {
     const target = timingOf(context.host).batch;
     const pace = (kind: string, initial: number) =>
-      new Pace(store, { key: ["pace", options.id, kind], initial, target });
+      new Pace(context.host, { key: JSON.stringify([options.id, kind]), initial, target });
     this.paces = {
       cheap: pace("cheap", options.maxSize),
       costly: pace("costly", FIRST_COSTLY_BATCH),
@@ -88,7 +86,7 @@ export class Batcher<K, V> {
 
   /** After a timeout, the next queries fail at once, so that each does not wait for its own. */
   private startOutage(error: Error): void {
-    const length = error instanceof TimeoutError ? timingOf(this.context.host).request : 0;
+    const length = failureOf(error).code === "timeout" ? timingOf(this.context.host).request : 0;
     this.outage = { error, until: performance.now() + length };
   }
 }
@@ -125,7 +123,7 @@ const STORED_FOR_MS = 3_600_000;
 const stored = z.object({ limit: z.int().min(1), until: z.number() });
 
 interface PaceOptions {
-  key: unknown;
+  key: string;
   /** The limit until a request has been timed. */
   initial: number;
   /** How many milliseconds a request should take. */
@@ -138,12 +136,14 @@ interface PaceOptions {
  */
 class Pace {
   limit: number;
+  private readonly store: Store<z.infer<typeof stored>>;
 
   constructor(
-    private readonly store: Store,
+    host: PluginHost,
     private readonly options: PaceOptions,
   ) {
-    const earlier = store.read(options.key, stored);
+    this.store = openCache(host, "paces", stored);
+    const earlier = this.store.read(options.key);
     this.limit = earlier && Date.now() < earlier.until ? earlier.limit : options.initial;
   }
 

@@ -11,9 +11,8 @@ import {
 } from "fleetmeta/plugin";
 import { Batcher } from "./batcher.js";
 import { timingOf, type Context } from "./context.js";
-import { BadTokenError, TimeoutError, toError } from "./errors.js";
+import { BadTokenError, timeoutError, toError } from "./errors.js";
 import { Quota } from "./quota.js";
-import type { Store } from "./store.js";
 
 type RequestOptions = Parameters<ForgeConnection["request"]>[1];
 
@@ -28,9 +27,8 @@ export class Connection implements ForgeConnection {
   constructor(
     private readonly context: Context,
     private readonly server: ForgeServer,
-    private readonly store: Store,
   ) {
-    this.quota = new Quota(context.forge, server, store);
+    this.quota = new Quota(context, server);
   }
 
   /** Whether the latest request, or one that is under way, took longer than a prompt one does. */
@@ -61,7 +59,7 @@ export class Connection implements ForgeConnection {
     options: ForgeBatchOptions<K>,
   ): (key: K) => Promise<V> {
     const id = [this.server.apiUrl, this.batchers.length];
-    const batcher = new Batcher(this.context, this.store, { ...options, id, loadMany });
+    const batcher = new Batcher(this.context, { ...options, id, loadMany });
     this.batchers.push(batcher);
     return (key) => batcher.get(key);
   }
@@ -136,8 +134,8 @@ export class Connection implements ForgeConnection {
 }
 
 /** The error for a server that has not answered within `milliseconds`. */
-export function tooSlow({ name }: ForgeServer, milliseconds: number): TimeoutError {
-  return new TimeoutError(`${name} did not answer in`, milliseconds);
+export function tooSlow({ name }: ForgeServer, milliseconds: number): Error {
+  return timeoutError(`${name} did not answer in`, milliseconds);
 }
 
 /** What OpenSSL makes of an answer in plain HTTP. */

@@ -4,6 +4,7 @@ import type {
   PluginHost,
   PullRequest,
   PullRequestFieldName,
+  RecordSchema,
   Workspace,
 } from "fleetmeta/plugin";
 import { PULL_REQUEST_FIELDS } from "fleetmeta/plugin";
@@ -51,4 +52,13 @@ const CHECKOUT_ROLE = ["git_remote_urls", "git_branch"];
 export async function gitFact<T>(workspace: Workspace, name: string): Promise<T> {
   const from = await workspace.providerOf(CHECKOUT_ROLE);
   return (from === undefined ? undefined : await workspace.field(name, { from })) as T;
+}
+
+/** Opens a part of the plugin's cache, which all of the user's processes share. */
+export function openCache<T extends object>(
+  host: PluginHost,
+  folder: string,
+  schema: RecordSchema<T>,
+) {
+  return host.store({ folder, version: 2, schema, maxAge: "14d" });
 }

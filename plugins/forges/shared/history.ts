@@ -1,10 +1,6 @@
 import { outputOf, type ExecResult, type Workspace, type PullRequestFacts } from "fleetmeta/plugin";
 import { gitFact } from "./context.js";
 
-/** A reflog entry for a new commit. A rebase that ends on the commit that it is onto made none. */
-const MADE_COMMIT = /^(\w+) (?:commit|cherry-pick|revert|.*\(finish\): \S+ onto (?!\1))/gm;
-const RENAMED = /^\w+ Branch: renamed refs\/heads\/(\S+) to /gm;
-
 /** What the local repository knows about a branch. Nothing here fetches or writes. */
 export class History {
   /** `commit` stands in for a branch that is not checked out, and may exist only on a remote. */
@@ -30,29 +26,30 @@ export class History {
   }
 
   /** What the branch's reflog says: the commits that were made on it, and its earlier names. */
-  async origins(): Promise<{ commits: Set<string>; names: Set<string> }> {
-    const format = ["--no-show-signature", "--format=%H %gs"];
-    const log = outputOf(await this.git("log", "--walk-reflogs", ...format, this.ref, "--"));
-    const captures = (pattern: RegExp) =>
-      new Set([...log.matchAll(pattern)].map(([, captured = ""]) => captured));
-    return { commits: captures(MADE_COMMIT), names: captures(RENAMED) };
+  origins(): Promise<{ commits: string[]; names: string[] }> {
+    return gitFact(this.workspace, "git_branch_origins");
+  }
+
+  /** The commits at which the remotes have a branch of the same name, one to a line. */
+  remoteTips(): Promise<string> {
+    return this.tipsOf(`refs/remotes/*/${this.branch}`);
   }
 
   /** Whether some remote has a branch of the same name. */
-  isPushed(): Promise<boolean> {
-    return this.hasRef(`refs/remotes/*/${this.branch}`);
+  async isPushed(): Promise<boolean> {
+    return (await this.remoteTips()) !== "";
   }
 
-  hasBranch(name: string): Promise<boolean> {
-    return this.hasRef(`refs/heads/${name}`);
+  async hasBranch(name: string): Promise<boolean> {
+    return (await this.tipsOf(`refs/heads/${name}`)) !== "";
   }
 
   private get ref(): string {
     return this.commit ?? `refs/heads/${this.branch}`;
   }
 
-  private async hasRef(pattern: string): Promise<boolean> {
-    return outputOf(await this.git("for-each-ref", "--count=1", pattern)) !== "";
+  private async tipsOf(pattern: string): Promise<string> {
+    return outputOf(await this.git("for-each-ref", "--format=%(objectname)", pattern));
   }
 
   private async git(...args: string[]): Promise<ExecResult> {

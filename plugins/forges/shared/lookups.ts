@@ -1,5 +1,4 @@
 import {
-  toMilliseconds,
   type Check,
   type Detached,
   type ForgeServer,
@@ -7,32 +6,26 @@ import {
   type PullRequestFieldName,
   type Workspace,
 } from "fleetmeta/plugin";
+import { awaitChecks, recheckTime } from "./awaited-checks.js";
+import { attemptsAfter, Cache, type Entry, type Subject } from "./cache.js";
+import { tooSlow } from "./connection.js";
+import { gitFact, timingOf, type Context } from "./context.js";
+import { isTransient, timeoutError, toError } from "./errors.js";
+import { History, pushStateOf } from "./history.js";
+import { matchPull } from "./match.js";
 import {
-  attemptsAfter,
   basicFacts,
-  Entries,
   failedFacts,
   previousFacts,
   toFieldValue,
   toReadings,
-  type Entry,
   type Readings,
-} from "./cache.js";
-import { tooSlow } from "./connection.js";
-import { gitFact, timingOf, type Context } from "./context.js";
-import { isTransient, TimeoutError, toError } from "./errors.js";
-import { History, pushStateOf } from "./history.js";
-import { matchPull } from "./match.js";
+} from "./readings.js";
 import { Servers } from "./servers.js";
-import { Store } from "./store.js";
-import { targetOf, type Target } from "./target.js";
+import { targetOf } from "./target.js";
 
 /** One search for a workspace's pull request, and for its details. */
-interface Lookup {
-  workspace: Workspace;
-  key: string;
-  target: Target;
-  commit: string;
+interface Lookup extends Subject {
   earlier: Entry | undefined;
   /** What is known while the details are still awaited. */
   found?: PullRequestFacts;
@@ -45,18 +38,20 @@ interface RunningLookup {
   saved: Promise<void>;
 }
 
-const DEFAULT_TTL = 60;
+/** What the forge said, and what the cache needs to know about an open pull request. */
+interface Answer extends Pick<Entry, "base" | "push"> {
+  facts: PullRequestFacts;
+}
 
 /** Serves each workspace's pull request from the cache, and asks the forge on a miss. */
 export class Lookups {
-  private readonly entries: Entries;
+  private readonly cache: Cache;
   private readonly servers: Servers;
   private readonly running = new Map<string, RunningLookup>();
 
   constructor(private readonly context: Context) {
-    const store = new Store(context.host);
-    this.entries = new Entries(store, toMilliseconds(context.forge.ttl ?? DEFAULT_TTL));
-    this.servers = new Servers(context, store);
+    this.cache = new Cache(context);
+    this.servers = new Servers(context);
   }
 
   async read(workspace: Workspace, name: PullRequestFieldName) {
@@ -71,21 +66,21 @@ export class Lookups {
   }
 
   private async readAll(workspace: Workspace): Promise<Readings | undefined> {
-    const { entries, context } = this;
+    const { cache, context } = this;
     const [target, commit] = await Promise.all([
       targetOf(workspace, context),
       gitFact<string | null>(workspace, "git_commit"),
     ]);
     if (!target || !commit) return undefined;
 
-    const key = JSON.stringify([workspace.id, target]);
-    const earlier = entries.latest(workspace, key);
-    if (earlier && !workspace.forceRefresh && (await entries.isFresh(earlier, commit, workspace))) {
-      workspace.expireAt(entries.expiryOf(earlier));
+    const subject = { workspace, key: JSON.stringify([workspace.id, target]), target, commit };
+    const earlier = cache.latest(subject);
+    if (earlier && !workspace.forceRefresh && (await cache.isFresh(earlier, subject))) {
+      workspace.expireAt(cache.expiryOf(earlier));
       return earlier.readings;
     }
 
-    const wanted = { workspace, key, target, commit, earlier };
+    const wanted = { ...subject, earlier };
     const running = this.join(wanted) ?? this.start(wanted);
     const outcome = await running.work.wait(() => this.overdueError(running)).catch(toError);
     if (outcome instanceof Error) {
@@ -96,8 +91,8 @@ export class Lookups {
     const { made } = outcome;
     await running.saved;
     // This also makes the fields depend on what the lookup read in its own job.
-    const fresh = await entries.isFresh(made, commit, workspace);
-    workspace.expireAt(fresh ? entries.expiryOf(made) : Date.now());
+    const fresh = await cache.isFresh(made, subject);
+    workspace.expireAt(fresh ? cache.expiryOf(made) : Date.now());
     return made.readings;
   }
 
@@ -111,7 +106,7 @@ export class Lookups {
     const { age, spent } = work.progress();
     if (age < wait) return undefined;
     if (this.servers.connectionTo(server).isSlow) return tooSlow(server, wait);
-    return spent < wait ? undefined : new TimeoutError("timed out after", wait);
+    return spent < wait ? undefined : timeoutError("timed out after", wait);
   }
 
   /** A forced refresh wants a newer answer, but does not add to the load of a slow server. */
@@ -129,7 +124,7 @@ export class Lookups {
     const isLatest = () => this.running.get(key)?.lookup === lookup;
     const saved = work.result
       .then(async ({ made, failed }) => {
-        if (isLatest()) await this.entries.save(workspace, key, made, failed);
+        if (isLatest()) await this.cache.save(lookup, made, failed);
       })
       // The fields that wait for the work report its failure.
       .catch(() => undefined)
@@ -145,9 +140,12 @@ export class Lookups {
     const same = earlier?.commit === commit ? earlier : undefined;
     const history = new History(workspace, target.branch, target.detached ? commit : undefined);
 
-    const facts = await this.ask(lookup, history, same).catch((thrown: unknown) => ({
-      ...failedFacts(toError(thrown)),
-      ...lookup.found,
+    const {
+      facts,
+      base,
+      push = earlier?.push,
+    } = await this.ask(lookup, history, same).catch((thrown: unknown): Answer => ({
+      facts: { ...failedFacts(toError(thrown)), ...lookup.found },
     }));
     const { unpushed, lagging } = await pushStateOf(facts, commit, workspace, history);
     // Do not cache a cancelled lookup as a failure of the forge.
@@ -157,19 +155,36 @@ export class Lookups {
     const at = Date.now();
     const attempts = attemptsAfter(facts, lagging, same?.attempts ?? 0);
     const readings = toReadings(facts, at, earlier?.readings);
-    const made = { commit, unpushed, at, attempts, readings };
+    const isAwaited = push && facts.pull_request_checks_awaited === true;
+    const recheckAt = isAwaited ? recheckTime(push, at) : undefined;
+    const made = { commit, unpushed, base, push, at, attempts, recheckAt, readings };
     return { made, failed: isTransient(facts.pull_request_number) };
   }
 
-  private async ask(lookup: Lookup, history: History, same?: Entry): Promise<PullRequestFacts> {
-    const { target, commit } = lookup;
+  private async ask(lookup: Lookup, history: History, same?: Entry): Promise<Answer> {
+    const { workspace, target, commit, earlier } = lookup;
     const client = await this.servers.clientOf(target.base.server);
-    const earlier = same?.readings.pull_request_url.known?.value;
+    const matched = same?.readings.pull_request_url.known?.value;
     const { headRef } = this.context.forge;
-    const pull = await matchPull({ target, commit, earlier, history, client, headRef });
-    if (!pull) return {};
-    lookup.found = basicFacts(pull);
-    const previous = previousFacts(lookup.found, lookup.earlier?.readings);
-    return { ...lookup.found, ...(await client.describe(pull, previous)) };
+    const pull = await matchPull({ target, commit, earlier: matched, history, client, headRef });
+    if (!pull) return { facts: {} };
+
+    const found = (lookup.found = basicFacts(pull));
+    const previous = previousFacts(found, earlier?.readings);
+    const describe = async () => ({ ...found, ...(await client.describe(pull, previous)) });
+    const { bases } = this.cache;
+    if (pull.state !== "OPEN") {
+      const wasOpen = earlier?.readings.pull_request_state.known?.value === "OPEN";
+      if (wasOpen && pull.state === "MERGED")
+        await bases.noteMerge(target.base, pull.base, pull.number);
+      return { facts: await describe() };
+    }
+    // Read before the details, so that a move in between expires them.
+    const base = {
+      branch: pull.base,
+      state: await bases.stateOf(workspace, target.base, pull.base),
+    };
+    const facts = await describe();
+    return { base, ...(await awaitChecks({ workspace, client, pull, facts, earlier })) };
   }
 }

@@ -73,7 +73,7 @@ async function candidatesOf(head: Head, matching: Matching): Promise<Candidate[]
   const repository = matching.target.base.name;
   const sources = [...repositories, ...others];
   const searchParent = repositories.includes(repository);
-  const search = { repository, branch, sources, searchParent };
+  const search = { repository, branch, commit: matching.commit, sources, searchParent };
   const { pulls, defaultBranch } = await matching.client.find(search);
   if (!Array.isArray(pulls)) throw new Error("a forge's find must return { pulls }");
   if (head.home && branch === defaultBranch) return [];
@@ -100,13 +100,13 @@ async function withoutInherited(
   if (atThisCommit.length > 0 || (await history.hasBranch(branch))) return atThisCommit;
 
   const origins = await history.origins();
-  if (origins.names.has(branch)) return found;
+  if (origins.names.includes(branch)) return found;
   const kept: Candidate[] = [];
   for (const candidate of found) {
     const shared =
       (await history.sharedWith(candidate.pull.headCommit)) ??
       (await history.sharedWith(inheritedFrom));
-    if (shared === undefined || origins.commits.has(shared)) kept.push(candidate);
+    if (shared === undefined || origins.commits.includes(shared)) kept.push(candidate);
   }
   return kept;
 }

@@ -1,8 +1,7 @@
 import * as z from "zod";
-import type { ForgeResponse, ForgeServer, ForgeToken } from "fleetmeta/plugin";
-import type { AnyForge } from "./context.js";
+import type { ForgeResponse, ForgeServer, ForgeToken, Store } from "fleetmeta/plugin";
+import { openCache, type AnyForge, type Context } from "./context.js";
 import { PausedError } from "./errors.js";
-import type { Store } from "./store.js";
 
 const DEFAULT_RESERVE = 10;
 const MINUTE = 60_000;
@@ -22,18 +21,21 @@ const pause = z.object({
 /** Pauses every process's requests to a server while a token's rate limit or reserve requires it. */
 export class Quota {
   private readonly reserve: number;
+  private readonly forge: AnyForge;
+  private readonly store: Store<z.infer<typeof pause>>;
 
   constructor(
-    private readonly forge: AnyForge,
+    { forge, host }: Context,
     private readonly server: ForgeServer,
-    private readonly store: Store,
   ) {
+    this.forge = forge;
+    this.store = openCache(host, "pauses", pause);
     this.reserve = forge.reserve ?? DEFAULT_RESERVE;
   }
 
   /** Throws while the server is paused. */
   enforce(token: ForgeToken): void {
-    const { until = 0, left = 0 } = this.store.read(this.keyOf(token), pause) ?? {};
+    const { until = 0, left = 0 } = this.store.read(this.keyOf(token)) ?? {};
     const wait = until - Date.now();
     if (wait <= 0 || wait > MAX_PAUSE || left > this.reserve) return;
     const state = left > 0 ? "is near, and the rest is left for agents" : "is reached";
@@ -52,7 +54,7 @@ export class Quota {
       this.store.write(key, { until: Math.min(until, now + MAX_PAUSE), left, strikes });
 
     if (isRefusal(response) || this.forge.isRateLimited?.(response)) {
-      const earlier = this.store.read(key, pause);
+      const earlier = this.store.read(key);
       const strikes = earlier && now < earlier.until + BACKOFF_WINDOW ? earlier.strikes : 0;
       const endTimes = [retryTime(response, now), remaining === 0 ? reset : NaN];
       const until = endTimes.find((time) => time > now) ?? now + MINUTE * 2 ** strikes;
@@ -65,8 +67,8 @@ export class Quota {
   }
 
   /** Each token has a quota of its own. The store keeps only a digest of the key. */
-  private keyOf({ secret }: ForgeToken): unknown {
-    return ["pause", this.server.apiUrl, secret];
+  private keyOf({ secret }: ForgeToken): string {
+    return `${this.server.apiUrl} ${secret}`;
   }
 }
 

@@ -1,22 +1,17 @@
 import type { Check, ForgeClient, ForgeServer } from "fleetmeta/plugin";
 import { Connection } from "./connection.js";
 import { timingOf, type Context } from "./context.js";
-import { BadTokenError, TimeoutError, toError } from "./errors.js";
-import type { Store } from "./store.js";
+import { BadTokenError, timeoutError, toError } from "./errors.js";
 
 /** The connection to each of a forge's servers, and the plugin's client over it. */
 export class Servers {
   private readonly connections = new Map<ForgeServer, Connection>();
   private readonly clients = new Map<ForgeServer, Promise<ForgeClient>>();
 
-  constructor(
-    private readonly context: Context,
-    private readonly store: Store,
-  ) {}
+  constructor(private readonly context: Context) {}
 
   connectionTo(server: ForgeServer): Connection {
-    const connection =
-      this.connections.get(server) ?? new Connection(this.context, server, this.store);
+    const connection = this.connections.get(server) ?? new Connection(this.context, server);
     this.connections.set(server, connection);
     return connection;
   }
@@ -39,7 +34,7 @@ export class Servers {
       const checking = host.detach(async () => (await this.clientOf(server)).check?.());
       const deadline = performance.now() + wait;
       const checks = await checking.wait(() =>
-        performance.now() < deadline ? undefined : new TimeoutError("timed out after", wait),
+        performance.now() < deadline ? undefined : timeoutError("timed out after", wait),
       );
       return checks ?? [{ name, result: "ok", message: found }];
     } catch (thrown) {

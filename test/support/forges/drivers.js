@@ -11,16 +11,21 @@ function mergeCommitOf(box, { base, commit }) {
 }
 
 /** What the two stand-ins have in common. Their pull requests are objects to change. */
-function standInPull(box, made, { states, conflict }) {
+function standInPull(box, made, { states, conflict, current, earlier }) {
+  const touch = () => (made.updatedAt = new Date().toISOString());
+  touch();
   return {
     number: made.number,
-    ready: () => (made.draft = false),
+    ready: () => ((made.draft = false), touch()),
     close: () => (made.state = states.closed),
     merge() {
       Object.assign(made, { state: states.merged, mergeCommit: mergeCommitOf(box, made) });
       return made.mergeCommit;
     },
-    pushed(commit) {
+    pushed(commit, { forced = false } = {}) {
+      touch();
+      if (!forced) made[earlier][made.commit] = made[current];
+      made[current] = [];
       Object.assign(made, { commit, earlierCommits: [...made.earlierCommits, made.commit] });
     },
     conflicts: () => Object.assign(made, conflict),
@@ -51,6 +56,8 @@ export async function githubDriver(t, box) {
         ...standInPull(box, made, {
           states: { closed: "CLOSED", merged: "MERGED" },
           conflict: { mergeable: "CONFLICTING", mergeState: "DIRTY" },
+          current: "checks",
+          earlier: "earlierChecks",
         }),
         check: (name, result) => made.checks.push({ name, ...results[result] }),
         approve: () => Object.assign(made, { reviewDecision: "APPROVED", mergeState: "CLEAN" }),
@@ -87,6 +94,8 @@ export async function gitlabDriver(t, box) {
         ...standInPull(box, made, {
           states: { closed: "closed", merged: "merged" },
           conflict: { mergeStatus: "CANNOT_BE_MERGED" },
+          current: "jobs",
+          earlier: "earlierJobs",
         }),
         check(name, result) {
           for (const job of made.jobs) job.retried ||= job.name === name;

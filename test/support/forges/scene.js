@@ -9,6 +9,17 @@ const SETTLE_WITHIN = 120_000;
 /** A real server on a busy machine is slow, and no test here is about that. */
 export const TIMEOUTS = { field: 60, collection: 120 };
 
+export const MINUTE = 60_000;
+
+/** Sets this process's `Date.now` forward, until the test ends or the result is called. */
+export function passTime(t, milliseconds) {
+  const { now } = Date;
+  const restore = () => (Date.now = now);
+  Date.now = () => now() + milliseconds;
+  t.teardown(restore);
+  return restore;
+}
+
 /** Collects fields by their names without `pull_request_`. One that failed is `{ value, error }`. */
 export async function valuesByShortName(names, collect) {
   const fullName = (name) => (/^(attention|safe_)/.test(name) ? name : PREFIX + name);

@@ -3,7 +3,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startProxy } from "../proxy.js";
 import { startRelay } from "./relay.js";
-import { forgeScene, TIMEOUTS } from "./scene.js";
+import { forgeScene, MINUTE, passTime, TIMEOUTS } from "./scene.js";
+
+/** A scenario for a process that has never seen the pull request. */
+const withoutCache = ({ box }) => ({ env: { XDG_CACHE_HOME: box.path("another-cache") } });
 
 const MATCHING = {
   async "a branch has its own pull request, never a stranger's, and an open one first"(t, scene) {
@@ -111,13 +114,63 @@ const VERDICTS = {
     await settle({ state: "MERGED", mergeable: null, merge_state: null, attention: "merged" });
   },
 
+  async "without a check, a pull request is ready only five minutes after the push"(t, scene) {
+    const { open, settle, expect } = scene;
+    await open();
+    await settle({ check_status: null, merge_state: "clean", attention: null });
+    passTime(t, 4 * MINUTE);
+    await expect({ attention: null });
+    passTime(t, MINUTE);
+    const ready = { attention_reason: "No checks, and no review is required; merge it" };
+    await expect(ready);
+    await expect(ready, withoutCache(scene));
+  },
+
+  async "one quick check does not stand for those that the commit before had"(t, scene) {
+    const { box, push, open, settle, expect } = scene;
+    const pull = await open();
+    await pull.check("lint", "passing");
+    await pull.check("test", "failing");
+    await settle({ attention: "checks_failing" });
+    box.commit("app", { "fix.txt": "" });
+    const fix = box.commit("app", { "more.txt": "" });
+    await push(["feat"]);
+    await pull.pushed(fix);
+    await settle({ head_commit: fix, merge_state: "clean", attention: null });
+
+    await pull.check("lint", "passing");
+    const waiting = { check_status: "pending", check_count: 1, attention: null };
+    await settle(waiting);
+    await expect(waiting, withoutCache(scene));
+    const restore = passTime(t, 5 * MINUTE);
+    await settle({ check_status: "passing", attention: "ready_to_merge" });
+    restore();
+    await pull.check("test", "passing");
+    await settle({ check_status: "passing", attention: "ready_to_merge" });
+  },
+
+  async "the checks of a commit that was replaced are expected too"(t, scene) {
+    const { git, push, open, settle } = scene;
+    const pull = await open();
+    await pull.check("test", "failing");
+    await settle({ attention: "checks_failing" });
+    git("commit", "--amend", "--message", "Amended");
+    await push(["feat"]);
+    await pull.pushed(git("rev-parse", "feat"), { forced: true });
+    await pull.check("lint", "passing");
+    await settle({
+      check_status: "pending",
+      check_count: 1,
+      merge_state: "clean",
+      attention: null,
+    });
+  },
+
   async "a conflict needs attention, and so does a closed pull request"(t, scene) {
     const { box, git, push, open, settle } = scene;
     const pull = await open();
-    await settle({
-      check_status: null,
-      attention_reason: "No checks, and no review is required; merge it",
-    });
+    await pull.check("test", "passing");
+    await settle({ attention_reason: "Checks pass, and no review is required; merge it" });
     git("switch", "main");
     box.commit("app", { "shared.txt": "three\n" });
     git("switch", "feat");
@@ -138,6 +191,7 @@ const VERDICTS = {
     box.commit("app", { "child.txt": "" });
     await push(["child"]);
     const child = await open({ branch: "child", base: "feat" });
+    await child.check("test", "passing");
     await settle({ number: child.number, mergeable: "mergeable", attention: null });
     await child.merge();
     await settle({ state: "MERGED", attention: null });

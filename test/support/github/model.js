@@ -36,6 +36,10 @@ export function createModel() {
       base: "main",
       commit: String(number).padStart(40, "a"),
       earlierCommits: [],
+      /** The checks of some of the `earlierCommits`, by commit. */
+      earlierChecks: {},
+      /** A pull request without checks is not ready for five minutes after this, or after its commit. */
+      updatedAt: "2026-01-05T10:00:00Z",
       mergeCommit: null,
       number,
       title: `Pull request ${number}`,
@@ -121,7 +125,10 @@ export function createModel() {
 }
 
 function ownFields(pull) {
-  const commit = (oid) => ({ commit: { oid, ...(oid === pull.commit && checkFields(pull)) } });
+  const earlier = (oid) => ({ ...pull, checks: pull.earlierChecks[oid] ?? [], suites: [] });
+  const commit = (oid) => ({
+    commit: { oid, ...checkFields(oid === pull.commit ? pull : earlier(oid)) },
+  });
   const user = (login) => ({ __typename: "User", login });
   const reviews = pull.reviews.map((given, index) => {
     const review = typeof given === "string" ? { state: given } : given;
@@ -135,6 +142,7 @@ function ownFields(pull) {
     url: `https://github.com/${pull.repository}/pull/${pull.number}`,
     title: pull.title,
     state: pull.state,
+    updatedAt: pull.updatedAt,
     isDraft: pull.draft,
     headRefName: pull.branch,
     baseRefName: pull.base,

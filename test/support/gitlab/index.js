@@ -74,9 +74,11 @@ export async function startGitLab(
       const missing = enterprise ? missingFields : [...missingFields, "approvalsLeft"];
       return execute(request, { ...root, metadata: { enterprise } }, missing);
     }
-    const [, path = "", list] =
-      /\/api\/v4\/projects\/([^/]+)(\/merge_requests\?.*)?$/.exec(request.path) ?? [];
-    const found = restProject(decodeURIComponent(path));
+    const [, path = "", list, regex = ""] =
+      /\/api\/v4\/projects\/([^/]+)(?:(\/merge_requests\?.*)|\/repository\/branches\?.*regex=(.+))?$/.exec(
+        request.path,
+      ) ?? [];
+    const found = restProject(decodeURIComponent(path), decodeURIComponent(regex));
     return found && list ? [] : found;
   }
 

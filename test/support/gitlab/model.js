@@ -9,9 +9,12 @@ export function createModel() {
   const all = [];
   const find = (path) => projects.get(path?.toLowerCase());
 
-  /** Adds or replaces a project. `parent` makes it a fork, and `rules` are its protected branches. */
+  /**
+   * Adds or replaces a project. `parent` makes it a fork, and `rules` are its protected
+   * branches. `hidesRules` and `hidesPipelines` keep those from the token.
+   */
   function project(path, settings) {
-    const defaults = { defaultBranch: "main", rules: [], deletedBranches: [] };
+    const defaults = { defaultBranch: "main", rules: ["main"], deletedBranches: [] };
     projects.set(path.toLowerCase(), { path, ...defaults, ...settings });
   }
 
@@ -31,6 +34,9 @@ export function createModel() {
       base: "main",
       commit: String(number).padStart(40, "a"),
       earlierCommits: [],
+      /** The jobs of some of the `earlierCommits`, by commit. */
+      earlierJobs: {},
+      updatedAt: "2026-01-05T10:00:00Z",
       mergeCommit: null,
       /** `{ name, status, allowFailure, retried, webPath, detailsPath }`; only the name is needed. */
       jobs: [],
@@ -41,7 +47,8 @@ export function createModel() {
       approvalsRequired: 0,
       /** Whether each thread is resolved. */
       threads: [],
-      autoMerge: false,
+      /** The strategy by which it merges automatically, if it does. */
+      autoMerge: null,
       mergeStatus: "CAN_BE_MERGED",
       /** The `detailedMergeStatus`, where it does not follow from the rest. */
       obstacle: undefined,
@@ -57,13 +64,11 @@ export function createModel() {
     return {
       id: `gid://gitlab/Project/${found.path}`,
       fullPath: found.path,
+      userPermissions: { readCommitStatus: !found.hidesPipelines },
       repository: { rootRef: found.defaultBranch },
       forkedFrom: () => projectNode(find(found.parent)),
       branchRules: (page) =>
-        connection(
-          found.rules.map((name) => ({ name })),
-          page,
-        ),
+        connection(found.hidesRules ? [] : found.rules.map((name) => ({ name })), page),
       mergeRequests({ iids, sourceBranches, state, sort, ...page }) {
         const matching = all
           .filter((each) => find(each.project) === found)
@@ -72,16 +77,18 @@ export function createModel() {
           .filter((each) => each.state === (state ?? each.state));
         if (sort === "CREATED_DESC") matching.reverse();
         return connection(
-          matching.map((each) => mergeRequestNode(each, found)),
+          matching.map((each) => mergeRequestNode(each, found, find(each.source))),
           page,
         );
       },
     };
   }
 
-  /** What the REST API says about a project. */
-  function restProject(path) {
+  /** What the REST API says about a project, or about its protected branches that match `regex`. */
+  function restProject(path, regex) {
     const found = find(path);
+    const matching = found?.rules.filter((name) => new RegExp(regex).test(name));
+    if (regex) return matching?.map((name) => ({ name, protected: true }));
     return found && { forked_from_project: found.parent && { path_with_namespace: found.parent } };
   }
 
@@ -93,7 +100,12 @@ export function createModel() {
   return { project, mergeRequest, restProject, root };
 }
 
-function mergeRequestNode(given, { path, deletedBranches }) {
+function mergeRequestNode(given, { path, deletedBranches, hidesPipelines }, source) {
+  const userPermissions = { readCommitStatus: !source?.hidesPipelines };
+  const head = hidesPipelines || source?.hidesPipelines ? null : pipelineNode(given, path);
+  const earlier = Object.entries(given.earlierJobs).map(([commit, jobs]) =>
+    pipelineNode({ commit, jobs }, path),
+  );
   const approvals = given.reviews.filter((state) => state === "APPROVED");
   const approvalsLeft = Math.max(0, given.approvalsRequired - approvals.length);
   return {
@@ -105,7 +117,7 @@ function mergeRequestNode(given, { path, deletedBranches }) {
     sourceBranch: given.branch,
     targetBranch: given.base,
     targetBranchExists: !deletedBranches.includes(given.base),
-    sourceProject: given.sourceDeleted ? null : { fullPath: given.source },
+    sourceProject: given.sourceDeleted ? null : { fullPath: given.source, userPermissions },
     author: { username: given.source.split("/")[0] },
     diffHeadSha: given.commit,
     mergeCommitSha: given.mergeCommit,
@@ -116,7 +128,9 @@ function mergeRequestNode(given, { path, deletedBranches }) {
       ),
     mergeStatusEnum: given.mergeStatus,
     detailedMergeStatus: given.obstacle ?? firstObstacle(given, approvalsLeft),
-    autoMergeEnabled: given.autoMerge,
+    autoMergeEnabled: Boolean(given.autoMerge),
+    autoMergeStrategy: given.autoMerge,
+    updatedAt: given.updatedAt,
     resolvableDiscussionsCount: given.threads.length,
     resolvedDiscussionsCount: given.threads.filter(Boolean).length,
     approvalsLeft,
@@ -128,7 +142,8 @@ function mergeRequestNode(given, { path, deletedBranches }) {
     reviewers: connection(
       given.reviews.map((reviewState) => ({ mergeRequestInteraction: { reviewState } })),
     ),
-    headPipeline: pipelineNode(given, path),
+    headPipeline: head,
+    pipelines: (page) => connection([head, ...earlier.reverse()].filter(Boolean), page),
   };
 }
 
@@ -153,6 +168,7 @@ function pipelineNode(given, path) {
     counted.some((job) => job.status === status),
   );
   return {
+    sha: given.commit,
     status: given.pipeline ?? worst ?? "SUCCESS",
     jobs: ({ retried, statuses, ...page }) =>
       connection(

@@ -15,10 +15,12 @@ const schema = buildSchema(`
   type Users { nodes: [User] }
   type PageInfo { hasNextPage: Boolean!, endCursor: String }
   type Repository { rootRef: String }
+  type ProjectPermissions { readCommitStatus: Boolean! }
   type BranchRule { name: String! }
   type BranchRules { nodes: [BranchRule] }
   type Project {
     id: ID!, fullPath: ID!, repository: Repository, forkedFrom: Project
+    userPermissions: ProjectPermissions!
     branchRules(first: Int): BranchRules
     mergeRequests(iids: [String!], sourceBranches: [String!], state: MergeRequestState,
       sort: MergeRequestSort = CREATED_DESC, first: Int, after: String): MergeRequests
@@ -35,14 +37,18 @@ const schema = buildSchema(`
     mergeStatusEnum: MergeStatus, detailedMergeStatus: String, autoMergeEnabled: Boolean!
     resolvableDiscussionsCount: Int, resolvedDiscussionsCount: Int, approvalsLeft: Int
     approvedBy(first: Int): Users, reviewers: Reviewers, headPipeline: Pipeline
-    commits(first: Int): Commits
+    commits(first: Int): Commits, pipelines(first: Int): Pipelines
+    updatedAt: String!, autoMergeStrategy: String
   }
   type Commit { sha: String! }
   type Commits { nodes: [Commit] }
   type Interaction { reviewState: String }
   type Reviewer { mergeRequestInteraction: Interaction }
   type Reviewers { nodes: [Reviewer] }
-  type Pipeline { status: String!, jobs(retried: Boolean, statuses: [CiJobStatus!], first: Int): Jobs }
+  type Pipelines { nodes: [Pipeline] }
+  type Pipeline {
+    sha: String, status: String!, jobs(retried: Boolean, statuses: [CiJobStatus!], first: Int): Jobs
+  }
   type Jobs { count: Int!, nodes: [Job], pageInfo: PageInfo! }
   type Job { name: String, allowFailure: Boolean!, webPath: String, detailedStatus: DetailedStatus }
   type DetailedStatus { detailsPath: String }

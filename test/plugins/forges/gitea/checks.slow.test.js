@@ -1,6 +1,6 @@
 // Statuses, reviews and rules, each compared with what the server itself then allows.
 import { giteaDriver } from "../../../support/forges/drivers.js";
-import { forgeScene } from "../../../support/forges/scene.js";
+import { forgeScene, MINUTE, passTime } from "../../../support/forges/scene.js";
 import { shareGitea } from "../../../support/gitea/index.js";
 import { testWith } from "../../../support/programs.js";
 import { test as anyTest } from "../../../support/test.js";
@@ -82,6 +82,8 @@ test("the merge state follows the branch's rules", async (t) => {
   }
 
   await pull.status("CI / test (pull/request)", "success");
+  await settle({ check_status: "pending", merge_state: "blocked", attention: null });
+  passTime(t, 5 * MINUTE);
   await isRefused(
     { check_status: "passing", merge_state: "blocked", attention: "blocked" },
     /status checks/i,
@@ -104,8 +106,9 @@ test("the merge state follows the branch's rules", async (t) => {
   await push(["main"]);
   await settle({ merge_state: "behind", attention_reason: "Behind main; update the branch" });
   // A user who is no administrator may read only some of the rules.
+  const error = "only an administrator's token may read all the rules that protect main";
   await settle(
-    { merge_state: "clean" },
+    { merge_state: { value: "behind", error }, attention: "unknown" },
     { env: { GITEA_TOKEN: forge.gitea.users.reviewer.readToken } },
   );
 
@@ -136,6 +139,7 @@ test("a merge that the server is still trying, or a draft, is no conflict", asyn
   git("merge", "--strategy", "ours", "--message", "Resolve", "main");
   await push(["feat"]);
   await pull.pushed(git("rev-parse", "feat"));
+  await pull.check("test", "passing");
   t.not((await read(["mergeable"])).mergeable, "conflicting");
   await settle({ mergeable: "mergeable", attention: "ready_to_merge" });
 });
@@ -144,6 +148,7 @@ test("a pull request with nothing to merge, or in an archived repository, is not
   const { forge, git, push, open, settle } = await forgeScene(t, driver);
   const { main } = forge.repositories;
   const pull = await open();
+  await pull.check("test", "passing");
   await main.api("PATCH", "", { archived: true });
   await settle({ merge_state: "blocked", attention: "blocked" });
   await t.throwsAsync(pull.merge(), { message: /archived/ });
@@ -153,6 +158,46 @@ test("a pull request with nothing to merge, or in an archived repository, is not
   git("reset", "--hard", "main");
   await push(["feat"]);
   await pull.pushed(git("rev-parse", "feat"));
+  await pull.check("test", "passing");
   await settle({ merge_state: "blocked", attention: "blocked" });
   await t.throwsAsync(pull.api("POST", "/merge", { Do: "merge" }));
+});
+
+test("protected files, a signature and an open dependency each stand in the way", async (t) => {
+  const { forge, relay, open, read, settle } = await forgeScene(t, driver);
+  const { main } = forge.repositories;
+  const { owner, reviewer } = forge.gitea.users;
+  const pull = await open();
+  await pull.check("test", "warning");
+  await settle({ attention: "ready_to_merge" }, { env: { GITEA_TOKEN: reviewer.readToken } });
+
+  await main.api("POST", "/branch_protections", {
+    rule_name: "main",
+    protected_file_patterns: "docs/**; *.TXT",
+  });
+  const changeRule = (changes) => main.api("PATCH", "/branch_protections/main", changes);
+  await settle({ attention: "blocked" });
+  await changeRule({ protected_file_patterns: "*;docs/**", require_signed_commits: true });
+  t.regex((await read(["merge_state"])).merge_state.error, /needs a signed merge/);
+  await t.throwsAsync(pull.merge(), { message: /sign/i });
+
+  await changeRule({
+    require_signed_commits: false,
+    enable_status_check: true,
+    status_check_contexts: ["test"],
+  });
+  relay.intercept = ({ path }) =>
+    path.endsWith("/version") && { body: { version: "15.0.0+gitea-1.22.0" } };
+  await settle({ attention: "blocked" });
+  relay.intercept = () => undefined;
+
+  const mayReadIssues = { env: { GITEA_TOKEN: owner.token } };
+  const { number: index } = await main.api("POST", "/issues", { title: "First" });
+  const [, repo] = main.path.split("/");
+  await main.api("POST", `/issues/${pull.number}/dependencies`, { owner: owner.name, repo, index });
+  await settle({ attention: "blocked" }, mayReadIssues);
+  await t.throwsAsync(pull.merge());
+  await main.api("PATCH", `/issues/${index}`, { state: "closed" });
+  await settle({ attention: "ready_to_merge" }, mayReadIssues);
+  await t.notThrowsAsync(pull.merge());
 });

@@ -84,16 +84,20 @@ test("a hidden repository, a token without the scope and a lack of tokens are er
 test("a fleet shares the lists, and one that they leave out is asked for by name", async (t) => {
   const { box, forge, relay, git, options, env, push, open } = await forgeScene(t, driver);
   const branches = Array.from({ length: 8 }, (_, index) => `agent/${index + 1}`);
-  await push(branches.map((branch) => `feat:${branch}`));
-  const expected = { app: null };
+  const expected = { app: branches.length + 1 };
   for (const [index, branch] of branches.entries()) {
     git("worktree", "add", "--quiet", "-b", branch, `../w${index}`);
+    box.commit(`w${index}`, { "own.txt": branch });
+    await push([branch]);
     const pull = await open({ branch });
     if (index < 5) await pull.close();
     expected[`w${index}`] = pull.number;
   }
-  // One that is opened by a push to refs/for has no branch at all.
+  // One that is opened by a push to refs/for has no branch at all, and is matched by its commit.
   await forge.repositories.main.push(box, "app", "feat:refs/for/main/feat");
+
+  // The first has moved on from its pull request, so only its name can find that.
+  box.commit("w0", { "later.txt": "" });
 
   const config = { plugins: { "gitea-pr": options }, timeouts: TIMEOUTS };
   const host = await box.host({ paths: ["app"], config, env });
@@ -107,8 +111,17 @@ test("a fleet shares the lists, and one that they leave out is asked for by name
   const count = (pattern) => relay.requests.filter(({ path }) => pattern.test(path)).length;
   t.deepEqual(
     [/state=open/, /state=closed/, /branches\/main/, /pulls\/main\//].map(count),
-    [2, 2, 1, 2],
+    [2, 2, 1, 1],
   );
+});
+
+test("an old pull request into another base is found by its commit", async (t) => {
+  const { push, open, expect } = await forgeScene(t, driver);
+  await push(["main:release", ...[1, 2, 3, 4, 5].map((n) => `feat:other-${n}`)]);
+  const old = await open({ base: "release" });
+  await old.close();
+  for (const n of [1, 2, 3, 4, 5]) await (await open({ branch: `other-${n}`, commit: "" })).close();
+  await expect({ number: old.number, state: "CLOSED" });
 });
 
 test("Forgejo's null entries hide no pull request, and a list that shrinks is not trusted", async (t) => {

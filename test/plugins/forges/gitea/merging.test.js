@@ -1,5 +1,5 @@
 // A real server's attempts at a merge cannot be timed, so this rule is tested on its answers.
-import { readMergeable } from "../../../../dist/plugins/forges/gitea/merging.js";
+import { readMergeable } from "../../../../dist/plugins/forges/gitea/details.js";
 import { test } from "../../../support/test.js";
 
 test("two answers of false are a conflict only against one commit of the base", async (t) => {

@@ -19,6 +19,22 @@ async function prober(t, name) {
   };
 }
 
+test("a workflow that is queued has no checks yet, but an app's idle suite counts for nothing", async (t) => {
+  const { github, value } = await scene(t);
+  const idle = { app: "idle", workflow: null, run: 2, status: "QUEUED" };
+  const pull = github.pullRequest({ checks: [{ name: "lint" }], suites: [idle] });
+  t.is(await value("pull_request_check_status"), "passing");
+  pull.suites.push({ workflow: "Tests", run: 3, status: "QUEUED" });
+  t.is(await value("pull_request_check_status"), "pending");
+});
+
+test("where a server names no event, one run does not hide another's failure", async (t) => {
+  const { github, value } = await scene(t, { missingFields: ["WorkflowRun.event"] });
+  const checks = [{ name: "test", event: "push", conclusion: "FAILURE" }, { name: "test" }];
+  github.pullRequest({ checks });
+  t.is(await value("pull_request_check_status"), "failing");
+});
+
 test("the last of 150 checks fails the pull request", async (t) => {
   const { github, collect, field } = await scene(t);
   const pull = github.pullRequest({ checks: [...many(149), failed] });

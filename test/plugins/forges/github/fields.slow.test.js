@@ -112,7 +112,7 @@ test("a mistake in the options is named", async (t) => {
     t.throwsAsync(collectMetadata("github-pr", { options }), { message });
   const hosts = (own) => ({ hosts: { "ghe.example.com": own } });
   await refused({ ttl: "soon" }, /ttl.*seconds/);
-  await refused({ hosts: { "https://ghe.example.com": {} } }, /bare host name/);
+  await refused({ hosts: { "https://ghe.example.com": {} } }, /expected a host, such as/);
   await refused(hosts({ api_url: "ghe.example.com" }), /api_url.*http or https URL/);
   await refused(hosts({ api_url: "https://me:pass@ghe.example.com" }), /not in the URL/);
 });

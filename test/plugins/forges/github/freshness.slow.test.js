@@ -1,10 +1,12 @@
 import { existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { CHECK_STATUS, NUMBER, scene } from "../../../support/github/scene.js";
+import { MINUTE, passTime } from "../../../support/forges/scene.js";
 import { eventually } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
 const CACHE = "home/.cache/fleetmeta/plugins/github-pr";
 const HEAD = "pull_request_head_commit";
+const MERGEABLE = "pull_request_mergeable";
 const cached = { options: { ttl: 600 } };
 
 test("a running host answers from memory until it is told to refresh", async (t) => {
@@ -67,6 +69,85 @@ test("a push that GitHub has yet to notice is asked about again", async (t) => {
   t.is(await value(HEAD, cached), commit);
   pull.commit = fix;
   t.is(await value(HEAD, cached), fix);
+});
+
+test("the lack of checks is not cached for long after a push, but is later", async (t) => {
+  const { github, commit, value } = await scene(t);
+  const pull = github.pullRequest({ commit, updatedAt: new Date().toISOString() });
+  t.is(await value(CHECK_STATUS, cached), null);
+  passTime(t, 4 * MINUTE);
+  t.is(await value(CHECK_STATUS, cached), null);
+  pull.checks = [{ name: "test", conclusion: "FAILURE" }];
+  passTime(t, MINUTE / 3);
+  t.is(await value(CHECK_STATUS, cached), "failing");
+
+  pull.checks = [];
+  passTime(t, 10 * MINUTE);
+  t.is(await value(CHECK_STATUS, cached), null);
+  github.requests.length = 0;
+  passTime(t, 5 * MINUTE);
+  t.is(await value(CHECK_STATUS, cached), null);
+  t.is(github.requests.length, 0);
+});
+
+test("a running host notices when the time for checks to start is over", async (t) => {
+  const { box, github, git, host } = await scene(t);
+  box.env.GIT_COMMITTER_DATE = "2026-01-01T00:00:00Z";
+  const commit = box.commit("app", { "old.txt": "" });
+  git("update-ref", "refs/remotes/origin/feat", commit);
+  const pull = github.pullRequest({ commit });
+  const { field } = await host(cached);
+  github.before = () => {
+    pull.updatedAt = new Date(Date.now() - 5 * MINUTE + 3000).toISOString();
+  };
+  t.is((await field("attention")).value, null);
+  t.is(await eventually(async () => (await field("attention")).value), "ready_to_merge");
+});
+
+test("an update that is older than the commit is not taken for its push", async (t) => {
+  const { github, git, commit, host } = await scene(t);
+  git("update-ref", "refs/remotes/origin/feat", commit);
+  github.pullRequest({ commit, updatedAt: "2026-01-01T00:00:00Z" });
+  const { field } = await host(cached);
+  t.is((await field("attention")).value, null);
+  passTime(t, 5 * MINUTE);
+  t.is((await field("attention")).value, "ready_to_merge");
+});
+
+for (const base of ["main", "release/2"]) {
+  test(`mergeability is asked for again once ${base} has moved`, async (t) => {
+    const { github, git, commit, host, value } = await scene(t);
+    const move = (to) => git("update-ref", `refs/remotes/origin/${base}`, to);
+    move("main");
+    const pull = github.pullRequest({ commit, base, checks: [{ name: "test" }] });
+    const { field } = await host(cached);
+    t.is((await field(MERGEABLE)).value, "mergeable");
+    pull.mergeable = "CONFLICTING";
+    git("update-ref", "refs/remotes/origin/another", commit);
+    t.is((await field(MERGEABLE)).value, "mergeable");
+    move(git("commit-tree", "-p", "main", "-m", "Moved", "main^{tree}"));
+    t.is((await field(MERGEABLE)).value, "conflicting");
+
+    pull.mergeable = "MERGEABLE";
+    t.is(await value(MERGEABLE, cached), "conflicting");
+    move("main");
+    t.is(await value(MERGEABLE, cached), "mergeable");
+  });
+}
+
+test("a merge that one workspace sees renews the others' mergeability, without a fetch", async (t) => {
+  const { github, git, commit, host } = await scene(t);
+  git("worktree", "add", "--quiet", "-b", "first", "../first");
+  const checks = [{ name: "test" }];
+  const first = github.pullRequest({ commit, checks, branch: "first" });
+  const second = github.pullRequest({ commit, checks });
+  const running = await host(cached);
+  await running.list();
+  t.is((await running.field(MERGEABLE)).value, "mergeable");
+  first.state = "MERGED";
+  second.mergeable = "CONFLICTING";
+  await running.host.getMetadata("first", { fields: [NUMBER], forceRefresh: true });
+  t.is((await running.field(MERGEABLE)).value, "conflicting");
 });
 
 test("a branch that is behind its pull request costs no further request", async (t) => {
@@ -149,7 +230,11 @@ test("a cache file that is damaged or of another version is passed over", async 
   github.pullRequest({});
   await value(NUMBER, cached);
   const file = box.path(CACHE, readdirSync(box.path(CACHE))[0]);
-  for (const text of ['{"version":1,"val', '{"version":2,"value":{}}', '{"version":1,"value":7}']) {
+  for (const text of [
+    '{"version":2,"comm',
+    '{"version":1,"value":{}}',
+    '{"version":2,"commit":7}',
+  ]) {
     writeFileSync(file, text);
     t.is(await value(NUMBER, cached), 1);
   }
@@ -191,7 +276,7 @@ test("a cached value of the wrong type, or from an absurd time, is a miss", asyn
     ["pull_request_failing_checks", { known: { value: 7, at } }],
   ]) {
     const stored = JSON.parse(intact);
-    stored.value.readings[name] = reading;
+    stored.readings[name] = reading;
     writeFileSync(file, JSON.stringify(stored));
     t.deepEqual(await field(NUMBER, cached), {
       value: null,

@@ -1,5 +1,5 @@
 import { chmodSync, readdirSync, readFileSync } from "node:fs";
-import { knownHosts } from "../../../../dist/plugins/forges/github/hosts.js";
+import { knownHosts } from "../../../../dist/plugins/forges/github/index.js";
 import { startGitHub } from "../../../support/github/index.js";
 import { NUMBER, scene } from "../../../support/github/scene.js";
 import { findProgram, testWith } from "../../../support/programs.js";

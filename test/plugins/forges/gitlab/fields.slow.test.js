@@ -70,7 +70,7 @@ test("GitLab's first obstacle gives the merge state, and hides no other", async 
     draft: false,
     mergeStatus: "CAN_BE_MERGED",
     approvalsRequired: 1,
-    autoMerge: true,
+    autoMerge: "merge_train",
   });
   await expect({ review: "approved", queued: true, attention: null });
   made.state = "locked";
@@ -85,6 +85,33 @@ test("a pipeline that is awaited needs nobody, and another's silence answers no 
   await expect({ attention: "changes_requested" });
   made.reviews = ["UNREVIEWED", "UNREVIEWED"];
   await expect({ attention: "needs_review" });
+});
+
+test("pipelines that the token may not read are an error, in the project or its fork", async (t) => {
+  const { gitlab, git, commit, expect } = await scene(t);
+  git("remote", "rename", "origin", "upstream");
+  git("remote", "add", "origin", "https://gitlab.com/me/app");
+  gitlab.mergeRequest({ commit, source: "me/app", jobs: [{ name: "test" }] });
+  const error = "the token may not read the merge request's pipelines";
+  for (const path of ["acme/team/app", "me/app"]) {
+    gitlab.project(path, { hidesPipelines: true });
+    await expect({ check_status: { value: null, error }, attention: "unknown" });
+    gitlab.project(path, {});
+  }
+  await expect({ check_status: "passing", attention: "ready_to_merge" });
+});
+
+test("auto-merge that a rule stops is blocked, where a merge train needs nobody", async (t) => {
+  const { gitlab, commit, expect } = await scene(t);
+  const made = gitlab.mergeRequest({
+    commit,
+    jobs: [{ name: "test" }],
+    obstacle: "JIRA_ASSOCIATION",
+  });
+  made.autoMerge = "merge_when_checks_pass";
+  await expect({ queued: true, attention: "blocked" });
+  made.autoMerge = "merge_train";
+  await expect({ queued: true, attention: null });
 });
 
 test("a merge that GitLab has not tried is unknown, and GitLab is asked to try it", async (t) => {
@@ -105,6 +132,8 @@ test("work is merged only if its base is protected or otherwise lasts", async (t
   await expect({ attention: "unmerged" });
   gitlab.project("acme/team/app", { rules: ["All branches", "live/*"] });
   await expect({ attention: "merged" });
+  gitlab.project("acme/team/app", { rules: ["live/eu"], hidesRules: true });
+  await expect({ attention: "merged" });
   gitlab.project("acme/team/app", { rules: ["live/*"], deletedBranches: ["live/eu"] });
   await expect({ attention: "unmerged" });
 });
@@ -117,7 +146,12 @@ test("an older server is asked without the fields that it lacks, and names a par
   });
   gitlab.project("me/app", { parent: "acme/team/app" });
   git("remote", "set-url", "origin", "git@gitlab.com:Me/App.git");
-  gitlab.mergeRequest({ commit, source: "me/app", reviews: ["APPROVED"] });
+  gitlab.mergeRequest({
+    commit,
+    source: "me/app",
+    reviews: ["APPROVED"],
+    jobs: [{ name: "test" }],
+  });
   await expect({
     number: 1,
     review: "approved",

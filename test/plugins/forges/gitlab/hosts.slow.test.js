@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { knownHosts } from "../../../../dist/plugins/forges/gitlab/hosts.js";
+import { knownHosts } from "../../../../dist/plugins/forges/gitlab/index.js";
 import { startGitHub } from "../../../support/github/index.js";
 import { startGitLab } from "../../../support/gitlab/index.js";
 import { scene } from "../../../support/gitlab/scene.js";

@@ -4,17 +4,14 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { parseRemoteUrl } from "../../../../dist/plugins/forges/shared/remotes.js";
+import anvil from "../../../../examples/plugins/anvil.js";
 import { sandbox } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
-
-const guide = readFileSync(new URL("../../../../docs/plugin-forges.md", import.meta.url), "utf8");
-const source = /```js\n(\/\/ anvil\.mjs.*?)```/s.exec(guide)[1];
-const { default: anvil } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
 
 const PROJECT = "group/team/app";
 const NUMBER = "pull_request_number";
 
-/** The guide's forge on loopback, and a repository whose branch has a change there. */
+/** The example's forge on loopback, and a repository whose branch has a change there. */
 async function scene(t) {
   const box = sandbox(t);
   const git = (...args) => box.git("app", ...args);
@@ -49,7 +46,7 @@ async function scene(t) {
   return { box, git, forge, change, env, collect };
 }
 
-test("the guide's forge gets matching, the shared cache, stale values and pauses", async (t) => {
+test("the example's forge gets matching, the shared cache, stale values and pauses", async (t) => {
   const { box, forge, env, collect } = await scene(t);
   const expected = {
     [NUMBER]: { value: 7, error: undefined },

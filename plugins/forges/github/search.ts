@@ -1,6 +1,6 @@
 import { permanentError, type PullRequest, type PullRequestSearch } from "fleetmeta/plugin";
 import * as z from "zod";
-import { onPull, pageInfo, toFailure, type Ask } from "./query.js";
+import { onPull, pageInfo, toFailure, type Ask } from "./api.js";
 
 /** Validated strictly, because commit ids are passed to git as arguments. */
 export const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
@@ -12,6 +12,7 @@ const pull = z.object({
   title: z.string(),
   state: z.enum(["OPEN", "CLOSED", "MERGED"]),
   isDraft: z.boolean(),
+  updatedAt: z.string(),
   baseRefName: z.string(),
   headRefOid: commitId,
   mergeCommit: z.object({ oid: commitId }).nullable(),
@@ -39,7 +40,7 @@ export interface Pull extends PullRequest {
 }
 
 const REPOSITORY = "repository(owner: $owner, name: $name)";
-const PULL = `id number url title state isDraft baseRefName headRefOid mergeCommit { oid }
+const PULL = `id number url title state isDraft updatedAt baseRefName headRefOid mergeCommit { oid }
   headRepository { nameWithOwner } headRepositoryOwner { login }`;
 const LISTING = `nameWithOwner defaultBranchRef { name }
   pullRequests(headRefName: $branch, states: $states, first: $size, after: $after,
@@ -73,10 +74,10 @@ export async function commitsOf(ask: Ask, of: Pull): Promise<string[]> {
 }
 
 function toPull(node: PullNode, source: string | null): Pull {
-  const { id, number, url, title, state } = node;
+  const { id, number, url, title, state, updatedAt } = node;
   const { isDraft: draft, baseRefName: base, headRefOid: headCommit } = node;
   const mergeCommit = node.mergeCommit?.oid;
-  return { id, number, url, title, state, draft, base, headCommit, mergeCommit, source };
+  return { id, number, url, title, state, draft, base, headCommit, mergeCommit, updatedAt, source };
 }
 
 /** Finds the pull requests that were opened from one branch. */
