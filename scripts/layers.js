@@ -27,6 +27,7 @@ export const CORE_LAYERS = [
 /** Lowest first, as above. `index` is the package's main entry point. */
 export const SERVER_LAYERS = [
   "app",
+  "view",
   "dashboard",
   "mcp",
   "http",

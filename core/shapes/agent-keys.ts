@@ -1,5 +1,5 @@
 // Every command loads this file, so it holds no schema.
-import type { Json } from "../api/index.js";
+import type { Json } from "../api/fields.js";
 import type { Agent } from "./fleet.js";
 
 /**

@@ -1,4 +1,4 @@
-import type { Json } from "../api/index.js";
+import type { Json } from "../api/fields.js";
 
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)$/;
 const TIME = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$/;

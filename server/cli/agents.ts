@@ -4,6 +4,7 @@ import type { AgentList } from "../../core/shapes/fleet.js";
 import type { ListQuery } from "../app/operations.js";
 import type { SharedOperations } from "../socket/shared-operations.js";
 import { commaList } from "./host.js";
+import { TABLE_FIELDS } from "../view/columns.js";
 import { print, printJson, printNotes, terminalOf } from "./output/terminal.js";
 
 export interface ListFlags {
@@ -15,17 +16,6 @@ export interface ListFlags {
   format?: string;
   count?: boolean;
 }
-
-/** The fields that the standard columns need, besides those marked `include_in_list`. */
-const TABLE_FIELDS = [
-  "git_dirty",
-  "git_ahead",
-  "git_behind",
-  "pull_request_state",
-  "pull_request_draft",
-  "pull_request_url",
-  "attention_reason",
-];
 
 export function withListFlags(command: Command): Command {
   const joinTerms = (term: string, earlier?: string) => (earlier ? `${earlier},${term}` : term);
@@ -56,9 +46,9 @@ export async function printAgents(
   { json, fields, sort, format, count }: ListFlags,
 ): Promise<void> {
   if (count) {
-    (await import("./output/lines.js")).printCount(list);
+    (await import("./output/table.js")).printCount(list);
   } else if (format !== undefined) {
-    const { printFormatted } = await import("./output/lines.js");
+    const { printFormatted } = await import("./output/table.js");
     await printFormatted(shared, await sorted(shared, list, sort), format);
   } else if (json) {
     printJson(await sorted(shared, list, sort));
@@ -73,7 +63,7 @@ export async function printAgents(
 
 async function sorted(shared: SharedOperations, list: AgentList, sort?: readonly string[]) {
   if (!sort) return list;
-  const { sortAgents } = await import("./output/order.js");
+  const { sortAgents } = await import("../view/order.js");
   const attentionOrder = await shared.call("attentionOrder");
   return { ...list, agents: sortAgents(list.agents, sort, attentionOrder) };
 }

@@ -6,8 +6,7 @@ import { currentDirectory } from "../../core/base/environment.js";
 import type { QueryCall, QueryDescription } from "../app/operations.js";
 import type { SharedOperations } from "../socket/shared-operations.js";
 import { withHostFlags, withSharedHost, type HostFlags } from "./host.js";
-import { withProgress } from "./output/progress.js";
-import { print, printable, printJson, printNotes } from "./output/terminal.js";
+import { withProgress, print, printable, printJson, printNotes } from "./output/terminal.js";
 
 /** Adds a command for each query of the plugins, and then calls `parse`. */
 export function withQueryCommands(

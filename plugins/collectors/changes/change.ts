@@ -5,6 +5,13 @@ import { parseRaw, pathOf, pathsOf, type Version } from "./edits.js";
 
 /** A change with more paths is counted, but neither listed nor compared. */
 const MAX_PATHS = 5000;
+/** Each option overrides a git setting that would change the output. */
+const LOG = ["log", "--format=%H %P", "--topo-order", "--raw", "--no-abbrev", "-z"].concat([
+  "--no-renames",
+  "--no-show-signature",
+  "--no-color",
+  "--ignore-submodules=none",
+]);
 
 /** A workspace's files, as they stand or as committed, against where it left its base. */
 export interface Change {
@@ -153,14 +160,6 @@ function findBranch(checkout: Checkout, branch: string): Promise<Base | undefine
     return undefined;
   });
 }
-
-/** Each option overrides a git setting that would change the output. */
-const LOG = ["log", "--format=%H %P", "--topo-order", "--raw", "--no-abbrev", "-z"].concat([
-  "--no-renames",
-  "--no-show-signature",
-  "--no-color",
-  "--ignore-submodules=none",
-]);
 
 /** Undefined for a branch that is unrelated to the base, such as `gh-pages`. */
 export function readHistory(

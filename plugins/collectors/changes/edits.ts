@@ -1,3 +1,15 @@
+const RAW = /^\n?:(\d+) (\d+) (\w+) (\w+) (\w)/;
+const NUMSTAT = /^(\d+|-)\t(\d+|-)\t(.*)$/s;
+const ESCAPES: Record<string, string> = {
+  a: "\x07",
+  b: "\b",
+  f: "\f",
+  n: "\n",
+  r: "\r",
+  t: "\t",
+  v: "\v",
+};
+
 /** A file in a commit or in the working tree. */
 export interface Version {
   path: string;
@@ -13,9 +25,6 @@ export interface Edit {
   /** Set where lines were counted. */
   lines?: { added: number; deleted: number } | "binary";
 }
-
-const RAW = /^\n?:(\d+) (\d+) (\w+) (\w+) (\w)/;
-const NUMSTAT = /^(\d+|-)\t(\d+|-)\t(.*)$/s;
 
 /** The edit's path: its new one, if it has two. */
 export const pathOf = ({ from, to }: Edit): string => (to ?? from)?.path ?? "";
@@ -73,16 +82,6 @@ export interface Patch {
   /** Undefined if git did not compare the lines, because the file is binary or too large. */
   hunks: Hunk[] | undefined;
 }
-
-const ESCAPES: Record<string, string> = {
-  a: "\x07",
-  b: "\b",
-  f: "\f",
-  n: "\n",
-  r: "\r",
-  t: "\t",
-  v: "\v",
-};
 
 /** Parses the output of `--patch --full-index --no-prefix`, by each file's new path. */
 export function parsePatches(output: string): Map<string, Patch> {

@@ -132,7 +132,7 @@ const endOf = ({ start, removed }: Hunk) => start + removed.length;
  * Whether git's three-way merge of two edits to one file would conflict. Git joins hunks of the two
  * sides that overlap or touch into a region, which conflicts unless both sides make it the same.
  */
-export function linesConflict(ours: readonly Hunk[], theirs: readonly Hunk[]): boolean {
+function linesConflict(ours: readonly Hunk[], theirs: readonly Hunk[]): boolean {
   const own = new Set(ours);
   return regionsOf([...ours, ...theirs]).some((region) => {
     const left = region.filter((hunk) => own.has(hunk));

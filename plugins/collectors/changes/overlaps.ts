@@ -89,7 +89,7 @@ function toOverlap({ name, id }: Workspace, verdicts: [string, Verdict][]): Over
 }
 
 /** What is known of all the changes in a group of peers. */
-export interface Survey {
+interface Survey {
   /** By workspace id. */
   claims: Map<string, Claim>;
   /** The members that could not be read. */
@@ -100,7 +100,7 @@ export interface Survey {
 }
 
 /** Reads each member once for the group, with a timeout of its own, so that only one that hangs fails. */
-export function surveyOf(
+function surveyOf(
   peers: PeerGroup,
   { timeouts }: PluginHost,
   isIgnored: (path: string) => boolean,
@@ -129,7 +129,7 @@ export function surveyOf(
 }
 
 /** The workspace's own claim. Throws if it could not be read. */
-export function claimIn({ claims, failures }: Survey, workspace: Workspace): Claim {
+function claimIn({ claims, failures }: Survey, workspace: Workspace): Claim {
   const claim = claims.get(workspace.id);
   if (claim) return claim;
   const failure = [...failures].find(([{ id }]) => id === workspace.id)?.[1];
@@ -137,7 +137,7 @@ export function claimIn({ claims, failures }: Survey, workspace: Workspace): Cla
 }
 
 /** The failures that may hide a change: not a stopped container's, if its folder was read elsewhere. */
-export function unreadIn({ claims, failures }: Survey): [Workspace, Error][] {
+function unreadIn({ claims, failures }: Survey): [Workspace, Error][] {
   if (failures.size === 0) return [];
   const folderOf = (workspace: Workspace) => workspace.locationOf(workspace.path);
   const read = new Set(

@@ -18,7 +18,7 @@ const pair = z.object({
   unknown: z.string().optional().describe("Why some of the paths could not be compared"),
 });
 
-export const overlapsAnswer = z.object({
+const overlapsAnswer = z.object({
   overlaps: z.array(pair),
   changed_by: z
     .array(z.string())
@@ -30,8 +30,8 @@ export const overlapsAnswer = z.object({
     .describe("The agents that could not be compared, with the cause. They may overlap too"),
 });
 
-export type Pair = z.infer<typeof pair>;
-export type OverlapsAnswer = z.infer<typeof overlapsAnswer>;
+type Pair = z.infer<typeof pair>;
+type OverlapsAnswer = z.infer<typeof overlapsAnswer>;
 
 export const OVERLAPS_QUERY: Query<OverlapsAnswer> = {
   description:

@@ -9,9 +9,11 @@ import { renamesOf } from "./claims.js";
 import { CommittedConflicts } from "./committed.js";
 import { OverlapFinder, type Found } from "./overlaps.js";
 
-export type Readers = ReturnType<typeof createReaders>;
-
 const SAME_REPOSITORY = { by: { field: "change_peer_keys", from: "changes" } };
+/** The host and path of `scheme://user@host:port/path` or `user@host:path`. */
+const ADDRESS = /^(?:[a-z+]+:\/\/(?:[^/]*@)?([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:]+):(?!\/\/))(.*)$/i;
+
+export type Readers = ReturnType<typeof createReaders>;
 
 /** The function that reads each field. */
 export function createReaders(host: PluginHost, ignore: readonly string[]) {
@@ -86,9 +88,6 @@ function matcherOf(globs: readonly string[]): (path: string) => boolean {
   });
   return picomatch(patterns, { dot: true, nonegate: true });
 }
-
-/** The host and path of `scheme://user@host:port/path` or `user@host:path`. */
-const ADDRESS = /^(?:[a-z+]+:\/\/(?:[^/]*@)?([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:]+):(?!\/\/))(.*)$/i;
 
 /** What the checkouts of one repository have in common: its git folder, or a remote's address. */
 async function peerKeys(workspace: Workspace): Promise<string[]> {

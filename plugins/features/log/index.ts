@@ -1,6 +1,32 @@
 import { definePlugin, type Query } from "fleetmeta/plugin";
-import { format } from "./format.js";
-import { logAnswer, type LogAnswer } from "./shapes.js";
+import * as z from "zod";
+
+/** Lazy, because only a server's OpenAPI document needs the schema itself. */
+const logAnswer = z.lazy(() =>
+  z.object({
+    since: z.string().describe("ISO 8601"),
+    entries: z
+      .array(
+        z.object({
+          at: z.string().describe("ISO 8601"),
+          agent: z.string(),
+          id: z.string().describe("The agent's id"),
+          type: z.enum(["report", "commit"]),
+          status: z.string().optional().describe("For a report: the status that it gave"),
+          commit: z.string().optional().describe("For a commit: its id, in full"),
+          message: z.string().describe("What the agent said, or the commit's subject"),
+        }),
+      )
+      .describe("Oldest first"),
+    errors: z
+      .record(z.string(), z.string())
+      .optional()
+      .describe("By agent: why some of its entries may be missing"),
+  }),
+);
+
+export type LogAnswer = z.infer<typeof logAnswer>;
+export type Entry = LogAnswer["entries"][number];
 
 const LOG_QUERY: Query<LogAnswer> = {
   description: "Reports and commits across the fleet, oldest first.",
@@ -17,6 +43,36 @@ const LOG_QUERY: Query<LogAnswer> = {
   run: async (request) => (await import("./read-log.js")).readLog(request),
   format,
 };
+
+const twoDigits = (number: number) => String(number).padStart(2, "0");
+
+/** Such as `2026-01-05 10:30`, in the local time zone. */
+function localTime(iso: string): string {
+  const time = new Date(iso);
+  const day = [time.getFullYear(), time.getMonth() + 1, time.getDate()].map(twoDigits).join("-");
+  return `${day} ${twoDigits(time.getHours())}:${twoDigits(time.getMinutes())}`;
+}
+
+const eventOf = ({ status = "", commit }: Entry) =>
+  commit === undefined ? status : `commit ${commit.slice(0, 7)}`;
+
+const widest = (texts: string[]) => texts.reduce((width, text) => Math.max(width, text.length), 0);
+
+/** A line for each entry, and then one for each workspace that could not be read. */
+export function format({ since, entries, errors = {} }: LogAnswer): string[] {
+  const nameWidth = widest(entries.map(({ agent }) => agent));
+  const eventWidth = widest(entries.map(eventOf));
+  const lines = entries.map((entry) => {
+    const [name, event] = [entry.agent.padEnd(nameWidth), eventOf(entry).padEnd(eventWidth)];
+    return [localTime(entry.at), name, event, entry.message].join("  ").trimEnd();
+  });
+  const problems = Object.entries(errors).map(([name, cause]) => `Not read: ${name}: ${cause}`);
+  if (lines.length === 0) {
+    const among = problems.length > 0 ? " among what could be read" : "";
+    lines.push(`No reports or commits since ${localTime(since)}${among}.`);
+  }
+  return [...lines, ...problems];
+}
 
 export default definePlugin({
   apiVersion: 1,

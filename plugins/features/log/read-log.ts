@@ -1,6 +1,6 @@
 import { toMilliseconds, type FleetReader, type QueryRequest } from "fleetmeta/plugin";
 import { readCommits } from "./commits.js";
-import type { Entry, LogAnswer } from "./shapes.js";
+import type { Entry, LogAnswer } from "./index.js";
 
 /** A bare number is refused: `--since 12` is more likely to mean hours than seconds. */
 const DURATION = /^\d+(\.\d+)? ?(ms|s|m|h|d)$/;

@@ -3,8 +3,7 @@ import type { Command } from "commander";
 import type { Check } from "../../../core/api/index.js";
 import { SharedOperations } from "../../socket/shared-operations.js";
 import { appOptionsOf, withHost, withHostFlags, type HostFlags } from "../host.js";
-import { withProgress } from "../output/progress.js";
-import { print, printJson, terminalOf } from "../output/terminal.js";
+import { withProgress, print, printJson, terminalOf } from "../output/terminal.js";
 
 export function doctor(program: Command): void {
   withHostFlags(program.command("doctor"))

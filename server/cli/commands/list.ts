@@ -6,7 +6,7 @@ import type { SharedOperations } from "../../socket/shared-operations.js";
 import { listQuery, printAgents, sortFields, withListFlags, type ListFlags } from "../agents.js";
 import { commaList, withHostFlags, withSharedHost, type HostFlags } from "../host.js";
 import { findNamed, foldersOf, splitArguments } from "../arguments.js";
-import { withProgress } from "../output/progress.js";
+import { withProgress } from "../output/terminal.js";
 
 interface Flags extends HostFlags, ListFlags {
   watch?: boolean;

@@ -1,8 +1,14 @@
 // The commands that look at one workspace.
 import type { Command } from "commander";
 import { commaList, withHostFlags, withSharedHost, type HostFlags } from "../host.js";
-import { withProgress } from "../output/progress.js";
-import { print, printable, printJson, printNotes, terminalOf } from "../output/terminal.js";
+import {
+  withProgress,
+  print,
+  printable,
+  printJson,
+  printNotes,
+  terminalOf,
+} from "../output/terminal.js";
 
 interface Flags extends HostFlags {
   json?: boolean;

@@ -1,8 +1,8 @@
 import type { Json } from "../../../core/api/index.js";
 import { isAgentKey } from "../../../core/shapes/agent-keys.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
-import { doubtOf } from "../../app/doubt.js";
-import { failuresOf, INCOMPLETE, STALE } from "./failures.js";
+import { doubtOf, failuresOf, type RowFailure } from "../../view/causes.js";
+import { stageOf, TABLE_FIELDS } from "../../view/columns.js";
 import type { Column } from "./grid.js";
 import { age, type Span, type Style } from "./text.js";
 
@@ -11,8 +11,15 @@ export const NONE: Span = { text: "-", style: "dim" };
 /** The workspace does not offer the field. */
 export const ABSENT: Span = { text: "" };
 
+/** `failed` replaces a value, `stale` follows one, and `incomplete` follows a workspace's name. */
+export const SIGNS = {
+  failed: { text: "?", style: "red" },
+  stale: { text: "~", style: "yellow" },
+  incomplete: { text: "!", style: "red" },
+} satisfies Record<RowFailure["kind"], Span>;
+
 /** One column of the table of agents. */
-export interface AgentColumn extends Omit<Column, "cells"> {
+interface AgentColumn extends Omit<Column, "cells"> {
   /** The fields that it shows. */
   fields?: readonly string[];
   cell(agent: Agent): Span;
@@ -61,16 +68,15 @@ function fieldColumn(
     const { metadata } = agent;
     const offered = fields.filter((name) => Object.hasOwn(metadata, name));
     if (offered.length === 0) return ABSENT;
-    const signs = failuresOf(agent).flatMap(({ subject, sign }) =>
-      offered.includes(subject) ? sign : [],
-    );
-    const failed = signs.find((sign) => sign !== STALE);
-    if (failed) return failed;
+    const failures = failuresOf(agent).filter(({ subject }) => offered.includes(subject));
+    if (failures.some(({ kind }) => kind !== "stale")) return SIGNS.failed;
     const span = format(
       fields.map((name) => (offered.includes(name) ? (metadata[name] ?? null) : null)),
       agent,
     );
-    return signs.length > 0 ? { ...span, mark: STALE.text, style: STALE.style } : span;
+    return failures.length > 0
+      ? { ...span, mark: SIGNS.stale.text, style: SIGNS.stale.style }
+      : span;
   };
   return { title, fields, cell, ...layout };
 }
@@ -86,13 +92,11 @@ const sync: Format = ([ahead, behind]) => {
   return text ? { text } : { text: "=", style: "dim" };
 };
 
-const pullRequest: Format = ([number], { metadata }) => {
+const pullRequest: Format = ([number], agent) => {
   if (number === null) return NONE;
-  const { pull_request_state: state, pull_request_draft: draft, pull_request_url: url } = metadata;
-  const ended = state === "MERGED" || state === "CLOSED";
-  const mark = ended ? ` ${state.toLowerCase()}` : draft === true ? " draft" : "";
+  const [stage, url] = [stageOf(agent), agent.metadata.pull_request_url];
   return {
-    text: `#${valueSpan(number).text}${mark}`,
+    text: `#${valueSpan(number).text}${stage ? ` ${stage}` : ""}`,
     link: typeof url === "string" ? url : undefined,
   };
 };
@@ -105,9 +109,9 @@ const reason: Format = ([value], agent) => {
 };
 
 function nameCell(agent: Agent): Span {
-  const incomplete = failuresOf(agent).some(({ sign }) => sign === INCOMPLETE);
+  const incomplete = failuresOf(agent).some(({ kind }) => kind === "incomplete");
   return incomplete
-    ? { text: agent.name, mark: INCOMPLETE.text, style: INCOMPLETE.style }
+    ? { text: agent.name, mark: SIGNS.incomplete.text, style: SIGNS.incomplete.style }
     : { text: agent.name, style: "bold" };
 }
 
@@ -175,9 +179,7 @@ const TASK: AgentColumn = {
 /** Every field that the standard columns use. */
 const STANDARD_FIELDS = [
   ...[...STATE_COLUMNS, ...ATTENTION_COLUMNS].flatMap(({ fields = [] }) => fields),
-  "pull_request_state",
-  "pull_request_draft",
-  "pull_request_url",
+  ...TABLE_FIELDS,
 ];
 
 /** The standard columns, and one for each other field that the agents carry. */

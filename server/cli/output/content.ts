@@ -4,13 +4,13 @@ import { describeFailures } from "../../../core/shapes/content-failures.js";
 import type { Failures, RenderedContent } from "../../../core/shapes/content.js";
 import type { ContentContexts } from "../../app/operations.js";
 import { grid } from "./grid.js";
-import { print, printable, terminalOf } from "./terminal.js";
+import { print, printable, printNotes, terminalOf } from "./terminal.js";
 
 export function printContent(answer: RenderedContent): void {
   // Keep line breaks and tabs. Any other control character could start an escape sequence.
   const text = answer.content.replace(/[^\t\r\n]+|\r(?!\n)/g, printable);
   process.stdout.write(process.stdout.isTTY ? text.replace(/(?<=[^\n])$/, "\n") : text);
-  printNotes(answer);
+  printFailures(answer);
 }
 
 /** One table for each document. */
@@ -24,7 +24,7 @@ export function printContexts(answer: ContentContexts): void {
     return ["", `--- ${printable(name)} ---`, ...grid(columns, terminalOf())];
   });
   print(tables.slice(1));
-  printNotes(answer);
+  printFailures(answer);
 }
 
 function rowsOf(key: string, [supplier, ...hidden]: Supplier<Json>[]): string[][] {
@@ -37,8 +37,8 @@ function rowsOf(key: string, [supplier, ...hidden]: Supplier<Json>[]): string[][
   return leaves(key, supplier.value);
 }
 
-function printNotes(answer: Failures & { files: unknown[] }): void {
+function printFailures(answer: Failures & { files: unknown[] }): void {
   const notes = describeFailures(answer);
   if (answer.files.length === 0) notes.push("no document matches");
-  for (const note of notes) process.stderr.write(`fleetmeta: ${printable(note)}\n`);
+  printNotes(notes);
 }

@@ -1,7 +1,6 @@
 import { isAgentKey, type AgentKey } from "../../../core/shapes/agent-keys.js";
 import type { AgentDetail, FieldValue } from "../../../core/shapes/fleet.js";
-import { statusSpan, valueSpan } from "./columns.js";
-import { FAILED, INCOMPLETE, STALE } from "./failures.js";
+import { SIGNS, statusSpan, valueSpan } from "./columns.js";
 import { labelled, type Row } from "./grid.js";
 import type { Terminal } from "./terminal.js";
 import { age, type Span } from "./text.js";
@@ -33,7 +32,7 @@ export function formatAgent(
   const rows = [
     ...names.flatMap(rowsFor),
     ...(meta.errors ?? []).map(({ source, message }): Row => [
-      { text: source, mark: INCOMPLETE.text, style: INCOMPLETE.style },
+      { text: source, mark: SIGNS.incomplete.text, style: SIGNS.incomplete.style },
       { text: message },
     ]),
   ];
@@ -52,6 +51,9 @@ function keySpans(agent: AgentDetail, key: AgentKey, plain: boolean): Span[] {
 export function fieldSpan({ value, error, stale_since: since }: Omit<FieldValue, "schema">): Span {
   const span = valueSpan(value);
   if (error === undefined) return span;
-  if (since === undefined) return { ...FAILED, text: `${FAILED.text} ${error}` };
-  return { ...STALE, text: `${span.text}${STALE.text} last known ${age(since)} ago: ${error}` };
+  if (since === undefined) return { ...SIGNS.failed, text: `${SIGNS.failed.text} ${error}` };
+  return {
+    ...SIGNS.stale,
+    text: `${span.text}${SIGNS.stale.text} last known ${age(since)} ago: ${error}`,
+  };
 }

@@ -1,10 +1,11 @@
-import type { AgentList } from "../../../core/shapes/fleet.js";
-import { ABSENT, chosenColumns, NONE, standardColumns, UNREPORTED } from "./columns.js";
-import { explainFailures } from "./failures.js";
-import { grid } from "./grid.js";
-import { sortAgents } from "./order.js";
-import type { Terminal } from "./terminal.js";
-import { wrap } from "./text.js";
+import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
+import type { SharedOperations } from "../../socket/shared-operations.js";
+import { causesOf } from "../../view/causes.js";
+import { sortAgents } from "../../view/order.js";
+import { ABSENT, chosenColumns, NONE, SIGNS, standardColumns, UNREPORTED } from "./columns.js";
+import { grid, labelled, type Row } from "./grid.js";
+import { print, printable, printNotes, terminalOf, type Terminal } from "./terminal.js";
+import { age, wrap } from "./text.js";
 
 export interface TableOptions {
   /** Shows these fields in place of the standard columns. */
@@ -15,6 +16,7 @@ export interface TableOptions {
   attentionOrder: readonly string[];
 }
 
+const MAX_CAUSES = 6;
 const EMPTY_CELLS = [ABSENT, NONE, UNREPORTED];
 
 /** Formats a table of agents, most urgent first, with failures explained beneath. */
@@ -39,16 +41,55 @@ export function formatTable(
     .flatMap((part, index) => (index ? ["", ...part] : part));
 }
 
+/** Each cause once, with the fields and workspaces that it affects. */
+function explainFailures(agents: readonly Agent[], terminal: Terminal): string[] {
+  const notes = causesOf(agents).map(
+    ({ text, affects, failures: [{ kind, stale_since: since }] }): Row => [
+      SIGNS[kind],
+      { text: since ? `last known ${age(since)} ago: ${text}` : text },
+      { text: affects, style: "dim" },
+    ],
+  );
+  if (terminal.interactive && notes.length > MAX_CAUSES) {
+    const more = notes.splice(MAX_CAUSES - 1).length;
+    notes.push([{ text: "" }, { text: `${more} more causes; fleetmeta show NAME gives them all` }]);
+  }
+  return labelled(notes, terminal);
+}
+
 /** A sentence to a line, so that a command in one is seldom broken. */
 function noteLines(note: string, terminal: Terminal): string[] {
   return note.split(/(?<=\.) (?=[A-Z])/).flatMap((sentence) => wrap(sentence, terminal.width));
 }
 
 /** What a person should know about the list as a whole. */
-export function notesOf({ undetermined_count: undetermined, notes = [] }: AgentList): string[] {
+function notesOf({ undetermined_count: undetermined, notes = [] }: AgentList): string[] {
   if (!undetermined) return notes;
   return [
     `${undetermined} left out, because a value that --where needs failed or is stale.`,
     ...notes,
   ];
+}
+
+/** `--count` and `--format` have no room for doubt, so that goes to stderr. */
+export function printCount(list: AgentList): void {
+  print([String(list.total_count)]);
+  printNotes(notesOf(list));
+}
+
+/** The template's own text is printed as typed, tabs included. A value always stays on its line. */
+export async function printFormatted(
+  shared: SharedOperations,
+  list: AgentList,
+  template: string,
+): Promise<void> {
+  const outputs = await shared.call("applyFormat", { template, agents: list.agents });
+  print(
+    outputs.map((segments) =>
+      segments.map(({ kind, text }) => (kind === "text" ? text : printable(text))).join(""),
+    ),
+  );
+  for (const line of explainFailures(list.agents, terminalOf(process.stderr)))
+    process.stderr.write(`${line}\n`);
+  printNotes(notesOf(list));
 }

@@ -1,10 +1,6 @@
-import { byId, showMessage } from "./dom/element.js";
-import { count, joinFacts } from "./dom/text.js";
-import { adviceOn } from "./fleet/advice.js";
-import type { Fleet } from "./fleet/fleet.js";
-import type { JoinedAgent } from "./fleet/join.js";
-import { isUnknown, needsSomeone } from "./fleet/verdicts.js";
-import type { Connection } from "./net/connection.js";
+import { byId, showMessage, count, joinFacts } from "./dom.js";
+import { adviceOn, isUnknown, needsSomeone, type Fleet, type JoinedAgent } from "./fleet.js";
+import type { Connection } from "./connection.js";
 
 function tally(agents: readonly JoinedAgent[]) {
   return {

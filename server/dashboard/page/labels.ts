@@ -1,11 +1,9 @@
 // The small pieces that both the list and the detail panel show.
 import { fewOf } from "../../../core/base/causes.js";
+import { isRecord } from "../../../core/base/records.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
-import { age } from "./dom/age.js";
-import { element, quiet, type Content } from "./dom/element.js";
-import { count, shorten } from "./dom/text.js";
-import type { Overlap } from "./fleet/values.js";
-import type { Verdict } from "./fleet/verdicts.js";
+import { age, element, quiet, count, shorten, textOf, type Content } from "./dom.js";
+import type { Verdict } from "./fleet.js";
 
 const TOOLTIP_LENGTH = 500;
 const TONES = new Map(
@@ -18,6 +16,16 @@ const TONES = new Map(
     pending: "amber",
   }),
 );
+
+interface Overlap {
+  agent: string;
+  /** The paths that would conflict in a merge. */
+  conflicts: string[];
+  /** The other paths that both changed. */
+  others: string[];
+  /** Whether some of those could not be compared. */
+  uncertain: boolean;
+}
 
 /** A word with a dot of its colour. */
 export const state = (word: string) =>
@@ -75,4 +83,34 @@ export function overlapLabels(
       const lead = element("b", { "data-tone": tone }, `${words} ${agent}`);
       return element("div", { class: "overlap" }, lead, " in ", listPaths(paths));
     });
+}
+
+/** A user's own field can take the name of a built-in one, so each value's shape is checked. */
+const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+/** A field's value as text, or undefined when it has none. */
+export function fieldText({ metadata }: Agent, name: string): string | undefined {
+  const value = metadata[name] ?? undefined;
+  return value === undefined ? undefined : textOf(value);
+}
+
+/** The agents that changed the same files, those that conflict first. */
+export function overlapsOf({ metadata }: Agent): Overlap[] {
+  return itemsOf(metadata.change_overlaps)
+    .filter(isRecord)
+    .flatMap(({ agent, paths, conflicts, unknown }) => {
+      if (typeof agent !== "string") return [];
+      const conflicting = new Set(itemsOf(conflicts).map(textOf));
+      const others = itemsOf(paths)
+        .map(textOf)
+        .filter((path) => !conflicting.has(path));
+      return { agent, conflicts: [...conflicting], others, uncertain: Boolean(unknown) };
+    })
+    .sort((a, b) => b.conflicts.length - a.conflicts.length);
+}
+
+export function resumeCommandsOf({ metadata }: Agent): string[] {
+  return itemsOf(metadata.agent_sessions)
+    .filter(isRecord)
+    .flatMap(({ resume_command: command }) => (typeof command === "string" ? command : []));
 }

@@ -1,13 +1,11 @@
 import { Address } from "./address.js";
 import { Panel } from "./detail/panel.js";
-import { keepAgesCurrent } from "./dom/age.js";
-import { byId } from "./dom/element.js";
-import { Fleet } from "./fleet/fleet.js";
-import type { JoinedAgent } from "./fleet/join.js";
+import { keepAgesCurrent, byId } from "./dom.js";
+import { Fleet, type JoinedAgent } from "./fleet.js";
 import { drawHeader } from "./header.js";
 import { listenToControls } from "./list/controls.js";
 import { drawList } from "./list/list.js";
-import { Connection } from "./net/connection.js";
+import { Connection } from "./connection.js";
 import { Notifications } from "./notifications.js";
 
 const fleet = new Fleet();

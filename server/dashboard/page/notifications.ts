@@ -1,8 +1,6 @@
 import { fewOf } from "../../../core/base/causes.js";
-import { byId, showMessage } from "./dom/element.js";
-import { shorten } from "./dom/text.js";
-import type { JoinedAgent } from "./fleet/join.js";
-import { isUnknown, needsSomeone } from "./fleet/verdicts.js";
+import { byId, showMessage, shorten } from "./dom.js";
+import { isUnknown, needsSomeone, type JoinedAgent } from "./fleet.js";
 
 const STORAGE_KEY = "fleetmeta-notify";
 /** More agents than this at once get one notification between them. */

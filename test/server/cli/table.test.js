@@ -81,7 +81,11 @@ test("rows follow the attention collector's order, with a failed verdict above n
   const agents = [
     agent("calm", { attention: null }),
     ...ATTENTION.toReversed().map((attention) => agent(attention, { attention })),
-    agent("broken", { attention: null }, { errors: { attention: "timed out" }, failures: { attention: failed("timed out") } }),
+    agent(
+      "broken",
+      { attention: null },
+      { errors: { attention: "timed out" }, failures: { attention: failed("timed out") } },
+    ),
   ];
   const names = table(agents).map((line) => line.split(" ")[0]);
   t.deepEqual(names.slice(1, agents.length + 1), [...ATTENTION, "broken", "calm"]);
@@ -167,10 +171,12 @@ test("a command that mends one workspace is not offered as mending them all", (t
 
 test("the cause behind many unknown verdicts is one note, shared with the fields that it failed", (t) => {
   const cause = "no token; set one";
+  const summary = "Pushed, but its pull request cannot be read";
   const metadata = {
     pull_request_number: null,
     attention: "unknown",
-    attention_reason: `Pushed, but its pull request cannot be read: ${cause}`,
+    attention_reason: `${summary}: ${cause}`,
+    attention_doubt: { summary, ...failed(cause) },
   };
   const failures = { pull_request_number: failed(cause) };
   const agents = [

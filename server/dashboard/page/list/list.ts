@@ -1,20 +1,26 @@
+import { agentCountOf, causesOf, type Cause } from "../../../view/causes.js";
 import { PART_NAMES } from "../../parts.js";
 import type { View } from "../address.js";
-import { byId, showMessage } from "../dom/element.js";
-import { adviceOn } from "../fleet/advice.js";
-import { sharedCauses } from "../fleet/causes.js";
-import type { Fleet } from "../fleet/fleet.js";
-import type { JoinedAgent } from "../fleet/join.js";
-import { drawChips } from "./chips.js";
-import { drawNotes } from "./notes.js";
-import { rowsOf } from "./rows.js";
-import { search } from "./search.js";
-import { drawTable } from "./table.js";
+import { byId, showMessage, element, prose, folded, count } from "../dom.js";
+import { adviceOn, verdictFor, type Fleet, type JoinedAgent } from "../fleet.js";
+import { patch, arrange } from "../patch.js";
+import { keepPlace } from "./controls.js";
+import { rowsOf, search, type Row } from "./rows.js";
+
+const MOST_CAUSES = 3;
+/** Columns that appear only when some agent has something to show in them. */
+const OPTIONAL_COLUMNS = ["change", "pull", "others"];
+
+const table = byId("table");
+const body = byId("rows");
 
 /** Draws everything below the header, and returns the agents that are shown. */
 export function drawList(fleet: Fleet, { filter, attention }: View): JoinedAgent[] {
-  const causes = sharedCauses(fleet.agents);
-  const all = rowsOf(fleet.agents, new Set(causes.flatMap(({ unknownIds }) => unknownIds)));
+  const causes = causesOf(fleet.agents).filter((cause) => agentCountOf(cause) > 1);
+  const explained = causes
+    .flatMap(({ failures }) => failures)
+    .filter(({ agent, subject }) => subject === (agent.failed ?? "attention"));
+  const all = rowsOf(fleet.agents, new Set(explained.map(({ agent }) => agent.id)));
   const found = search(all, filter);
   const shown = found.filter(({ agent }) => !attention || agent.verdict?.value === attention);
 
@@ -32,4 +38,48 @@ export function drawList(fleet: Fleet, { filter, attention }: View): JoinedAgent
 function cardFor(fleet: Fleet): string {
   if (fleet.agents.length === 0) return fleet.hasLoaded(["status"]) ? "empty" : "loading";
   return fleet.hasLoaded(PART_NAMES) ? "no-match" : "loading";
+}
+
+/** Above the list: the server's advice, and each cause that several agents share. */
+function drawNotes(advice: readonly string[], causes: readonly Cause<JoinedAgent>[]): void {
+  const items = causes.map(({ text, affects }) =>
+    element("div", { class: "cause" }, folded("text", text), prose("note", affects)),
+  );
+  const rest = items.splice(MOST_CAUSES);
+  patch(byId("notes"), [
+    advice.map((text) => prose("advice", text)),
+    items,
+    rest.length > 0 &&
+      element("details", {}, element("summary", {}, count(rest.length, "more cause")), rest),
+  ]);
+}
+
+/** A chip for each verdict among the rows, with its count, and one for the `chosen` verdict. */
+function drawChips(rows: readonly Row[], chosen: string): void {
+  const values = rows.flatMap(({ agent }) => agent.verdict?.value ?? []);
+  const chips = [...new Set([...values, chosen])]
+    .filter(Boolean)
+    .map(verdictFor)
+    .sort((a, b) => a.rank - b.rank || a.value.localeCompare(b.value))
+    .map(({ value, label, tone }) =>
+      element(
+        "button",
+        { "data-key": value, "data-tone": tone, "aria-pressed": String(value === chosen) },
+        element("b", {}, String(values.filter((each) => each === value).length)),
+        ` ${label}`,
+      ),
+    );
+  patch(byId("chips"), chips);
+}
+
+/** The columns depend on `all` the rows, so that they stay put while the filter changes. */
+function drawTable(shown: readonly Row[], all: readonly Row[]): void {
+  const before = [...body.children];
+  const nodes = shown.map(({ node }) => node);
+  keepPlace(before, arrange(body, nodes));
+  table.hidden = shown.length === 0;
+  for (const column of OPTIONAL_COLUMNS) {
+    const isUsed = all.some(({ node }) => node.querySelector(`.${column} > *`));
+    table.classList.toggle(`no-${column}`, !isUsed);
+  }
 }

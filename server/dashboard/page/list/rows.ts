@@ -1,7 +1,34 @@
-import { element } from "../dom/element.js";
-import { patch } from "../dom/patch.js";
-import type { JoinedAgent } from "../fleet/join.js";
-import { cellsOf } from "./cells.js";
+import { doubtOf } from "../../../view/causes.js";
+import { stageOf } from "../../../view/columns.js";
+import {
+  element,
+  line,
+  link,
+  prose,
+  quiet,
+  count,
+  joinFacts,
+  shorten,
+  type Content,
+} from "../dom.js";
+import { sourceFailures, type JoinedAgent } from "../fleet.js";
+import {
+  fieldText,
+  overlapsOf,
+  errorMark,
+  mark,
+  overlapLabels,
+  pill,
+  sizeLabel,
+  state,
+  statusLabel,
+} from "../labels.js";
+import { patch } from "../patch.js";
+
+/** The longest question that a report can hold, so that none is cut. */
+const REASON_LENGTH = 500;
+const NOTE_LENGTH = 160;
+const MOST_OVERLAPS = 2;
 
 export interface Row {
   agent: JoinedAgent;
@@ -33,4 +60,104 @@ function rowOf(agent: JoinedAgent, causeIsShared: boolean): Row {
 function wordsIn(node: Node): string {
   if (node instanceof HTMLTimeElement) return "";
   return node.nodeValue ?? [...node.childNodes].map(wordsIn).join(" ");
+}
+
+export const isNamed = ({ name }: JoinedAgent, filter: string) =>
+  name.toLowerCase() === filter.trim().toLowerCase();
+
+/** The rows that show every word of the filter: the exact name first, then other matching names. */
+export function search(rows: readonly Row[], filter: string): Row[] {
+  const words = filter.toLowerCase().match(/\S+/g) ?? [];
+  const holdsWords = (text: string) => words.every((word) => text.includes(word));
+  const rankOf = ({ agent }: Row) => {
+    if (isNamed(agent, filter)) return 0;
+    return holdsWords(agent.name.toLowerCase()) ? 1 : 2;
+  };
+  return rows.filter(({ text }) => holdsWords(text)).sort((a, b) => rankOf(a) - rankOf(b));
+}
+
+const note = (text: string | null | undefined, className = "note") =>
+  text && prose(className, shorten(text, NOTE_LENGTH));
+
+/** A row's cells. `causeIsShared` says that the page gives the cause of its verdict above the list. */
+function cellsOf(agent: JoinedAgent, causeIsShared: boolean): Content {
+  const cell = (column: string, content: Content) => element("td", { class: column }, content);
+  return [
+    element(
+      "th",
+      { class: "agent", scope: "row" },
+      element("button", { dir: "auto" }, agent.name),
+      note(joinFacts(agent.project, agent.role, agent.metadata.agent_program)),
+    ),
+    cell("attention", attentionCell(agent, causeIsShared)),
+    cell("status", statusCell(agent)),
+    cell("change", changeCell(agent)),
+    cell("pull", pullCell(agent)),
+    cell("others", othersCell(agent)),
+  ];
+}
+
+function attentionCell(agent: JoinedAgent, causeIsShared: boolean): Content {
+  const { verdict, failed, pending } = agent;
+  if (pending) return line(quiet("Loading…"));
+  const problem = failed ? undefined : sourceFailures(agent)[0]?.error;
+  const withoutCause = doubtOf(agent)?.summary ?? "It cannot be read";
+  const reason = causeIsShared ? `${withoutCause}; see above` : agent.reason;
+  return [
+    line(verdict && pill(verdict), problem && mark("incomplete", problem)),
+    reason && prose("reason", shorten(reason, REASON_LENGTH)),
+  ];
+}
+
+function statusCell(agent: JoinedAgent): Content {
+  // A waiting agent's question is already shown as its reason.
+  const unlessReason = (text?: string | null) => (text === agent.reason ? undefined : text);
+  return [
+    line(statusLabel(agent)),
+    note(unlessReason(agent.current_task) ?? unlessReason(agent.status_detail)),
+    note(unlessReason(fieldText(agent, "agent_last_message")), "note message"),
+  ];
+}
+
+function changeCell(agent: JoinedAgent): Content {
+  const { git_sha: sha, git_dirty: dirty } = agent.metadata;
+  const branch = fieldText(agent, "git_branch") ?? (sha ? "(detached)" : undefined);
+  const overlaps = overlapsOf(agent);
+  const more = overlaps.length - MOST_OVERLAPS;
+  return [
+    line(
+      sizeLabel(agent),
+      dirty === true && quiet("dirty"),
+      errorMark(agent, "git_branch", "git_dirty", "change_files", "change_overlaps"),
+    ),
+    // Most worktrees are named after their branch.
+    branch && branch !== agent.name && element("code", { class: "note" }, branch),
+    overlaps.slice(0, MOST_OVERLAPS).map((overlap) => overlapLabels(overlap)[0]),
+    more > 0 && note(`and ${count(more, "more agent")}`),
+  ];
+}
+
+function pullCell(agent: JoinedAgent): Content {
+  const stage = stageOf(agent);
+  const number = fieldText(agent, "pull_request_number");
+  const checks = fieldText(agent, "pull_request_check_status");
+  const warning = errorMark(agent, "pull_request_number", "pull_request_check_status");
+  if (!number) return line(warning);
+  return [
+    line(
+      link(agent.metadata.pull_request_url, `#${number}`),
+      stage !== "merged" && stage !== "closed" && checks && state(checks),
+      stage && quiet(stage),
+      warning,
+    ),
+    note(fieldText(agent, "pull_request_title")),
+  ];
+}
+
+function othersCell(agent: JoinedAgent): Content {
+  return agent.otherFields.map((name) => {
+    const text = fieldText(agent, name);
+    const warning = errorMark(agent, name);
+    return (text || warning) && line(quiet(name), note(text, "value"), warning);
+  });
 }

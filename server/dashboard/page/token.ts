@@ -1,4 +1,4 @@
-import { byId } from "../dom/element.js";
+import { byId } from "./dom.js";
 
 const STORAGE_KEY = "fleetmeta-token";
 /** `fetch`, proxies and Node refuse other characters or a longer header, each in a way of its own. */

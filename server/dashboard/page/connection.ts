@@ -1,6 +1,5 @@
-import { PART_NAMES, type Part, type PartEvent } from "../../parts.js";
-import { events } from "./events.js";
-import { explain, TokenRefused } from "./request.js";
+import { PART_NAMES, type Part, type PartEvent } from "../parts.js";
+import { events, explain, TokenRefused } from "./request.js";
 import { askForToken } from "./token.js";
 
 const RETRY_MS = 2000;
@@ -9,7 +8,7 @@ const ESSENTIAL: Part[] = ["status", "verdict"];
 /** These cost processes after every edit, so they are followed only while someone can see them. */
 const COSTLY: Part[] = ["change", "listed"];
 
-export type ConnectionState = "connecting" | "live" | "lost" | "locked";
+type ConnectionState = "connecting" | "live" | "lost" | "locked";
 
 /** Follows the parts of the list, and reconnects when a stream drops or falls silent. */
 export class Connection {

@@ -1,0 +1,189 @@
+import type { Agent } from "../../../core/shapes/fleet.js";
+import { failuresOf } from "../../view/causes.js";
+import { compareText, rankOf } from "../../view/order.js";
+import { PARTS, type Part, type PartEvent } from "../parts.js";
+import { ATTENTION_ORDER } from "./attention-order.js";
+import { textOf } from "./dom.js";
+
+/** A value of `attention`, as the page shows it. */
+export interface Verdict {
+  value: string;
+  label: string;
+  tone: string;
+  /** Lowest for the most urgent. */
+  rank: number;
+}
+
+interface Judgement {
+  verdict?: Verdict;
+  reason?: string;
+  /** What prevents a verdict by its failure: `attention`, or a whole collector or source. */
+  failed?: string;
+  /** Whether the verdict has yet to arrive. Its absence then does not mean that all is well. */
+  pending?: boolean;
+}
+
+/** One agent's rows from all the parts of the list. */
+export interface JoinedAgent extends Agent, Judgement {
+  /** The names of its fields that are marked `include_in_list`, and that no other part has. */
+  otherFields: string[];
+  /** For a worktree that was deleted but that git still lists: the error that says so. */
+  deleted?: string;
+}
+
+const TONES = new Map(
+  Object.entries({
+    failed: "red",
+    conflict: "red",
+    checks_failing: "red",
+    changes_requested: "pink",
+    blocked: "pink",
+    ready_to_merge: "green",
+    needs_review: "teal",
+    merged: "violet",
+    unpushed: "blue",
+    unmerged: "blue",
+    unknown: "grey",
+  }),
+);
+const DEFAULT_TONE = "amber";
+
+/** `needs_input` is labelled "Needs input". A value of a user's own collector ranks with `unknown`. */
+export function verdictFor(value: string): Verdict {
+  const isBuiltIn = ATTENTION_ORDER.includes(value);
+  return {
+    value,
+    label: isBuiltIn ? value.charAt(0).toUpperCase() + value.slice(1).replaceAll("_", " ") : value,
+    tone: TONES.get(value) ?? DEFAULT_TONE,
+    rank: rankOf(value, ATTENTION_ORDER),
+  };
+}
+
+export const isUnknown = (verdict?: Verdict) => verdict?.value === "unknown";
+
+export const needsSomeone = (verdict?: Verdict): verdict is Verdict =>
+  verdict !== undefined && !isUnknown(verdict);
+
+const urgencyOf = ({ verdict }: JoinedAgent) => verdict?.rank ?? Number.MAX_SAFE_INTEGER;
+const askedAt = ({ status, status_since: since = "" }: Agent) =>
+  (status === "waiting" && Date.parse(since)) || 0;
+
+/** Most urgent first, and the latest question above earlier ones. Other rows stay in name order. */
+const byUrgency = (a: JoinedAgent, b: JoinedAgent) =>
+  urgencyOf(a) - urgencyOf(b) || askedAt(b) - askedAt(a) || compareText(a.name, b.name);
+
+/** The agents as the server last described them. The `status` part decides which ones exist. */
+export class Fleet {
+  /** Most urgent first. An agent is the same object until one of its rows is sent again. */
+  agents: readonly JoinedAgent[] = [];
+  /** The server's advice, when the list may not be the one that was meant. */
+  notes: readonly string[] = [];
+  private readonly parts = new Map<Part, Map<string, Agent>>();
+
+  hasLoaded(parts: readonly Part[]): boolean {
+    return parts.every((part) => this.parts.has(part));
+  }
+
+  apply({ name, data: { part, agents, removed = [], notes = [] } }: PartEvent): void {
+    const rows = this.parts.get(part) ?? new Map<string, Agent>();
+    const left = name === "snapshot" ? [...rows.keys()] : removed;
+    for (const id of left) rows.delete(id);
+    for (const agent of agents) rows.set(agent.id, agent);
+    this.parts.set(part, rows);
+    if (part === "status") this.notes = notes;
+    this.rejoin([...left, ...agents.map(({ id }) => id)]);
+  }
+
+  private rejoin(ids: readonly string[]): void {
+    const joined = new Map(this.agents.map((agent) => [agent.id, agent]));
+    for (const id of new Set(ids)) {
+      const rowOf = (part: Part) => this.parts.get(part)?.get(id);
+      const status = rowOf("status");
+      if (status) joined.set(id, join(status, rowOf));
+      else joined.delete(id);
+    }
+    this.agents = [...joined.values()].sort(byUrgency);
+  }
+}
+
+const OWN_FIELDS = Object.values(PARTS).flat();
+
+/** The failures of whole collectors and sources, each with its error as the list words it. */
+export const sourceFailures = (agent: Agent) =>
+  failuresOf(agent)
+    .filter(({ subject }) => !Object.hasOwn(agent.metadata, subject))
+    .map((failure) => ({ ...failure, error: agent.errors?.[failure.subject] ?? failure.message }));
+
+function join(status: Agent, rowOf: (part: Part) => Agent | undefined): JoinedAgent {
+  const deleted = sourceFailures(status).find(({ code }) => code === "folder_missing");
+  if (deleted) return asDeleted(status, deleted.subject, deleted.error);
+  const listed = rowOf("listed");
+  const others = listed && {
+    metadata: withoutOwnFields(listed.metadata),
+    errors: withoutOwnFields(listed.errors ?? {}),
+    failures: withoutOwnFields(listed.failures ?? {}),
+  };
+  const rows = [others, rowOf("change"), rowOf("verdict"), status];
+  return {
+    ...status,
+    metadata: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.metadata ?? {}))),
+    errors: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.errors ?? {}))),
+    failures: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.failures ?? {}))),
+    otherFields: Object.keys(others?.metadata ?? {}),
+    ...judge(status, rowOf("verdict")),
+  };
+}
+
+/** Its last report outlives the folder, but nobody is left to take an answer. */
+function asDeleted(agent: Agent, source: string, error: string): JoinedAgent {
+  const withoutReport = { status: "unknown", status_since: undefined, current_task: null } as const;
+  return {
+    ...agent,
+    ...withoutReport,
+    ...undecided(source, error),
+    otherFields: [],
+    deleted: error,
+  };
+}
+
+const undecided = (failed: string, reason: string) => ({
+  verdict: verdictFor("unknown"),
+  reason,
+  failed,
+});
+
+function withoutOwnFields<T>(values: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(Object.entries(values).filter(([name]) => !OWN_FIELDS.includes(name)));
+}
+
+/** The question of a waiting agent, which tells one wait from the next. */
+const waitOf = ({ status, current_task: task }: Agent) =>
+  status === "waiting" ? (task ?? "") : undefined;
+
+function judge(status: Agent, judged: Agent | undefined): Judgement {
+  // A question shows, and an answered one goes, without waiting for the verdict to follow.
+  if (!judged || waitOf(judged) !== waitOf(status)) {
+    const reason = waitOf(status);
+    return reason === undefined
+      ? { pending: true }
+      : { verdict: verdictFor("needs_input"), reason };
+  }
+  const { attention, attention_reason: reason } = judged.metadata;
+  const [source] = attention === undefined ? sourceFailures(judged) : [];
+  if (source) return undecided(source.subject, source.error);
+  if (judged.errors?.attention) return undecided("attention", judged.errors.attention);
+  if (!attention) return {};
+  return { verdict: verdictFor(textOf(attention)), reason: reason ? textOf(reason) : undefined };
+}
+
+/** What to do next, when the list may not be the one that was meant. */
+export function adviceOn({ agents: [only, other], notes }: Fleet): readonly string[] {
+  if (notes.length > 0 || !only || other) return notes;
+  // The server has no note for a folder that the operator named, since an agent may yet start there.
+  const isBlank = only.status === "unknown" && !only.status_detail && !only.verdict;
+  if (!isBlank || only.pending || Object.hasOwn(only.metadata, "git_branch")) return [];
+  return [
+    `${only.path ?? only.name} is not a git repository, and no agent has reported from it. ` +
+      "Start an agent there, or serve a repository or a glob: fleetmeta serve ~/code/app '~/agents/*'",
+  ];
+}
