@@ -2,6 +2,7 @@
 // using the thread pool, and one list reads thousands of them.
 import { readdirSync, readFileSync, realpathSync, statSync, type Stats } from "node:fs";
 import { join, resolve } from "node:path";
+import { failureError } from "../api/failures.js";
 import { hasCode } from "./errors.js";
 import { formatBytes } from "./format.js";
 import { LIMITS } from "./limits.js";
@@ -31,15 +32,19 @@ export function readText(path: string, name: string, stats = statOf(path)): stri
   return decoder.decode(readFileSync(path));
 }
 
+/** What every machine throws for a path or link that leaves the folder it may read. */
+export const outsideError = (path: string): Error =>
+  failureError({ code: "outside", message: `${path}: leads outside the workspace` });
+
 /** Like {@link readText}, but refuses a path or link that leads outside `root`, a real path. */
 export function readInside(root: string, path: string): string | undefined {
   // Most files that collectors read are absent, and normalising a path costs more than the stat call.
   const full = /^\/|\.\./.test(path) && root !== "/" ? resolve(root, path) : `${root}/${path}`;
-  const outside = () => new Error(`${path}: leads outside the workspace`);
-  if (!isInside(root, full)) throw outside();
+  if (!isInside(root, full)) throw outsideError(path);
   const stats = statOf(full);
   if (!stats) return undefined;
-  if (root !== "/" && stats.isFile() && !isInside(root, realpathSync.native(full))) throw outside();
+  if (root !== "/" && stats.isFile() && !isInside(root, realpathSync.native(full)))
+    throw outsideError(path);
   return readText(full, path, stats);
 }
 

@@ -143,7 +143,7 @@ function mayFill({ collector, fields }: CollectorResult, role: readonly string[]
 
 /** Why a collector's fields may not run yet, with the remedy. Undefined when they may. */
 export function untrustedError(
-  { trust }: CollectorResult,
+  { trust }: Pick<CollectorResult, "trust">,
   workspace: WorkspaceState,
 ): Error | undefined {
   if (!trust || trust.granted) return undefined;

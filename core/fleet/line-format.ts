@@ -2,7 +2,7 @@
 import type { Json, Template } from "../api/index.js";
 import { messageOf, UsageError } from "../base/errors.js";
 import { valueIn } from "../shapes/agent-keys.js";
-import { UnknownValue } from "../templates/errors.js";
+import { UnknownValue } from "../templates/language.js";
 import { parseTemplate } from "../templates/jinja.js";
 import type { TrackedAgent } from "./rows.js";
 

@@ -1,12 +1,11 @@
+// Jinja's expressions, operators and filters.
+import { isDeepStrictEqual } from "node:util";
 import type { Json, TemplateFilter } from "../api/index.js";
 import { LIMITS } from "../base/limits.js";
 import { didYouMean } from "../base/suggest.js";
-import { checkLength, type Budget } from "./budget.js";
-import { LineError, TOO_DEEP } from "./errors.js";
-import { joinText } from "./filters.js";
-import { COMPARISONS, isIn, TESTS } from "./operators.js";
-import { lineOf, unsupported, type FilterCall, type Node } from "./syntax.js";
-import { isTrue, member, textOf, type Value } from "./values.js";
+import { checkLength, LineError, TOO_DEEP, type Budget } from "./language.js";
+import { lineOf, unsupported, type FilterCall, type Node } from "./jinja-syntax.js";
+import { isTrue, member, textOf, itemsOf, kindOf, type Value } from "./values.js";
 
 /** The variables that are visible while a template runs. */
 export interface Scope {
@@ -24,7 +23,7 @@ export interface CompileContext {
   depth: number;
 }
 
-export type Expression = (scope: Scope) => Value;
+type Expression = (scope: Scope) => Value;
 
 type Key = string | number;
 
@@ -149,3 +148,94 @@ function testOf(node: Node): (value: Value) => boolean {
   if (test) return test;
   throw new LineError(`"is" takes one of ${[...TESTS.keys()].join(", ")}`, lineOf(node));
 }
+
+type Operator = (left: Value, right: Value) => boolean;
+
+const isNone = (value: Value): boolean => value === undefined || value === null;
+
+const equal: Operator = (left, right) => isDeepStrictEqual(left ?? null, right ?? null);
+const unequal: Operator = (left, right) => !equal(left, right);
+
+/** A comparison with a missing value is false, so `count > 0` needs no guard. */
+const ordering =
+  (holds: (left: number | string, right: number | string) => boolean): Operator =>
+  (left, right) => {
+    if (isNone(left) || isNone(right)) return false;
+    if (typeof left === "number" && typeof right === "number") return holds(left, right);
+    if (typeof left === "string" && typeof right === "string") return holds(left, right);
+    throw new Error(
+      `cannot compare ${kindOf(left)} with ${kindOf(right)}; "| int" makes a number of text`,
+    );
+  };
+
+export const COMPARISONS = {
+  "==": equal,
+  "===": equal,
+  "!=": unequal,
+  "!==": unequal,
+  "<": ordering((left, right) => left < right),
+  "<=": ordering((left, right) => left <= right),
+  ">": ordering((left, right) => left > right),
+  ">=": ordering((left, right) => left >= right),
+};
+
+const isIn: Operator = (item, whole) =>
+  typeof whole === "string"
+    ? !isNone(item) && whole.includes(textOf(item))
+    : itemsOf(whole).some((other) => equal(item, other));
+
+/** What may follow `is`. */
+const TESTS = new Map<string, (value: Value) => boolean>([
+  ["defined", (value) => value !== undefined],
+  ["undefined", (value) => value === undefined],
+  ["none", isNone],
+]);
+
+/** Joins text, unless the result would be too long to print. */
+function joinText(parts: readonly string[], separator = ""): string {
+  checkLength(parts.reduce((sum, part) => sum + part.length + separator.length, 0));
+  return parts.join(separator);
+}
+
+function toNumber(value: Value): number | undefined {
+  const number = typeof value === "boolean" ? Number(value) : Number.parseFloat(textOf(value));
+  return Number.isFinite(number) ? number : undefined;
+}
+
+function join(value: Value, separator: Json = "", key?: Json): string {
+  const items = itemsOf(value).map((item) => (key ? member(item, textOf(key)) : item));
+  return joinText(items.map(textOf), textOf(separator));
+}
+
+/** Unlike Jinja's, it also replaces null, which is the value of an empty field. */
+const fallback: TemplateFilter = (value, other = "", whenFalse = false) =>
+  whenFalse && !isTrue(value) ? other : (value ?? other);
+
+/** The filters that every template has. */
+export const STANDARD_FILTERS: Readonly<Record<string, TemplateFilter>> = {
+  default: fallback,
+  d: fallback,
+  trim: (value) => textOf(value).trim(),
+  lower: (value) => textOf(value).toLowerCase(),
+  upper: (value) => textOf(value).toUpperCase(),
+  capitalize: (value) =>
+    textOf(value)
+      .toLowerCase()
+      .replace(/^./u, (first) => first.toUpperCase()),
+  replace: (value, old = "", replacement = "") =>
+    joinText(textOf(value).split(textOf(old)), textOf(replacement)),
+  length: (value) => itemsOf(value).length,
+  first: (value) => itemsOf(value)[0] ?? null,
+  last: (value) => itemsOf(value).at(-1) ?? null,
+  join,
+  string: textOf,
+  int: (value, other = 0) => {
+    const number = toNumber(value);
+    return number === undefined ? other : Math.trunc(number);
+  },
+  float: (value, other = 0) => toNumber(value) ?? other,
+  tojson: (value) => JSON.stringify(value ?? null),
+  // Both are no-ops: nothing is escaped for HTML, and values reach a shell as variables.
+  safe: (value) => value ?? null,
+  shell_escape: (value) => value ?? null,
+};

@@ -8,7 +8,7 @@ export { forgeSupport } from "../../plugins/forges/shared/index.js";
  * the sources, which find its workspace, and the agent programs, which read its hook.
  */
 export async function loadBuiltIns({ reportOnly = false } = {}): Promise<Plugin[]> {
-  const modules: Promise<{ default: Plugin }>[] = [
+  const modules: Promise<{ default: Plugin | Plugin[] }>[] = [
     import("../../plugins/sources/local/index.js"),
     import("../../plugins/sources/ssh/index.js"),
     import("../../plugins/sources/docker/index.js"),
@@ -30,19 +30,12 @@ export async function loadBuiltIns({ reportOnly = false } = {}): Promise<Plugin[
       import("../../plugins/collectors/sessions/index.js"),
       import("../../plugins/collectors/taskfile/index.js"),
       import("../../plugins/collectors/yaml/index.js"),
-      import("../../plugins/extractors/system/index.js"),
-      import("../../plugins/extractors/agent/index.js"),
-      import("../../plugins/extractors/project/index.js"),
-      import("../../plugins/extractors/metadata/index.js"),
-      import("../../plugins/extractors/category/index.js"),
-      import("../../plugins/extractors/collection/index.js"),
-      import("../../plugins/extractors/file/index.js"),
-      import("../../plugins/extractors/transient/index.js"),
+      import("../../plugins/extractors/index.js"),
       import("../../plugins/features/log/index.js"),
       import("../../plugins/features/notify/index.js"),
     );
   }
-  return (await Promise.all(modules)).map((module) => module.default);
+  return (await Promise.all(modules)).flatMap((module) => module.default);
 }
 
 /**

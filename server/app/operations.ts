@@ -3,8 +3,7 @@
 import type { NewAgent, Transition } from "../../core/api/index.js";
 import type { Service } from "../../core/base/di.js";
 import type { Variables } from "../../core/base/environment.js";
-import type { ExpressionQuery } from "../../core/features/content/content.js";
-import type { ContentQuery } from "../../core/features/content/render-sessions.js";
+import type { ContentQuery, ExpressionQuery } from "../../core/features/content/content.js";
 import type { AgentReadOptions } from "../../core/features/diagnostics/agent-reader.js";
 import { describeQueries } from "../../core/features/queries/describe.js";
 import type { QueryCall } from "../../core/features/queries/queries.js";

@@ -1,6 +1,6 @@
 import type { ExtractRequest, Json, Plugin } from "../../core/api/index.js";
 import { variablesOf } from "../../core/features/content/document.js";
-import { RenderSessions } from "../../core/features/content/render-sessions.js";
+import { Content } from "../../core/features/content/content.js";
 import { describeFailures } from "../../core/shapes/content-failures.js";
 import { withScenario, type Scenario } from "./run.js";
 
@@ -19,7 +19,7 @@ export function runExtractor(
 ): Promise<Record<string, Json>> {
   const { client, category, collection, file, now, names = [] } = scenario;
   return withScenario(plugin, scenario, (runtime, path) =>
-    runtime.get(RenderSessions).make({ workspace: { path }, client }, async (session) => {
+    runtime.get(Content).session({ workspace: { path }, client }, async (session) => {
       const context = await session.contexts(names, now)({ category, collection, file });
       const failures = describeFailures({ errors: session.report.failures.errors });
       if (failures.length > 0) throw new Error(failures.join("\n"));

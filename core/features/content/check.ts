@@ -4,6 +4,6 @@ import type { Settings } from "../../config/settings.js";
 export async function checkContent(settings: Settings): Promise<void> {
   const setting = settings.layers.get("content");
   if (!setting) return;
-  const { readDefinitions } = await import("./definitions.js");
+  const { readDefinitions } = await import("./schema.js");
   await readDefinitions(setting.located);
 }

@@ -1,15 +1,45 @@
+import { statSync } from "node:fs";
 import { posix } from "node:path";
-import type { Json, Supplier } from "../../api/index.js";
+import {
+  ChainMap,
+  type ClientFacts,
+  type Json,
+  type ProjectFacts,
+  type Supplier,
+} from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
-import { NotFoundError, UsageError } from "../../base/errors.js";
+import { Environment } from "../../base/environment.js";
+import { NotFoundError, toError, UsageError } from "../../base/errors.js";
+import type { Job } from "../../engine/job.js";
+import { Requests, type RequestOptions } from "../../engine/requests.js";
 import type { ContentList, Failures, RenderedContent } from "../../shapes/content.js";
-import { discover, nameOf, type MatchedFile } from "./discover.js";
+import { Budget } from "../../templates/language.js";
+import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
+import { holding, type WorkspaceState } from "../../workspaces/workspace-state.js";
+import { Contexts, type DocumentFacts } from "./contexts.js";
 import { Document } from "./document.js";
-import { parseExpression, parsePatterns } from "./expression.js";
-import { CONTENT_LIMITS } from "./limits.js";
-import { buildContexts, render } from "./render.js";
-import { RenderSessions, type ContentQuery, type RenderSession } from "./render-sessions.js";
-import { Templates } from "./templates.js";
+import { Libraries, WORKSPACE_FILE } from "./libraries.js";
+import { discover, nameOf, type Library, type MatchedFile } from "./library.js";
+import { parseExpression, parsePatterns, CONTENT_LIMITS } from "./schema.js";
+import { FailureReport, pathHider } from "./variables.js";
+
+/** Who asks for content, and about which workspace. */
+export interface ContentQuery extends RequestOptions {
+  /** Without one, there is only the operator's content, and no field is known. */
+  workspace?: Target;
+  client?: ClientFacts;
+}
+
+/** What one request for content works with. */
+interface RenderSession {
+  library: Library;
+  report: FailureReport;
+  /** Gives a function that makes contexts, for templates that use these names. */
+  contexts(
+    names: readonly string[],
+    now?: Date,
+  ): (document: DocumentFacts) => Promise<ChainMap<Json>>;
+}
 
 export interface ExpressionQuery extends ContentQuery {
   /** Replaces the patterns of every category that the expression does not narrow itself. */
@@ -25,24 +55,27 @@ export interface ContentContexts extends Failures {
 @service({ perClient: true })
 export class Content {
   constructor(
-    @inject(RenderSessions) private readonly sessions: RenderSessions,
-    @inject(Templates) private readonly templates: Templates,
+    @inject(Requests) private readonly requests: Requests,
+    @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
+    @inject(Libraries) private readonly libraries: Libraries,
+    @inject(Contexts) private readonly layers: Contexts,
+    @inject(Environment) private readonly environment: Environment,
   ) {}
 
   /** Renders what an expression names. One broken file fails the request. */
   get(expression: string, query: ExpressionQuery = {}): Promise<RenderedContent> {
-    return this.sessions.make(query, async (session) =>
-      render(session, await this.loadExpression(session, expression, query.pattern)),
+    return this.session(query, async (session) =>
+      render(session, await loadExpression(session, expression, query.pattern)),
     );
   }
 
   /** Renders the one document that {@link list} gives this name, whatever characters it holds. */
   document(name: string, query: ContentQuery = {}): Promise<RenderedContent> {
-    return this.sessions.make(query, async (session) => {
+    return this.session(query, async (session) => {
       const [category = "", ...path] = name.split("/");
       const found = await discover(session.library.category(category));
       const wanted = found.filter((each) => each.name === path.join("/"));
-      const rendered = await render(session, await this.load(session, wanted));
+      const rendered = await render(session, await load(session, wanted));
       if (rendered.files.length > 0) return rendered;
       throw new NotFoundError(`Document '${name}' not found`);
     });
@@ -50,7 +83,7 @@ export class Content {
 
   /** Lists the available content. Only front matter is rendered, and a broken file is skipped. */
   list(query: ContentQuery = {}): Promise<ContentList> {
-    return this.sessions.make(query, async (session) => {
+    return this.session(query, async (session) => {
       const { library, report } = session;
       const orReport = <T>(source: string, work: Promise<T[]>) =>
         work.catch((error: unknown): T[] => {
@@ -63,7 +96,7 @@ export class Content {
         ),
       );
       const documents = await Promise.all(
-        found.flat().map((each) => orReport(nameOf(each), this.load(session, [each]))),
+        found.flat().map((each) => orReport(nameOf(each), load(session, [each]))),
       );
       const included = await buildContexts(session, documents.flat(), "list");
       return {
@@ -83,8 +116,8 @@ export class Content {
 
   /** The variables that {@link get} would render with. */
   contexts(expression: string, query: ExpressionQuery = {}): Promise<ContentContexts> {
-    return this.sessions.make(query, async (session) => {
-      const documents = await this.loadExpression(session, expression, query.pattern);
+    return this.session(query, async (session) => {
+      const documents = await loadExpression(session, expression, query.pattern);
       const files = (await buildContexts(session, documents, "explain")).map(
         ([{ name }, context]) => {
           const traces = [...context.flatten().keys()].map(
@@ -97,32 +130,82 @@ export class Content {
     });
   }
 
-  private async loadExpression(
-    session: RenderSession,
-    expression: string,
-    pattern = "",
-  ): Promise<Document[]> {
-    const patterns = parsePatterns(pattern);
-    const terms = parseExpression(expression).map((term) => ({
-      ...term,
-      patterns: term.patterns ?? patterns,
-    }));
-    const unique = new Map<string, MatchedFile>();
-    for (const found of (await Promise.all(session.library.select(terms).map(discover))).flat()) {
-      const key = posix.join(found.root.path, found.category.dir, found.path);
-      if (!unique.has(key)) unique.set(key, found);
-    }
-    return this.load(session, checkCount([...unique.values()]));
+  /** Runs `answer` over one connection to the workspace, and removes absolute paths from its errors. */
+  session<T>(query: ContentQuery, answer: (session: RenderSession) => Promise<T>): Promise<T> {
+    return this.requests.run(query, async (job) => {
+      const workspace = query.workspace
+        ? await this.finder.resolve(job, query.workspace)
+        : undefined;
+      return holding(workspace?.machine, () => this.run(job, workspace, query.client, answer));
+    });
   }
 
-  private async load({ report }: RenderSession, found: MatchedFile[]): Promise<Document[]> {
-    const loaded = await Promise.all(found.map((each) => Document.load(each, this.templates)));
-    const documents = loaded.filter((document) => document !== undefined);
-    for (const { name, template } of documents) {
-      if (template?.matter.warning) report.other(name, template.matter.warning);
+  private async run<T>(
+    job: Job,
+    workspace: WorkspaceState | undefined,
+    client: ClientFacts | undefined,
+    answer: (session: RenderSession) => Promise<T>,
+  ): Promise<T> {
+    const { library, failure, withheld } = await this.libraries.open(job, workspace);
+    const hidePaths = pathHider(workspace ? [workspace.path] : []);
+    const report = new FailureReport((text) => hidePaths(this.environment.redact(text)));
+    if (failure ?? withheld) report.other(WORKSPACE_FILE, failure ?? withheld);
+    const project = projectOf(workspace, library);
+    try {
+      return await answer({
+        library,
+        report,
+        contexts: (names, now = new Date()) =>
+          this.layers.prepare({ job, workspace, report, client, project, names, now }),
+      });
+    } catch (thrown) {
+      // The name that was not found may well be in the file that could not be read.
+      const error = failure && thrown instanceof NotFoundError ? failure : toError(thrown);
+      error.message = report.clean(error.message);
+      throw error;
     }
-    return documents;
   }
+}
+
+function projectOf(workspace: WorkspaceState | undefined, library: Library): ProjectFacts {
+  const stats =
+    workspace && !workspace.remote
+      ? statSync(workspace.path, { throwIfNoEntry: false })
+      : undefined;
+  return {
+    name: workspace?.spec.project ?? workspace?.name,
+    // Zero where the file system does not record it.
+    createdAt: stats?.birthtimeMs ? stats.birthtime : undefined,
+    categories: library.categories.map(({ category }) => category.name),
+    collections: library.collections.map(({ name }) => name),
+  };
+}
+
+async function loadExpression(
+  session: RenderSession,
+  expression: string,
+  pattern = "",
+): Promise<Document[]> {
+  const patterns = parsePatterns(pattern);
+  const terms = parseExpression(expression).map((term) => ({
+    ...term,
+    patterns: term.patterns ?? patterns,
+  }));
+  const unique = new Map<string, MatchedFile>();
+  for (const found of (await Promise.all(session.library.select(terms).map(discover))).flat()) {
+    const key = posix.join(found.root.path, found.category.dir, found.path);
+    if (!unique.has(key)) unique.set(key, found);
+  }
+  return load(session, checkCount([...unique.values()]));
+}
+
+async function load({ report }: RenderSession, found: MatchedFile[]): Promise<Document[]> {
+  const loaded = await Promise.all(found.map((each) => Document.load(each)));
+  const documents = loaded.filter((document) => document !== undefined);
+  for (const { name, template } of documents) {
+    if (template?.matter.warning) report.other(name, template.matter.warning);
+  }
+  return documents;
 }
 
 function checkCount(found: MatchedFile[]): MatchedFile[] {
@@ -131,4 +214,58 @@ function checkCount(found: MatchedFile[]): MatchedFile[] {
   throw new UsageError(
     `${found.length} files match, and the limit is ${documents}; use a narrower pattern`,
   );
+}
+
+type InContext = [Document, ChainMap<Json>];
+
+/**
+ * The documents whose requirements are met, each in its context. A listing needs only the
+ * variables that front matter uses, and a plain file needs a context only to explain it.
+ */
+async function buildContexts(
+  session: RenderSession,
+  documents: Document[],
+  purpose: "render" | "list" | "explain",
+): Promise<InContext[]> {
+  const names = documents.flatMap((each) =>
+    purpose === "list" ? each.frontMatterNames : each.names,
+  );
+  const contextOf = session.contexts([...new Set(names)]);
+  const below = await Promise.all(
+    documents.map(async (document): Promise<InContext> => {
+      const { found, facts: file, template } = document;
+      if (!template && purpose !== "explain") return [document, new ChainMap("none")];
+      const { category, collection } = found;
+      return [document, await contextOf({ category, collection, file })];
+    }),
+  );
+  const budget = new Budget();
+  return below.flatMap(([document, lower]): InContext[] => {
+    try {
+      const context = document.applyFrontMatter(lower, budget);
+      return context ? [[document, context]] : [];
+    } catch (error) {
+      if (purpose !== "list") throw error;
+      session.report.other(document.name, error);
+      return [];
+    }
+  });
+}
+
+export async function render(
+  session: RenderSession,
+  documents: Document[],
+): Promise<RenderedContent> {
+  const included = await buildContexts(session, documents, "render");
+  const budget = new Budget();
+  const texts = included.map(([document, context]) => {
+    const text = document.render(context, budget);
+    if (included.length === 1) return text;
+    return `--- ${document.name} ---\n${text}${text.endsWith("\n") ? "" : "\n"}`;
+  });
+  return {
+    content: texts.join("\n"),
+    files: included.map(([document, context]) => document.summarise(context)),
+    ...session.report.failures,
+  };
 }

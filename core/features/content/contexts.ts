@@ -8,24 +8,25 @@ import {
 } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { handled } from "../../base/promises.js";
+import { didYouMean } from "../../base/suggest.js";
 import type { Job } from "../../engine/job.js";
 import { Runner } from "../../engine/runner.js";
 import { Timeouts } from "../../engine/timeouts.js";
-import { CollectionRunner } from "../../fields/collection-runner.js";
+import { CollectionRunner, type Collection } from "../../fields/collection-runner.js";
+import type { FieldSet } from "../../fields/field-set.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
+import { toAgent } from "../../fleet/present.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { Registry } from "../../plugins/registry.js";
 import type { WorkspaceState } from "../../workspaces/workspace-state.js";
-import type { FailureReport } from "./failure-report.js";
-import { toReadings, withoutWorkspace } from "./fields.js";
-import { remember } from "./remember.js";
-import { toVariables } from "./variables.js";
+import { toVariables, type FailureReport } from "./variables.js";
+import { remember } from "./root.js";
 
 /** What tells one document of a request from another. */
 export type DocumentFacts = Pick<ExtractRequest, "category" | "collection" | "file">;
 
 /** What all the documents of a request share. */
-export interface RequestFacts extends Pick<ExtractRequest, "client" | "project" | "now" | "names"> {
+interface RequestFacts extends Pick<ExtractRequest, "client" | "project" | "now" | "names"> {
   job: Job;
   workspace: WorkspaceState | undefined;
   report: FailureReport;
@@ -136,4 +137,48 @@ export class Contexts {
     for (const [name, error] of Object.entries(readings.errors)) report.field(name, error);
     return readings;
   }
+}
+
+/** Shorter names, such as `lint` and `list`, resemble each other by chance. */
+const SHORTEST_TYPO = 5;
+
+/** The named fields of a collection, or all of them, each with its own error. */
+function toReadings(collection: Collection, names?: readonly string[]): FieldReadings {
+  const { fieldSet, readings, problems, workspace } = collection;
+  const { metadata: values, errors = {} } = toAgent(collection, [...readings.keys()]);
+  if (!names) return { values, errors };
+
+  // An undefined field has no value. It is an error if a collector that might define it has failed.
+  const uncertain =
+    workspace.spec.unavailable !== undefined ||
+    fieldSet.results.some((collected) => collected.failure ?? collected.problems.length > 0);
+  const causes = uncertain ? problems.map(({ message }) => message).join("; ") : undefined;
+  const errorOf = (name: string) => {
+    const reading = readings.get(name);
+    return reading ? reading.error && errors[name] : (causes ?? describeTypo(name, fieldSet));
+  };
+  return { values, errors: byName(names, errorOf) };
+}
+
+/** One document serves workspaces with different fields, so only a likely typo is an error. */
+function describeTypo(name: string, { fields, results }: FieldSet): string | undefined {
+  const known = [
+    ...fields.keys(),
+    ...results.flatMap((collected) => collected.collector.collector.names ?? []),
+  ];
+  if (name.length < SHORTEST_TYPO || known.includes(name)) return undefined;
+  const hint = didYouMean(name, known);
+  return hint ? `there is no such field${hint}` : undefined;
+}
+
+function withoutWorkspace(names: readonly string[] = ["*"]): FieldReadings {
+  return { values: {}, errors: byName(names, () => "unknown, because no workspace was named") };
+}
+
+function byName(names: readonly string[], errorOf: (name: string) => string | undefined) {
+  const errors = names.flatMap((name): [string, string][] => {
+    const error = errorOf(name);
+    return error ? [[name, error]] : [];
+  });
+  return Object.fromEntries(errors);
 }

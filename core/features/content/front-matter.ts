@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Json } from "../../api/index.js";
 import { messageOf } from "../../base/errors.js";
 import { isRecord } from "../../base/records.js";
 import { INVISIBLE } from "../../config/look-alikes.js";
-import { lineAt } from "../../templates/errors.js";
-import type { Source } from "../../templates/language.js";
+import { lineAt, type Source } from "../../templates/language.js";
+import { isTrue, member, type Value } from "../../templates/values.js";
 import { listOf } from "./schema.js";
 import { toVariables } from "./variables.js";
 
@@ -66,4 +67,30 @@ async function readFrontMatter(yaml: string, file: string): Promise<FrontMatter 
       value[key] ? [[key, { text: value[key], file, line: lineOf(key) }]] : [],
     ),
   };
+}
+
+/** A `requires-NAME` key of the front matter. */
+interface Requirement {
+  /** What NAME may mean: a variable, or else a field. */
+  names: string[];
+  wanted: Json;
+}
+
+export function requirementsIn(variables: ReadonlyMap<string, Json>): Requirement[] {
+  return [...variables].flatMap(([key, wanted]) => {
+    const name = /^requires-(.+)/.exec(key)?.[1];
+    return name === undefined ? [] : { names: [name, `metadata.${name}`], wanted };
+  });
+}
+
+/** A field that failed meets no requirement, so that it is not mistaken for `false`. */
+export function isMet({ names, wanted }: Requirement, variables: Json): boolean {
+  const lookUp = (name: string) => name.split(".").reduce<Value>(member, variables);
+  const fields = names.flatMap((name) => /^metadata\.([^.]+)/.exec(name)?.[1] ?? []);
+  if (fields.some((field) => lookUp(`metadata_errors.${field}`) !== undefined)) return false;
+  const value = names.map(lookUp).find((each) => each !== undefined);
+  // Without `metadata`, its extractor has failed, and the name may be a field's.
+  if (value === undefined && lookUp("metadata") === undefined) return false;
+  if (typeof wanted === "boolean") return isTrue(value) === wanted;
+  return [wanted].flat().some((choice) => isDeepStrictEqual(choice, value ?? null));
 }

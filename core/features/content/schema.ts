@@ -1,13 +1,45 @@
+// The `content` key and the expressions that name its parts.
+import { posix } from "node:path";
 import * as z from "zod";
-import { CONTENT_LIMITS } from "./limits.js";
-import { languageOf } from "./suffixes.js";
+import type { CategoryFacts, CollectionFacts, Located } from "../../api/index.js";
+import { UsageError, messageOf } from "../../base/errors.js";
+import { didYouMean } from "../../base/suggest.js";
+
+/** The documented limits on content. */
+export const CONTENT_LIMITS = {
+  /** Documents in one response, and in one category of a listing. */
+  documents: 100,
+  /** Partials of one document. */
+  partials: 100,
+  /** Levels of folders below a category's own. */
+  levels: 8,
+  /** Entries read in one folder and its subfolders. */
+  entries: 10_000,
+  patternLength: 200,
+  /** Consecutive whitespace characters in a template. Both parsers take quadratic time over such a run. */
+  blanks: 1000,
+} as const;
+
+const SUFFIX = /\.(?:(?<mustache>mustache|hbs|handlebars|chevron)|njk|j2)$/i;
+
+export type LanguageName = "mustache" | "jinja";
+
+/** Undefined for a plain file. */
+export function languageOf(path: string): LanguageName | undefined {
+  const match = SUFFIX.exec(path);
+  if (!match) return undefined;
+  return match.groups?.mustache ? "mustache" : "jinja";
+}
+
+/** The name under which a file is shown and matched. */
+export const withoutSuffix = (path: string): string => path.replace(SUFFIX, "");
 
 const name = z.string().regex(/^[\p{L}\p{N}_.-]+$/u, "must be letters, digits, _, . and - only");
 
 const staysInside = (path: string) => !/^[/~]|(^|\/)\.\.(\/|$)|\0/.test(path);
 const OUTSIDE = "must be relative, and cannot lead outside the content root";
 
-export const patternSchema = z
+const patternSchema = z
   .string()
   .min(1, "cannot be empty")
   .max(CONTENT_LIMITS.patternLength, `is longer than ${CONTENT_LIMITS.patternLength} characters`)
@@ -50,4 +82,80 @@ export const contentSchema = z
   })
   .describe("Guidance documents");
 
-export type ContentSettings = z.infer<typeof contentSchema>;
+type ContentSettings = z.infer<typeof contentSchema>;
+
+/** A category or a collection, with any patterns that replace the categories' own. */
+export interface ExpressionTerm {
+  name: string;
+  patterns?: string[];
+}
+
+/** Splits at a separator, except inside a glob's `{a,b}`. */
+function split(text: string, separator: "," | "+"): string[] {
+  const pieces = text.match(new RegExp(`(?:\\{[^{}]*\\}|[^${separator}])+`, "g")) ?? [];
+  return pieces.flatMap((piece) => piece.trim() || []);
+}
+
+/** `python+go` as its two patterns. */
+export function parsePatterns(text: string): string[] | undefined {
+  const patterns = split(text, "+");
+  for (const pattern of patterns) {
+    const [issue] = patternSchema.safeParse(pattern).error?.issues ?? [];
+    if (issue) throw new UsageError(`A pattern ${issue.message}`);
+  }
+  return patterns.length > 0 ? patterns : undefined;
+}
+
+/** `rules,lang/python+go` as its two terms. */
+export function parseExpression(expression: string): ExpressionTerm[] {
+  const terms = split(expression, ",").map((term) => {
+    const [name = "", ...path] = term.split("/");
+    return { name: name.trim(), patterns: parsePatterns(path.join("/")) };
+  });
+  if (terms.length > 0 && terms.every(({ name }) => name)) return terms;
+  throw new UsageError("An expression names categories or collections, such as rules,lang/go");
+}
+
+/** One file's `content`, with the defaults filled in. */
+export interface Definitions {
+  root: string;
+  categories: CategoryFacts[];
+  collections: CollectionFacts[];
+}
+
+/** Validates a `content` key. Its collections may also use the `inherited` names. */
+export async function readDefinitions(
+  located: Located,
+  inherited: readonly string[] = [],
+): Promise<Definitions> {
+  const { value } = await located.withValue(located.value ?? {}).parse(contentSchema);
+  const categories = Object.entries(value.categories ?? {}).map(([name, category]) => ({
+    name,
+    description: category?.description,
+    dir: posix.join(category?.dir ?? name, ".").replace(/\/$/, ""),
+    patterns: category?.patterns ?? ["*"],
+  }));
+  const collections = Object.entries(value.collections ?? {}).map(([name, collection]) => ({
+    name,
+    ...collection,
+  }));
+
+  const known = new Set([...inherited, ...[...categories, ...collections].map(({ name }) => name)]);
+  for (const { name, categories: members } of collections) {
+    for (const [index, member] of members.entries()) {
+      try {
+        const unknown = parseExpression(member).find((term) => !known.has(term.name));
+        if (unknown) throw new Error(describeUnknown(unknown.name, known));
+      } catch (error) {
+        throw located.at("collections", name, "categories", index).error(messageOf(error));
+      }
+    }
+  }
+  return { root: value.root ?? ".", categories, collections };
+}
+
+export function describeUnknown(name: string, known: ReadonlySet<string>): string {
+  const choices =
+    known.size > 0 ? `; use one of ${[...known].join(", ")}` : "; no content is configured";
+  return `No category or collection is named '${name}'${didYouMean(name, known) || choices}`;
+}

@@ -10,8 +10,11 @@ import { WorkspaceHandles } from "../../fields/workspace-handles.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../../workspaces/workspace-state.js";
-import { differencesFrom, type Differences } from "./differences.js";
-import { parseRecord, type ApprovalRecord } from "./records.js";
+import { Libraries } from "../content/libraries.js";
+import { differencesFrom, parseRecord, type Differences, type ApprovalRecord } from "./records.js";
+
+/** What a collector, or the workspace's guidance, asks trust for; or why that cannot be told. */
+type Claim = Pick<CollectorResult, "trust" | "failure">;
 
 /** Commands that await approval. */
 export interface PendingApproval extends Pick<TrustRequest, "file" | "commands" | "note"> {
@@ -67,6 +70,7 @@ export class Trust {
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
     @inject(WorkspaceHandles) private readonly handles: WorkspaceHandles,
     @inject(Approvals) private readonly approvals: Approvals,
+    @inject(Libraries) private readonly libraries: Libraries,
   ) {}
 
   review(target: Target): Promise<Review> {
@@ -74,9 +78,9 @@ export class Trust {
       const workspace = await this.finder.resolve(job, target);
       const unavailable = workspace.unavailableError();
       if (unavailable) throw unavailable;
-      const results = await this.collect(job, workspace);
-      await this.convert(workspace, results);
-      return this.reviewOne(workspace, results);
+      const claims = await this.collect(job, workspace);
+      await this.convert(workspace, claims);
+      return this.reviewOne(workspace, claims);
     });
   }
 
@@ -88,10 +92,8 @@ export class Trust {
         workspaces.map(async (each) => [each, await this.collect(job, each)] as const),
       );
       // Convert all before reviewing any: a converted approval may cover other worktrees too.
-      for (const [workspace, results] of collected) await this.convert(workspace, results);
-      return Promise.all(
-        collected.map(([workspace, results]) => this.reviewOne(workspace, results)),
-      );
+      for (const [workspace, claims] of collected) await this.convert(workspace, claims);
+      return Promise.all(collected.map(([workspace, claims]) => this.reviewOne(workspace, claims)));
     });
   }
 
@@ -138,24 +140,21 @@ export class Trust {
     });
   }
 
-  private async reviewOne(
-    workspace: WorkspaceState,
-    results: readonly CollectorResult[],
-  ): Promise<Review> {
+  private async reviewOne(workspace: WorkspaceState, claims: readonly Claim[]): Promise<Review> {
     const records = await this.recordsOf(workspace);
-    const withheld = requestsIn(results, false).filter((each) => each.unapprovable === undefined);
+    const withheld = requestsIn(claims, false).filter((each) => each.unapprovable === undefined);
     // A conversion may have approved a request since it was collected.
     const pending = withheld.filter((request) => {
       const { current } = this.approvals.pathsOf(workspace, request);
       return !records.some(({ path }) => path === current);
     });
     const granted = [
-      ...requestsIn(results, true),
+      ...requestsIn(claims, true),
       ...withheld.filter((request) => !pending.includes(request)),
     ];
     const obstacles = [
       workspace.unavailableError(),
-      ...results.map((collected) => obstacleIn(collected, workspace)),
+      ...claims.map((claim) => obstacleIn(claim, workspace)),
     ].filter((error) => error !== undefined);
     return {
       name: workspace.name,
@@ -189,13 +188,10 @@ export class Trust {
    * Stores the approvals in version 1 that apply here in the current version. That needs no new
    * consent: the files are exactly as approved, and the excerpts are parts of them.
    */
-  private async convert(
-    workspace: WorkspaceState,
-    results: readonly CollectorResult[],
-  ): Promise<void> {
+  private async convert(workspace: WorkspaceState, claims: readonly Claim[]): Promise<void> {
     if (this.isTrusted(workspace)) return;
     const records = await this.recordsOf(workspace);
-    for (const request of requestsIn(results, true)) {
+    for (const request of requestsIn(claims, true)) {
       const { version1 } = this.approvals.pathsOf(workspace, request);
       const old = records.find(({ path }) => path === version1);
       if (!old) continue;
@@ -216,9 +212,16 @@ export class Trust {
     return granted.flatMap((request) => Object.values(this.approvals.pathsOf(workspace, request)));
   }
 
-  private async collect(job: Job, workspace: WorkspaceState): Promise<readonly CollectorResult[]> {
+  private async collect(job: Job, workspace: WorkspaceState): Promise<readonly Claim[]> {
     if (workspace.spec.unavailable !== undefined) return [];
-    return (await this.handles.fieldsOf(workspace).fieldSet(job)).results;
+    const [{ results }, trust] = await Promise.all([
+      this.handles.fieldsOf(workspace).fieldSet(job),
+      this.libraries.trustOf(job, workspace),
+    ]);
+    // A built-in collector's failure has no bearing on trust. Another's may hide commands.
+    const bears = ({ collector, failure }: CollectorResult) =>
+      !failure || collector.layer !== "built-in";
+    return [...results.filter(bears), { trust }];
   }
 
   private isTrusted(workspace: WorkspaceState): boolean {
@@ -226,15 +229,12 @@ export class Trust {
   }
 }
 
-function requestsIn(results: readonly CollectorResult[], granted: boolean): TrustRequest[] {
-  return results.flatMap(({ trust }) => (trust?.granted === granted ? trust.request : []));
+function requestsIn(claims: readonly Claim[], granted: boolean): TrustRequest[] {
+  return claims.flatMap(({ trust }) => (trust?.granted === granted ? trust.request : []));
 }
 
-/** A built-in collector's failure has no bearing on trust. Another's may hide commands. */
-function obstacleIn(collected: CollectorResult, workspace: WorkspaceState): Error | undefined {
-  const { failure, collector, trust } = collected;
-  if (failure) return collector.layer === "built-in" ? undefined : failure;
-  return trust?.request.unapprovable === undefined
-    ? undefined
-    : untrustedError(collected, workspace);
+function obstacleIn(claim: Claim, workspace: WorkspaceState): Error | undefined {
+  const { failure, trust } = claim;
+  if (failure) return failure;
+  return trust?.request.unapprovable === undefined ? undefined : untrustedError(claim, workspace);
 }

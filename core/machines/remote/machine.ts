@@ -4,7 +4,7 @@ import { shellQuote } from "../../api/index.js";
 import type { Caller, Command, ExecResult, PluginHost } from "../../api/index.js";
 import type { Mount, RemoteMachine, RemoteOptions } from "../../api/index.js";
 import type { Environment, Variables } from "../../base/environment.js";
-import { isInside } from "../../base/files.js";
+import { isInside, outsideError } from "../../base/files.js";
 import { formatBytes } from "../../base/format.js";
 import { LIMITS } from "../../base/limits.js";
 import { Output } from "../local/output.js";
@@ -85,7 +85,7 @@ class ShellMachine implements RemoteMachine {
   async readFile(root: string, path: string, caller: Caller): Promise<string | undefined> {
     const top = posix.resolve("/", root);
     const full = posix.resolve(top, path);
-    if (!isInside(top, full)) throw outside(path);
+    if (!isInside(top, full)) throw outsideError(path);
     const file = posix.join(root, posix.relative(top, full));
     const words = [quotePath(root), quotePath(file)];
     const content = await this.lookUp({ name: "read", words }, path, caller);
@@ -117,7 +117,7 @@ class ShellMachine implements RemoteMachine {
   /** Undefined when there is no such file or folder. */
   private async lookUp(request: Request, path: string, caller: Caller) {
     const { status, stdout } = await this.request(this.lookUpSlots, request, caller);
-    if (status === "outside") throw outside(path);
+    if (status === "outside") throw outsideError(path);
     if (status === "denied") throw new Error(`${path}: cannot be read; check its permissions`);
     return status === "absent" ? undefined : stdout;
   }
@@ -139,8 +139,6 @@ class ShellMachine implements RemoteMachine {
     }
   }
 }
-
-const outside = (path: string) => new Error(`${path}: leads outside the workspace`);
 
 /** A path as a shell word. One that is not absolute starts at the home folder. */
 function quotePath(path: string): string {

@@ -6,16 +6,14 @@ import {
   type Located,
   type PluginHost,
   type Workspace,
+  type Json,
 } from "fleetmeta/plugin";
-import { followCalls, type CallTree } from "./call-tree.js";
+import { planApproval } from "./approval.js";
+import { followCalls, type CallTree } from "./calls.js";
 import type { SourceFile } from "./find.js";
-import { guessValue } from "./guess.js";
-import { parseTaskfile, readTree, type Task } from "./includes.js";
-import { Inputs } from "./inputs.js";
 import { runTask, type TaskContext } from "./run.js";
 import { metaSchema, type Meta } from "./schema.js";
-import { commandsIn } from "./steps.js";
-import { planApproval } from "./trust.js";
+import { parseTaskfile, readTree, Inputs, commandsIn, type Task } from "./tree.js";
 
 /** The fields of a workspace's Taskfile. The host reads them only once they are trusted. */
 export async function collectFields(
@@ -114,4 +112,24 @@ function unusableReason({ name, body, located }: Task): Error | undefined {
   if (body.watch === true)
     return located.at("watch").error("a field's task must end; remove watch");
   return undefined;
+}
+
+const STRING_OR_SPACE = /("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g;
+
+/** Parses untyped output as JSON only if nothing is lost: `1.10` stays a string, not 1.1. */
+export function guessValue(output: string): Json {
+  if (output === "") return null;
+  try {
+    const value = JSON.parse(output) as Json;
+    return JSON.stringify(value) === compact(output) ? value : output;
+  } catch {
+    return output;
+  }
+}
+
+/** Normalises whitespace and escapes, which differ between programs such as jq and gh. */
+function compact(json: string): string {
+  return json.replace(STRING_OR_SPACE, (_, string?: string) =>
+    string ? JSON.stringify(JSON.parse(string)) : "",
+  );
 }

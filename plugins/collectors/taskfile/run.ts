@@ -1,16 +1,17 @@
+import { createHash } from "node:crypto";
+import { posix } from "node:path";
 import {
   failureError,
   outputOf,
+  shellQuote,
   type ExecResult,
   type Located,
   type Workspace,
+  type ExecOptions,
 } from "fleetmeta/plugin";
-import { execIfUnchanged } from "./approved.js";
-import type { CallTree } from "./call-tree.js";
-import { taskfileErrorIn } from "./errors.js";
+import type { CallTree } from "./calls.js";
 import type { SourceFile } from "./find.js";
-import type { Inputs } from "./inputs.js";
-import { commandsIn } from "./steps.js";
+import { commandsIn, type Inputs } from "./tree.js";
 import { notInstalled, tooOld } from "./version.js";
 
 /** Each flag overrides a setting in a Taskfile, `.taskrc.yml` or variable that would change the output. */
@@ -151,4 +152,89 @@ async function throwStartupError(
   }
   const error = taskfileErrorIn(stderr, files, workspace.path);
   if (error) throw error;
+}
+
+const CHANGED = "fleetmeta: changed after approval: ";
+
+/**
+ * `same PATH DIGEST DIGEST` and `absent PATH` end the script unless the path is as approved.
+ * A named pipe does not count as absent, because Task would read it. macOS has only shasum.
+ */
+const CHECKS = `
+changed() { printf '%s%s' '${CHANGED}' "$1" >&2; exit 1; }
+absent() { [ ! -e "$1" ] || [ -d "$1" ] || changed "$1"; }
+digest() { if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi; }
+same() {
+  [ -f "$1" ] || changed "$1"
+  fleetmeta_digest=$(digest <"$1") || exit 1
+  case $fleetmeta_digest in "$2"* | "$3"*) ;; *) changed "$1" ;; esac
+}`;
+
+const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
+
+/**
+ * Runs a program only if the files still match `inputs`. A command can wait a long time for a process
+ * slot or a connection, so the check runs in the same process, immediately before the program.
+ */
+async function execIfUnchanged(
+  workspace: Workspace,
+  inputs: Inputs,
+  command: readonly string[],
+  options: ExecOptions,
+): Promise<ExecResult> {
+  const script = [
+    CHECKS,
+    // Reading a file drops its byte-order mark, so accept the text with or without one.
+    ...[...inputs.contents].map(
+      ([path, text]) => `same ${shellQuote(path)} ${sha256(text)} ${sha256(`\uFEFF${text}`)}`,
+    ),
+    ...[...inputs.absent].map((path) => `absent ${shellQuote(path)}`),
+    'exec "$@"',
+  ].join("\n");
+  const result = await workspace.exec("/bin/sh", ["-c", script, "sh", ...command], options);
+  if (result.exitCode === 0 || !result.stderr.startsWith(CHANGED)) return result;
+
+  const path = result.stderr.slice(CHANGED.length);
+  throw new Error(
+    inputs.contents.get(path)?.includes("\uFFFD")
+      ? `${path} is not UTF-8, so it cannot be compared with its approval; save it as UTF-8`
+      : `${path} changed after it was approved, so the task did not run; ask again`,
+  );
+}
+
+/** Task prints a coloured excerpt of the file after this. */
+const UNREADABLE = /^errs?:([^]*?)^file: (.*):(\d+):\d+$/m;
+/** Task's name for a Taskfile that it read from standard input. */
+const STDIN_NAME = "__stdin__";
+const WRONG_VERSION = /^task: Invalid schema version in Taskfile "(.*)":\n(.*)/m;
+const WRONG_INCLUDE = /^task: ((?:Taskfiles versions should match|Included Taskfiles can't).*)/m;
+
+/**
+ * If `stderr` says that a Taskfile is invalid, returns that error with its file and line.
+ * Validating with Task in advance would cost a process even when no field is requested.
+ */
+function taskfileErrorIn(
+  stderr: string,
+  files: readonly Located[],
+  folder: string,
+): Error | undefined {
+  const fileAt = (path: string) =>
+    path.endsWith(STDIN_NAME)
+      ? files[0]
+      : files.find(({ file }) => posix.resolve(folder, file) === path);
+
+  const [, causes, path = "", line] = UNREADABLE.exec(stderr) ?? [];
+  if (causes !== undefined) {
+    const cause = causes
+      .trim()
+      .replace(/^(- )?(line \d+: )?/gm, "")
+      .replaceAll("\n", "; ");
+    const error = new Error(`${fileAt(path)?.file ?? path}:${line}: ${cause}`);
+    // The host lists errors with this name in meta.errors, as it does those from Located.
+    return Object.assign(error, { name: "ConfigError" });
+  }
+  const [, versioned = "", mismatch] = WRONG_VERSION.exec(stderr) ?? [];
+  if (mismatch !== undefined) return fileAt(versioned)?.at("version").error(mismatch);
+  const [, clash] = WRONG_INCLUDE.exec(stderr) ?? [];
+  return clash === undefined ? undefined : files[0]?.at("includes").error(clash);
 }

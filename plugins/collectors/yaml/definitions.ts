@@ -1,11 +1,21 @@
-import type { Collector, Fields, KnownFields, PluginHost, Workspace } from "fleetmeta/plugin";
+import {
+  includeInList,
+  type Collector,
+  type Fields,
+  type KnownFields,
+  type PluginHost,
+  type Workspace,
+  type Located,
+} from "fleetmeta/plugin";
 import { LRUCache } from "lru-cache";
-import { commandsOf, parseSection, type Section } from "./commands.js";
-import { excerptOf } from "./excerpt.js";
-import { listingsOf } from "./listings.js";
+import { commandsOf, parseSection, Scope, type Section } from "./commands.js";
 import { toFields } from "./run.js";
-import { workspaceFileSchema, type FieldSpec, type VariableSpec } from "./schema.js";
-import { Scope } from "./scope.js";
+import {
+  workspaceFileSchema,
+  type FieldSpec,
+  type VariableSpec,
+  type DataEntry,
+} from "./schema.js";
 
 /**
  * An internal field that lists a workspace's own variables. The operator's commands read it to learn
@@ -113,4 +123,43 @@ export class Definitions {
     const own = await workspace.field(OWN_VARIABLES, { from: "yaml" }).catch(() => undefined);
     return (own ? this.trusted.get(workspace) : undefined) ?? this.scope;
   }
+}
+
+type Entries = Record<string, object | false>;
+
+/**
+ * What an approval of a workspace's file covers: its variables and fields, without descriptions.
+ * Approvals are named by this text's digest, so a change to its layout would withdraw them all.
+ */
+function excerptOf(file: { variables?: Entries; data?: Entries }): string {
+  const lines = (["variables", "data"] as const).flatMap((section) =>
+    sortedEntries(file[section] ?? {}).flatMap(([name, spec]) =>
+      spec === false
+        ? [`${section}.${name}: false`]
+        : [`${section}.${name}:`, ...sortedEntries(spec as object).flatMap(linesOf)],
+    ),
+  );
+  return lines.map((line) => `${line}\n`).join("");
+}
+
+function linesOf([key, value]: [string, unknown]): string[] {
+  if (key === "description" || value === undefined) return [];
+  if (typeof value !== "string") return [`  ${key}: ${JSON.stringify(value)}`];
+  return [`  ${key}:`, ...value.split("\n").map((line) => `    ${line}`)];
+}
+
+function sortedEntries(map: object): [string, unknown][] {
+  return Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+/** The entries of a `data` section that only say whether lists show an existing field. */
+function listingsOf(data: Located): Fields {
+  const entries = Object.entries((data.value ?? {}) as Record<string, DataEntry | false>);
+  return Object.fromEntries(
+    entries.flatMap(([name, entry]) =>
+      entry && entry.cmd === undefined
+        ? [[name, includeInList(entry.include_in_list ?? entry.includeInList ?? false)]]
+        : [],
+    ),
+  );
 }

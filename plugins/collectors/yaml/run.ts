@@ -6,15 +6,20 @@ import {
   type Json,
   type Workspace,
 } from "fleetmeta/plugin";
-import { namesUsedBy, type Command, type Section } from "./commands.js";
+import {
+  namesUsedBy,
+  optionalFieldsOf,
+  type Command,
+  type Section,
+  type Scope,
+} from "./commands.js";
 import { FIELDS, type FieldSpec, type VariableSpec } from "./schema.js";
-import { optionalFieldsOf, type Scope } from "./scope.js";
 import { runScript, toScript } from "./script.js";
 
 const DEFAULT_TTL = 60;
 
 /** What is needed to run commands in one workspace. */
-export interface Context {
+interface Context {
   workspace: Workspace;
   /** The variables that this section's commands can see, apart from those that they read as a field. */
   variables: Scope["variables"];

@@ -11,7 +11,7 @@ import { parse, type SyntaxNode } from "unbash";
 import { nodesIn, shellFor, stepsIn, type Step } from "./shell.js";
 
 /** A command for a shell's `-c`. */
-export interface Script {
+interface Script {
   shell: [program: string, ...options: string[]];
   text: string;
   /** Carries the values: it has no size limit, and is not visible in the process list. */

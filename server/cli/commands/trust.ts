@@ -71,7 +71,7 @@ async function approveOne(review: Review, { yes }: Flags): Promise<void> {
 
   if (pending.length > 0) {
     say(pending.flatMap((each) => describePending(each, [name])));
-    if (!yes && !(await confirm())) throw new Error("Nothing was approved");
+    if (!yes && !(await confirm(pending))) throw new Error("Nothing was approved");
     await Promise.all(pending.map((each) => each.approve()));
     const files = pending.map(({ file }) => file).join(" and ");
     say([`Approved ${files}, in every worktree that would run the same.`]);
@@ -102,7 +102,7 @@ async function approveAll(reviews: readonly Review[], { yes }: Flags): Promise<v
   for (const { pending, names } of groups.values()) {
     const subject = `${pending.file} in ${fewOf(names)}`;
     say(describePending(pending, names));
-    if (yes || (await confirm())) {
+    if (yes || (await confirm([pending]))) {
       await pending.approve();
       say([`Approved ${subject}.`, ""]);
     } else problems.push(`${subject} was not approved`);
@@ -110,10 +110,11 @@ async function approveAll(reviews: readonly Review[], { yes }: Flags): Promise<v
   if (problems.length > 0) throw new Error(problems.join("; "));
 }
 
-async function confirm(): Promise<boolean> {
+async function confirm(pending: readonly PendingApproval[]): Promise<boolean> {
   if (!process.stdin.isTTY) throw noTerminal();
   const { createInterface } = await import("node:readline");
-  process.stderr.write("Let fleetmeta run these commands? [y/N] ");
+  const runs = pending.some(({ commands }) => commands.length > 0);
+  process.stderr.write(`${runs ? "Let fleetmeta run these commands" : "Approve this"}? [y/N] `);
   if (process.stdin.readableEnded) return false;
   const answers = createInterface({ input: process.stdin });
   try {

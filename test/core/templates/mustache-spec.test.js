@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import Mustache from "mustache";
-import { Budget } from "../../../dist/core/templates/budget.js";
+import { Budget } from "../../../dist/core/templates/language.js";
 import { parseMustache } from "../../../dist/core/templates/mustache.js";
 import { DATA_DIR, testWithData } from "../../support/programs.js";
 

@@ -46,7 +46,7 @@ test("the listed documents are resources too, and failures show in both", async 
     files: [{ name, description: "For test" }, { name: "rules/plain.txt" }],
   });
   t.like(await call("get_content", { expression: "rules", pattern: "*.md" }), {
-    content: "On ",
+    content: "On [git_sha is unknown]",
     metadata_errors: { git_sha: "unknown, because no workspace was named" },
   });
 

@@ -139,12 +139,60 @@ test("a failed field is listed in the context and in the result", async (t) => {
   t.like(await get(), { content: "[] git broke", metadata_errors: { dirty: "git broke" } });
 });
 
+const UNKNOWN = "[dirty is unknown]";
+const TESTS_OF_A_FAILED_FIELD = [
+  [
+    "mustache",
+    "{{#metadata.dirty}}dirty{{/metadata.dirty}}{{^metadata.dirty}}clean{{/metadata.dirty}}",
+    UNKNOWN,
+  ],
+  ["mustache", "a\n{{^metadata.dirty}}\nclean\n{{/metadata.dirty}}\nb", `a\n${UNKNOWN}\nb`],
+  ["mustache", "{{#metadata}}{{a}} {{^dirty}}clean{{/dirty}}{{/metadata}}", `1 ${UNKNOWN}`],
+  ["mustache", "{{^metadata.dirty.files}}clean{{/metadata.dirty.files}}", UNKNOWN],
+  ["mustache", "{{^metadata.other}}none{{/metadata.other}}", "none"],
+  [
+    "mustache",
+    "{{^metadata_errors.dirty}}{{^metadata.dirty}}clean{{/metadata.dirty}}{{/metadata_errors.dirty}}",
+    "",
+  ],
+  ["j2", "{% if metadata.dirty %}dirty{% else %}clean{% endif %}", UNKNOWN],
+  ["j2", "a\n{% if not metadata.dirty %}\nclean\n{% endif %}\nb", `a\n${UNKNOWN}\nb`],
+  ["j2", "{{ metadata.a }} {{ metadata.dirty | default('clean') }}", `1 ${UNKNOWN}`],
+  ["j2", "{% for file in metadata.dirty %}x{% else %}clean{% endfor %}", UNKNOWN],
+  ["j2", "{{ 'one' if metadata.a or metadata.dirty }} {{ metadata.other or 'none' }}", "one none"],
+  ["j2", "{{ 'failed' if not metadata.dirty and metadata_errors.dirty }}", "failed"],
+];
+
+test("a test of a failed field takes no branch, unless the document handles the error", async (t) => {
+  const files = TESTS_OF_A_FAILED_FIELD.map(([suffix, text], at) => [
+    `rules/${at}.${suffix}`,
+    text,
+  ]);
+  const { text } = await library(t, Object.fromEntries(files), { plugins: [facts()] });
+  for (const [at, [, template, expected]] of TESTS_OF_A_FAILED_FIELD.entries()) {
+    t.is(await text(`rules/${at}`), expected, template);
+  }
+});
+
+test("a field is unknown in a partial, in front matter, and when no field could be read", async (t) => {
+  const clean = "{{^metadata.dirty}}clean{{/metadata.dirty}}";
+  const files = {
+    "rules/a.mustache": `---\ndescription: It is ${clean}\n---\n{{>state}}`,
+    "rules/_state.mustache": clean,
+    "rules/b.mustache": "---\nrequires-dirty: false\n---\nclean",
+  };
+  for (const options of [{ plugins: [facts()] }, { config: { plugins: { metadata: false } } }]) {
+    const { get } = await library(t, files, options);
+    t.like(await get(), { content: UNKNOWN, files: [{ description: `It is ${UNKNOWN}` }] });
+  }
+});
+
 test("Mustache lists the failed fields, and collects no others to do so", async (t) => {
   const reads = [];
   const list = "{{#metadata_errors.*}}{{key}}: {{value}};{{/metadata_errors.*}}";
   const template = `{{metadata.dirty}}{{#metadata_errors}}Unknown: ${list}{{/metadata_errors}}`;
   const { text } = await open(t, template, [facts(reads)]);
-  t.is(await text(), "Unknown: dirty: git broke;");
+  t.is(await text(), "[dirty is unknown]Unknown: dirty: git broke;");
   t.deepEqual(reads, []);
 });
 
@@ -170,7 +218,7 @@ test("a field that a broken collector might have offered is unknown, not absent"
 test("without a workspace, the operator's content renders and every field is unknown", async (t) => {
   const { get } = await open(t, "{{category.name}}{{metadata.a}}", [facts()]);
   t.like(await get("rules", { workspace: undefined }), {
-    content: "rules",
+    content: "rules[a is unknown]",
     metadata_errors: { a: "unknown, because no workspace was named" },
   });
 });
@@ -210,7 +258,7 @@ test("no absolute path or secret reaches a value or an error", async (t) => {
   });
   t.like(await get(), {
     content:
-      "src/a.js in ., not …/b or /api/users\n…/origin.git https://example.com/tmp/x\n\n[secret]",
+      "src/a.js in ., not …/b or /api/users\n…/origin.git https://example.com/tmp/x\n[failed is unknown]\n[lint is unknown][secret]",
     metadata_errors: {
       failed: "cannot open '…/key'",
       lint: "checks is not trusted; run: fleetmeta trust .",

@@ -1,5 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { startCoder } from "../../../support/coder/index.js";
+import { configure } from "../../../support/configure.js";
 import { library } from "../../../support/content.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox } from "../../../support/sandbox.js";
@@ -20,10 +21,10 @@ content:
   "docs/notes/.hidden/b.md": "hidden",
 };
 
-test("a workspace adds to the operator's content, and replaces it by name", async (t) => {
+test("a trusted workspace adds to the operator's content, and replaces it by name", async (t) => {
   const content = { categories: { rules: {}, team: {} } };
   const files = { "rules/a.md": "operator", "team/b.md": "team" };
-  const { box, text } = await library(t, files, { content });
+  const { box, text } = await library(t, files, { content, trust: true });
   box.write("app", {
     ".fleetmeta.yaml":
       "Content:\r\n  categories:\r\n    rules:\r\n  collections:\r\n    all: { categories: [rules, team] }",
@@ -31,6 +32,40 @@ test("a workspace adds to the operator's content, and replaces it by name", asyn
   });
   t.is(await text("all"), "--- rules/c.md ---\nown\n\n--- team/b.md ---\nteam\n");
   t.is(await text("rules", { workspace: undefined }), "operator");
+});
+
+test("replacing the operator's content needs an approval of its own; adding needs none", async (t) => {
+  const content = { categories: { rules: {} }, collections: { start: { categories: "rules" } } };
+  const { box, get, text } = await library(t, { "rules/a.md": "operator" }, { content });
+  configure(box, { content });
+  const define = (own) =>
+    box.write("app", {
+      ".fleetmeta.yaml": JSON.stringify({ data: { a: { cmd: "echo" } }, content: own }),
+      "own/b.md": "own",
+    });
+  const approve = async () => (await box.cli(["trust", "--yes"], { cwd: "app" })).stdout;
+  define({ categories: { own: {} } });
+  t.deepEqual(await get("own"), { content: "own", files: [{ name: "own/b.md", category: "own" }] });
+  t.notRegex(await approve(), /#content/);
+
+  const replacing = { categories: { own: {}, rules: { dir: "own" } } };
+  const others = [{ rules: { categories: "own" } }, { start: { categories: "own" } }];
+  const hiding = others.map((collections) => ({ categories: { own: {} }, collections }));
+  for (const own of [...hiding, replacing]) {
+    define(own);
+    t.like(await get("rules,start"), {
+      content: "operator",
+      errors: {
+        ".fleetmeta.yaml": ".fleetmeta.yaml#content is not trusted; run: fleetmeta trust .",
+      },
+    });
+    t.is(await text("own"), "own");
+  }
+
+  t.regex(await approve(), /It replaces your guidance: rules by own\/\{\*\}/);
+  t.like(await get("start"), { content: "own", errors: undefined });
+  define({ categories: { rules: { dir: "." } } });
+  t.is(await text("start"), "operator");
 });
 
 test("a workspace's broken file is reported, and the operator's content still answers", async (t) => {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
-import { guessValue } from "../../../../dist/plugins/collectors/taskfile/guess.js";
+import { guessValue } from "../../../../dist/plugins/collectors/taskfile/fields.js";
 import { configure } from "../../../support/configure.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox, valuesOf } from "../../../support/sandbox.js";

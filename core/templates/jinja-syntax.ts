@@ -2,12 +2,12 @@ import lexer from "nunjucks/src/lexer.js";
 import parser from "nunjucks/src/parser.js";
 import type { TemplateOptions } from "../api/index.js";
 import { messageOf } from "../base/errors.js";
-import { LineError, TOO_DEEP } from "./errors.js";
-import type { COMPARISONS } from "./operators.js";
+import { LineError, TOO_DEEP } from "./language.js";
+import type { COMPARISONS } from "./expressions.js";
 
 type Shape<Name extends string, Parts> = { typename: Name; lineno: number } & Parts;
 
-export type Children = Shape<"Root" | "NodeList" | "Output", { children: Node[] }>;
+type Children = Shape<"Root" | "NodeList" | "Output", { children: Node[] }>;
 export type Loop = Shape<"For", { name: Node; arr: Node; body: Node; else_?: Node }>;
 export type FilterCall = Shape<"Filter", { name: { value: string }; args: Children }>;
 

@@ -1,15 +1,14 @@
 import type { Json, Segment, TemplateFilter } from "../api/index.js";
-import type { Budget } from "./budget.js";
-import { HELPERS } from "./helpers.js";
-import { compileJinja } from "./jinja.js";
 import {
   withLocation,
+  type Budget,
   type IncludeTag,
   type Language,
   type ParsedTemplate,
   type Source,
 } from "./language.js";
-import type { RenderState, Statement } from "./statements.js";
+import { HELPERS } from "./helpers.js";
+import { compileJinja, type RenderState, type Statement } from "./jinja.js";
 import { member, textOf } from "./values.js";
 
 const filters = Object.fromEntries(
