@@ -98,16 +98,15 @@ export async function explain({ attention, reason }: Verdict, facts: Facts): Pro
   );
 }
 
-/** An agent that has never shown a status is no cause for doubt. */
-function doubtAbout(agent: AgentState): Doubt | undefined {
-  if (agent.status !== "unknown") return undefined;
-  if (agent.reportedAt) {
+/** An agent that has never shown a status is no cause for doubt. One that cannot be read may wait. */
+function doubtAbout({ status, reportedAt, unreadable, detail }: AgentState): Doubt | undefined {
+  if (status === "unknown" && reportedAt) {
     return {
-      summary: `The agent's status is unknown${inBrackets(agent.detail)}; see whether it still runs`,
+      summary: `The agent's status is unknown${inBrackets(detail)}; see whether it still runs`,
     };
   }
-  if (!agent.unreadable) return undefined;
-  const failure = { code: "failed", message: agent.detail ?? "no cause was given" };
+  if (!unreadable || status === "busy") return undefined;
+  const failure = { code: "failed", message: detail ?? "no cause was given" };
   return { summary: "The agent's status cannot be read", failure };
 }
 

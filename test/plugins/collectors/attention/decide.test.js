@@ -178,6 +178,7 @@ const TABLE = [
   ["unknown", /fetch/, { state: "MERGED", head_commit: "ccc", head_contains_commit: null }],
   ["unknown", /stack/, { base: "parent", base_lasting: null }],
   ["unknown", /read: broken/, { state: null, git_own_work: NO_WORK }, { status: "unknown", unreadable: true, detail: "broken" }],
+  ["unknown", /read: newer/, { state: null, git_own_work: NO_WORK }, { ...IDLE, reportedAt: "then", unreadable: true, detail: "newer" }],
   ["unknown", /still runs/, { state: null, git_own_work: NO_WORK }, { status: "unknown", reportedAt: "then" }],
   [null, undefined, { state: null, git_dirty: true, git_own_work: LOCAL }, BUSY],
   [null, undefined, { ...BLOCKED, review: "review_required" }, BUSY],
