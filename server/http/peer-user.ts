@@ -1,6 +1,6 @@
 // Asks the kernel which user of this machine holds the other end of a TCP connection.
 import { execFile } from "node:child_process";
-import { readFile } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { isIPv4, type Socket } from "node:net";
 import { endianness } from "node:os";
 import { delimiter } from "node:path";
@@ -17,6 +17,8 @@ interface HeldSocket {
 
 /** A table is read in pieces, and can skip a row when other connections close in between. */
 const ATTEMPTS = 3;
+/** The kernel searches its whole hash table to reach the end, so read little and stop early. */
+const PIECE_BYTES = 2048;
 const LSOF_TIMEOUT_MS = 5000;
 
 /** Undefined when no process that can be seen holds it, as for a client on another machine. */
@@ -36,8 +38,8 @@ export async function peerUser(
   const tables = from.startsWith("[") ? ["tcp6"] : ["tcp", "tcp6"];
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     for (const table of tables) {
-      const peer = (await readTable(table, remotePort)).find(isPeer);
-      if (peer) return peer.uid;
+      for await (const socket of readTable(table, remotePort))
+        if (isPeer(socket)) return socket.uid;
     }
   }
   return undefined;
@@ -53,16 +55,26 @@ function endpoint(address: string, port: number): string {
 }
 
 /** The sockets with this port of their own, from `/proc/net/tcp` or `tcp6`. */
-async function readTable(name: string, port: number): Promise<HeldSocket[]> {
+async function* readTable(name: string, port: number): AsyncGenerator<HeldSocket> {
   // A kernel without IPv6 has no tcp6.
-  const table = await readFile(`/proc/net/${name}`, "latin1").catch(() => "");
-  const hexPort = port.toString(16).toUpperCase().padStart(4, "0");
-  const rows = table.match(new RegExp(`(?<=\\d: )\\w+:${hexPort} .*`, "g")) ?? [];
-  return rows.flatMap((row) => {
-    const [from = "", to = "", , , , , uid, , inode] = row.split(/ +/);
-    // A socket that its process has closed has no inode, and is listed as root's, whoever had it.
-    return inode === "0" ? [] : { from: fromHex(from), to: fromHex(to), uid: Number(uid) };
-  });
+  const file = await open(`/proc/net/${name}`).catch(() => undefined);
+  if (!file) return;
+  const hexPort = `:${port.toString(16).toUpperCase().padStart(4, "0")}`;
+  const buffer = Buffer.alloc(PIECE_BYTES);
+  try {
+    for (let rest = "", size; (size = (await file.read(buffer)).bytesRead) > 0;) {
+      const rows = (rest + buffer.toString("latin1", 0, size)).split("\n");
+      rest = rows.pop() ?? "";
+      for (const row of rows) {
+        const [, from = "", to = "", , , , , uid, , inode] = row.trim().split(/ +/);
+        // A socket that its process has closed has no inode, and is listed as root's, whoever had it.
+        if (from.endsWith(hexPort) && inode !== "0")
+          yield { from: fromHex(from), to: fromHex(to), uid: Number(uid) };
+      }
+    }
+  } finally {
+    await file.close();
+  }
 }
 
 /** The kernel prints an address as 32-bit words, each in the machine's byte order. */
