@@ -44,8 +44,11 @@ export interface WorkspaceSpec {
   /** The agent's state, where the source knows it. Otherwise it comes from `fleetmeta report`. */
   agent?: AgentState;
   /**
-   * For a workspace that is costly to connect to. A background refresh calls the machine only when
-   * this string changes, and otherwise reuses the machine's earlier results.
+   * For a workspace that is costly to connect to, or that a connection keeps awake. Until this string
+   * changes or a request forces a refresh, the host repeats the machine's earlier answers, in later
+   * processes too, and marks the workspace as stale. It makes a call that has no answer yet, in up to
+   * 20 requests, and retries a failed one with back-off. The answers are cached under a key made from
+   * this string, so include something that cannot be guessed, such as a build's random id.
    */
   revision?: string;
   /** Loads what only the detailed view shows: the service's own id, and the agent's prompt. */

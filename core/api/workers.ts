@@ -34,7 +34,11 @@ export interface LiveFleet extends FleetReader {
 export interface WorkerContext {
   /** Reading it does not keep a sleeping workspace awake. */
   fleet: LiveFleet;
-  /** Aborted when the server stops or reloads its configuration. `run` then has 3 s to return. */
+  /**
+   * Aborted when the server stops or reloads its configuration. The server waits 3 s for `run` to
+   * return, and then exits or starts the new workers. After a reload, the old host lets its programs
+   * run on until `run` has returned, for 5 minutes at most.
+   */
   signal: AbortSignal;
 }
 

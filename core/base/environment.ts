@@ -94,6 +94,11 @@ export class Environment {
     this.secrets.sort((a, b) => b.length - a.length);
   }
 
+  /** The known secrets that occur in a JSON text. */
+  secretsIn(json: string): string[] {
+    return this.secrets.filter((secret) => json.includes(JSON.stringify(secret).slice(1, -1)));
+  }
+
   /** Keeps a variable from local commands, and treats its value as a secret. */
   withhold(name: string): void {
     this.withheld.add(name);

@@ -35,7 +35,7 @@ export class Freshness {
   chosenExpiry = Infinity;
   /** Why files that the result depends on are not watched, if some are not. */
   unwatched?: string;
-  /** Whether the result repeats a machine's earlier answers, which only a background request accepts. */
+  /** Whether the result repeats a machine's earlier answers. */
   replayed = false;
   /** Shared values that invalidate the result only if they come out different. */
   compared?: Set<ComparedValue>;
@@ -166,8 +166,7 @@ export function judgeFreshness(result: JobResult<unknown>, request: Request): Ca
   if (onlyAssumed) return "stale";
 
   const expired = freshness.expiresAt < request.asOf;
-  const onlyReplayed = freshness.replayed && !request.background;
-  if (!expired && !onlyReplayed && !freshness.ownChangedBefore(request.receivedAt)) {
+  if (!expired && !freshness.ownChangedBefore(request.receivedAt)) {
     if (!freshness.comparedChangedBefore(request.receivedAt)) return "fresh";
     // After a change during the run, the work may have seen a value that has since been put back.
     if (result.cacheable && !freshness.comparedChangedBefore(result.computedAt)) return "compare";

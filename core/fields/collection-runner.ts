@@ -1,4 +1,4 @@
-import type { AgentState, Failure } from "../api/index.js";
+import { describeFailure, type AgentState, type Failure } from "../api/index.js";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { isUnreachable, failureOf, messageOf } from "../base/errors.js";
@@ -7,6 +7,7 @@ import type { Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { renew } from "../watch/change-token.js";
+import { NOT_ENTERED } from "../workspaces/replay.js";
 import { holding, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { AgentStatus } from "../status/agent-status.js";
 import { untrustedError, type Definition, type FieldSet } from "./field-set.js";
@@ -27,7 +28,7 @@ export interface Collection {
   fieldSet: FieldSet;
   readings: ReadonlyMap<string, Reading>;
   /** What kept a collector from returning or running its fields. */
-  problems: { source: string; message: string; failure: Failure }[];
+  problems: { source: string; message: string; failure: Failure; staleSince?: string }[];
 }
 
 /** Chooses the fields to read. Names that the workspace does not have are ignored. */
@@ -111,7 +112,7 @@ export class CollectionRunner {
       agent: await agent,
       fieldSet,
       readings: new Map(readings.map((reading) => [reading.definition.name, reading])),
-      problems: problemsOf(workspace, fieldSet, readings),
+      problems: [...problemsOf(workspace, fieldSet, readings), ...replayProblems(job, workspace)],
     };
   }
 
@@ -128,6 +129,18 @@ export class CollectionRunner {
       .once(job, { scope: workspace, holdsBatches: true, cacheable: false, run })
       .catch(() => undefined);
   }
+}
+
+/**
+ * Marks an answer that repeats the machine's earlier ones. A listener is not told while the agent
+ * rests, since the agent's next move changes the revision.
+ */
+function replayProblems(job: Job, { source, spec }: WorkspaceState): Collection["problems"] {
+  const staleSince = spec.replay?.startedAt;
+  const rests = spec.agent?.status === "idle" || spec.agent?.status === "waiting";
+  if (!job.freshness.replayed || (job.request.background && rests)) return [];
+  const message = `stale since ${staleSince}: ${describeFailure(NOT_ENTERED)}`;
+  return [{ source, message, failure: NOT_ENTERED, staleSince }];
 }
 
 /** A cause that stops several collectors is given once. */

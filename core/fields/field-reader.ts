@@ -160,10 +160,10 @@ export class FieldReader {
         }
         if (result.error) {
           job.freshness.expireNow();
-        } else if (!workspace.isReplayed(job)) {
+        } else {
           this.lastKnown.remember(workspace, definition, result.value);
           // Files are not among a field's revalidated inputs, so `watch` rules that out.
-          if (ttl > 0 && !field.watch)
+          if (ttl > 0 && !field.watch && !job.freshness.replayed)
             job.ttlEndsAt = Math.min(job.startedAt + ttl, job.freshness.chosenExpiry);
         }
         return result;

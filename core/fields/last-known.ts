@@ -35,7 +35,8 @@ export class LastKnown {
     const { type, description, values, includeInList } = field;
     const { key } = collected.collector;
     const snapshot = this.snapshot(workspace);
-    const known = { type, description, values, includeInList, value, at: new Date().toISOString() };
+    const at = workspace.spec.replay?.startedAt ?? new Date().toISOString();
+    const known = { type, description, values, includeInList, value, at };
     const current = Object.entries(snapshot[key] ?? {}).filter(([other]) =>
       collected.fields.has(other),
     );

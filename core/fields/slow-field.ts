@@ -177,7 +177,7 @@ export class SlowField {
 
     let reason = "running in the background";
     if (workspace.isReplayed(job)) {
-      reason = "not run until it is asked for directly, which would keep the workspace awake";
+      reason = "not run without a forced refresh, since it would keep the workspace awake";
     } else {
       const urgent = !last || forceRefresh;
       const run = async (own: Job) => {

@@ -1,5 +1,6 @@
 import { ProcessScan } from "../agents/process-scan.js";
 import {
+  failureError,
   unreachable,
   type Command,
   type Tracker,
@@ -16,6 +17,7 @@ import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
 import { locationOf } from "../machines/mounts.js";
 import { AgentStatus } from "../status/agent-status.js";
+import { NOT_ENTERED } from "../workspaces/replay.js";
 import { SharedFolders } from "../workspaces/shared-folders.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { Approvals } from "./approvals.js";
@@ -90,9 +92,12 @@ export class WorkspaceHandles {
         ),
       processes: () =>
         trackers.withJob((job) =>
-          workspace.call(job, "processes", (machine) =>
-            this.scan.within(job, machine, workspace.path),
-          ),
+          // That nobody worked there earlier says nothing about now.
+          workspace.isReplayed(job)
+            ? Promise.reject(failureError(NOT_ENTERED))
+            : workspace.call(job, "processes", (machine) =>
+                this.scan.within(job, machine, workspace.path),
+              ),
         ),
       agent: () => trackers.withJob((job) => this.agentStatus.of(job, workspace)),
       requireTrust: (request) =>

@@ -70,11 +70,12 @@ function describeErrors(
 ): Pick<Agent, "errors" | "failures"> {
   const errors = new Map<string, string>();
   const failures = new Map<string, Failures[string]>();
-  for (const { source, message, failure } of problems) {
+  for (const { source, message, failure, staleSince } of problems) {
     const first = failures.get(source);
     const all = first ? `${errors.get(source)}; ${message}` : message;
     errors.set(source, all);
-    failures.set(source, first ? { code: first.code, message: all } : failure);
+    const own = { ...failure, ...(staleSince && { stale_since: staleSince }) };
+    failures.set(source, first ? { code: first.code, message: all } : own);
   }
   for (const { definition, error, staleSince } of readings) {
     if (!error) continue;

@@ -1,5 +1,9 @@
+import satisfies from "semver/functions/satisfies.js";
+import validRange from "semver/ranges/valid.js";
 import * as z from "zod";
-import type { Contributions, Plugin } from "../api/index.js";
+import type { Collector, Contributions, Extractor, Plugin, Query, Source } from "../api/index.js";
+import type { StatusHooks, StatusProvider } from "../api/index.js";
+import { VERSION } from "../base/package.js";
 import { isRecord } from "../base/records.js";
 import { didYouMean } from "../base/suggest.js";
 import { FIELD_LAYERS } from "./registry.js";
@@ -24,16 +28,14 @@ const namedRecord = (name: RegExp, expected: string, item: z.ZodType) =>
     .custom(isRecord, "an object")
     .pipe(z.record(z.string().regex(name), item, `named with ${expected}`));
 
-/**
- * Allows unknown keys, but rejects likely typos of known ones. These lists of keys never grow: a
- * new name here could be near a key of an existing plugin, which would then stop loading.
- */
-function withoutTypos(name: string, shape: z.ZodRawShape) {
+/** Allows a plugin's own keys, but refuses a near miss of a known key that the object lacks. */
+function objectOf<T>(name: string, shape: Record<keyof T, z.ZodType>) {
   const refuseTypos = (value: unknown) => {
     if (!isRecord(value)) return value;
     const unused = Object.keys(shape).filter((key) => value[key] === undefined);
     for (const key of Object.keys(value)) {
-      const hint = !(key in shape) && key.length >= SHORTEST_TYPO && didYouMean(key, unused);
+      if (key in shape || key.length < SHORTEST_TYPO) continue;
+      const hint = didYouMean(key, unused) || didYouMean(key.replace(/y$/, "ies"), unused);
       if (hint) throw new InvalidPluginError(`${name}.${key} is unknown${hint}`);
     }
     return value;
@@ -41,36 +43,33 @@ function withoutTypos(name: string, shape: z.ZodRawShape) {
   return z.preprocess(refuseTypos, expect.object(shape));
 }
 
-const pluginSchema = withoutTypos("plugin", {
+const names = expect.list(expect.string()).optional();
+
+const pluginSchema = objectOf<Plugin>("plugin", {
+  apiVersion: z.unknown(),
   name: z.custom((name) => typeof name === "string" && /\w/.test(name), "text, such as docker"),
   description: expect.string().optional(),
+  requires: z.unknown().optional(),
   config: aSchema.optional(),
   settings: recordOf(aSchema).optional(),
+  reads: objectOf<NonNullable<Plugin["reads"]>>("plugin.reads", {
+    variables: names,
+    programs: names,
+  }).optional(),
   setup: aFunction,
 });
 
-const names = expect.list(expect.string()).optional();
-const readsSchema = withoutTypos("plugin.reads", { variables: names, programs: names }).optional();
-
-const collectorSchema = withoutTypos("collector", {
+const collectorSchema = objectOf<Collector>("collector", {
   layer: expect.oneOf(FIELD_LAYERS).optional(),
-  names: expect.list(expect.string()).optional(),
+  names,
+  probe: expect.string().optional(),
+  watch: expect.boolean().optional(),
   collect: aFunction,
 });
 
-const extractorSchema = withoutTypos("extractor", {
+const extractorSchema = objectOf<Extractor>("extractor", {
   layer: expect.oneOf(CONTEXT_LAYERS),
   extract: aFunction,
-});
-
-const contributionsSchema = withoutTypos("setup()", {
-  collect: aFunction.optional(),
-  collectors: expect.list(collectorSchema).optional(),
-  extractors: expect.list(extractorSchema).optional(),
-  sources: recordOf(withoutTypos("source", { config: aSchema, open: aFunction })).optional(),
-  ready: aFunction.optional(),
-  check: aFunction.optional(),
-  dispose: aFunction.optional(),
 });
 
 const parameterSchema = expect.object({
@@ -78,7 +77,7 @@ const parameterSchema = expect.object({
   description: expect.string(),
 });
 
-const querySchema = expect.object({
+const querySchema = objectOf<Query>("query", {
   description: expect.string(),
   tool: z
     .custom(
@@ -86,48 +85,54 @@ const querySchema = expect.object({
       "a name such as find_things",
     )
     .optional(),
+  workspace: expect.string().optional(),
   manyWorkspaces: expect.boolean().optional(),
   parameters: namedRecord(
     /^(?!(workspace|agent_name|json|config|trust|refresh|force_refresh|help)$)[a-z][a-z0-9_]*$/,
     "a lower-case name that fleetmeta does not use itself",
     parameterSchema,
   ).optional(),
+  result: aSchema.optional(),
   run: aFunction,
   format: aFunction.optional(),
 });
 
-const statusProviderSchema = expect.object({
+const statusHooksSchema = objectOf<StatusHooks>("hooks", {
+  file: aFunction,
+  content: z.custom((it) => typeof it === "string" || isRecord(it), "a string or an object"),
+  note: expect.string().optional(),
+  default: expect.boolean().optional(),
+  process: z.custom((it) => it instanceof RegExp, "a regular expression").optional(),
+  read: aFunction,
+});
+
+const statusProviderSchema = objectOf<StatusProvider>("statusProvider", {
   variables: expect
     .list(expect.string().regex(/^[A-Za-z_]\w*$/, "the name of a variable"))
     .optional(),
   folder: aFunction,
   sessions: aFunction.optional(),
-  hooks: expect
-    .object({
-      file: aFunction,
-      content: z.custom((it) => typeof it === "string" || isRecord(it), "a string or an object"),
-      process: z.custom((it) => it instanceof RegExp, "a regular expression").optional(),
-      read: aFunction,
-    })
-    .optional(),
+  hooks: statusHooksSchema.optional(),
 });
 
-/** The hooks that came after 0.1.0. A plugin from before them may use their names for other things. */
-const NEWER_HOOKS = {
-  queries: namedRecord(/^[a-z][a-z0-9-]*$/, "lower-case letters, digits and hyphens", querySchema),
-  statusProviders: namedRecord(
-    /^[a-z][a-z0-9-]*$/,
-    "lower-case letters, digits and hyphens",
-    statusProviderSchema,
-  ),
-  workers: recordOf(expect.object({ run: aFunction })),
-};
+const byCommandName = (item: z.ZodType) =>
+  namedRecord(/^[a-z][a-z0-9-]*$/, "lower-case letters, digits and hyphens", item);
 
-/** The newer hooks that a plugin really has. */
-export type NewerHooks = Pick<Contributions, keyof typeof NEWER_HOOKS>;
+const contributionsSchema = objectOf<Contributions>("setup()", {
+  collect: aFunction.optional(),
+  collectors: expect.list(collectorSchema).optional(),
+  extractors: expect.list(extractorSchema).optional(),
+  sources: recordOf(objectOf<Source>("source", { config: aSchema, open: aFunction })).optional(),
+  queries: byCommandName(querySchema).optional(),
+  statusProviders: byCommandName(statusProviderSchema).optional(),
+  workers: recordOf(expect.object({ run: aFunction })).optional(),
+  ready: aFunction.optional(),
+  check: aFunction.optional(),
+  dispose: aFunction.optional(),
+});
 
 /** Throws unless the value is a plugin for this version of the API and of fleetmeta. */
-export async function checkPlugin(value: unknown): Promise<Plugin> {
+export function checkPlugin(value: unknown): Plugin {
   if (!isRecord(value)) {
     throw new InvalidPluginError(
       "its default export must be an object: { apiVersion, name, setup }",
@@ -141,9 +146,8 @@ export async function checkPlugin(value: unknown): Promise<Plugin> {
         : `asks for apiVersion ${JSON.stringify(value.apiVersion)}`;
     throw new InvalidPluginError(`${asked}, and this fleetmeta supports apiVersion ${API_VERSION}`);
   }
-  if (isVersionRange(value.requires)) (await import("./requires.js")).checkRequires(value.requires);
+  if (value.requires !== undefined) checkRequires(value.requires);
   parseResult(pluginSchema, value, "plugin");
-  parseResult(readsSchema, value.reads, "plugin.reads");
   return value as unknown as Plugin;
 }
 
@@ -156,22 +160,13 @@ export function checkContributions(value: unknown): Contributions {
   return value;
 }
 
-/**
- * Picks the newer hooks out of what `setup` returned. A malformed one is a mistake in a plugin that
- * states which versions it requires. In any other it is taken for the plugin's own data, and ignored.
- */
-export function checkNewerHooks(plugin: Plugin, contributions: Contributions): NewerHooks {
-  const hooks = Object.entries(NEWER_HOOKS).flatMap(([name, schema]) => {
-    const hook = contributions[name as keyof NewerHooks];
-    if (hook === undefined) return [];
-    if (isVersionRange(plugin.requires)) parseResult(schema, hook, `setup().${name}`);
-    else if (!schema.safeParse(hook).success) return [];
-    return [[name, hook]];
-  });
-  return Object.fromEntries(hooks) as NewerHooks;
-}
-
-/** A plugin from before `requires` may use that key for something else, such as a program's name. */
-function isVersionRange(requires: unknown): requires is string {
-  return typeof requires === "string" && /^\s*([<>=^~]|v?\d+([.\s]|$))/.test(requires);
+function checkRequires(range: unknown): void {
+  if (typeof range !== "string" || validRange(range) === null) {
+    throw new InvalidPluginError(
+      `plugin.requires must be a range of fleetmeta versions, such as >=0.2, and is ${JSON.stringify(range)}`,
+    );
+  }
+  if (!satisfies(VERSION, range, { includePrerelease: true })) {
+    throw new InvalidPluginError(`requires fleetmeta ${range}, and this is fleetmeta ${VERSION}`);
+  }
 }

@@ -58,18 +58,12 @@ export class Loader {
 
     for (const { key, choice, plugin, origin } of chosen) {
       const checks = origin === "built-in" ? undefined : await pluginChecks();
-      const checked = await this.runStage("setup", key, choice, {
+      const contributions = await this.runStage("setup", key, choice, {
         plugin: plugin.name,
         invoke: () => this.setUp(plugin, choice),
-        check(returned) {
-          const contributions = checks?.checkContributions(returned) ?? (returned as Contributions);
-          return {
-            contributions,
-            hooks: checks?.checkNewerHooks(plugin, contributions) ?? contributions,
-          };
-        },
+        check: (returned) => checks?.checkContributions(returned) ?? (returned as Contributions),
       });
-      this.registry.add({ plugin, origin, layer: choice.layer, ...checked });
+      this.registry.add({ plugin, origin, layer: choice.layer, contributions });
     }
     const fields = this.registry.knownFields();
     for (const [index, { key, choice, plugin }] of chosen.entries()) {
@@ -204,7 +198,7 @@ const isPath = (specifier: string) => /^[./~]/.test(specifier);
 async function checkEmbedded(plugin: Plugin, index: number): Promise<Plugin> {
   const { checkPlugin } = await pluginChecks();
   try {
-    return await checkPlugin(plugin);
+    return checkPlugin(plugin);
   } catch (error) {
     const name = childOf(plugin, "name");
     throw new ConfigError(`plugin ${typeof name === "string" ? name : index}: ${messageOf(error)}`);

@@ -10,7 +10,6 @@ import type {
   StatusProvider,
 } from "../api/index.js";
 import { service } from "../base/di.js";
-import type { NewerHooks } from "./check-plugin.js";
 
 export const FIELD_LAYERS: readonly FieldLayer[] = [
   "built-in",
@@ -28,8 +27,6 @@ export interface LoadedPlugin {
   /** The highest layer of the settings that mentions it. */
   layer: string;
   contributions: Contributions;
-  /** Read these, never the same keys of `contributions`, which may hold anything. */
-  hooks: NewerHooks;
 }
 
 export interface RegisteredCollector {
@@ -78,10 +75,10 @@ export class Registry {
     this.collectors.sort((a, b) => FIELD_LAYERS.indexOf(a.layer) - FIELD_LAYERS.indexOf(b.layer));
     for (const extractor of extractors) this.extractors.push({ plugin, extractor });
     for (const [key, source] of Object.entries(sources)) this.sources.push({ key, plugin, source });
-    for (const [name, query] of Object.entries(loaded.hooks.queries ?? {})) {
+    for (const [name, query] of Object.entries(contributions.queries ?? {})) {
       this.queries.set(name, { plugin, query });
     }
-    for (const [program, provider] of Object.entries(loaded.hooks.statusProviders ?? {})) {
+    for (const [program, provider] of Object.entries(contributions.statusProviders ?? {})) {
       this.statusProviders.set(program, { program, plugin, provider });
     }
   }

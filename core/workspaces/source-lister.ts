@@ -13,6 +13,7 @@ import { PluginCalls } from "../plugins/plugin-calls.js";
 import { PluginHosts } from "../plugins/plugin-hosts.js";
 import { Snapshots } from "../storage/snapshots.js";
 import { exclude } from "./names.js";
+import { Replay } from "./replay.js";
 import { holding, type ListedWorkspace, type WorkspaceState } from "./workspace-state.js";
 import { SourceOpener, type SourceEntry } from "./source-entry.js";
 import { checkDetails, checkHistory, checkMachineSpecs, checkSpecs } from "./source-results.js";
@@ -77,7 +78,7 @@ export class SourceLister {
         checkSpecs(returned, redact).map((spec, index) =>
           spec instanceof Error
             ? this.placeholder({ ...rowFor(entry), key: `${entry.id}#${index}` }, spec)
-            : this.withRealPath(entry, spec),
+            : this.withReplay(entry, this.withRealPath(entry, spec)),
         ),
     });
     const result = await this.runner.result(job, entry.listSlot, work);
@@ -155,6 +156,17 @@ export class SourceLister {
       // Collecting the workspace tries again, and reports the cause on its own row.
       return spec;
     }
+  }
+
+  private withReplay(entry: SourceEntry, spec: ListedWorkspace): ListedWorkspace {
+    const { key, revision } = spec;
+    if (revision === undefined) return spec;
+    const earlier = entry.specs.find((each) => each.key === key)?.replay;
+    const replay =
+      earlier?.revision === revision
+        ? earlier
+        : new Replay(key, revision, this.snapshots, this.environment);
+    return { ...spec, replay };
   }
 
   /** The workspaces that the entry last had, or else one row for the entry itself. */

@@ -9,7 +9,7 @@ import type { Job } from "../engine/job.js";
 import type { Scope } from "../engine/trackers.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import type { ChangeToken } from "../watch/change-token.js";
-import { Replay } from "./replay.js";
+import type { Replay } from "./replay.js";
 
 /** How many answers to different queries one workspace caches. */
 const CACHED_ANSWERS = 32;
@@ -23,6 +23,8 @@ export interface ListedWorkspace extends WorkspaceSpec {
   realPath?: string;
   /** Whether a `path` entry lists it, so that it can never be out of reach. */
   listedByPath?: boolean;
+  /** Set when it has a `revision`. */
+  replay?: Replay;
 }
 
 /** A workspace as the host knows it: its source's description, and all that is cached about it. */
@@ -33,7 +35,6 @@ export class WorkspaceState implements Scope {
   readonly answers = new Cache(CACHED_ANSWERS);
   /** Changes when a forced collection has read fields again, which outdates those answers. */
   refreshed: ChangeToken = { changedAt: Infinity };
-  private replay?: Replay;
   private realPath?: string;
   private locateError?: Error;
 
@@ -100,7 +101,7 @@ export class WorkspaceState implements Scope {
 
   /** Whether the job's calls may be answered by repeating the machine's earlier answers. */
   isReplayed(job: Job): boolean {
-    return job.request.background && this.spec.revision !== undefined;
+    return !job.request.forceRefresh && this.spec.replay !== undefined;
   }
 
   /** Calls the workspace's machine for a job. `key` is any JSON that tells this call from others. */
@@ -109,15 +110,12 @@ export class WorkspaceState implements Scope {
     key: unknown,
     use: (machine: Machine, caller: Caller) => Promise<T>,
   ): Promise<T> {
-    const { revision, machine } = this.spec;
+    const { replay, machine } = this.spec;
     const unavailable = this.unavailableError();
     if (unavailable) return Promise.reject(unavailable);
     if (this.locateError) return Promise.reject(this.locateError);
     const call = () => use(machine, job);
-    if (revision === undefined) return job.call(call);
-
-    if (this.replay?.revision !== revision) this.replay = new Replay(revision);
-    return this.replay.call(job, JSON.stringify(key), call);
+    return replay ? replay.call(job, key, call) : job.call(call);
   }
 }
 

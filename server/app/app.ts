@@ -1,4 +1,5 @@
 import type { Located, Logger } from "../../core/api/index.js";
+import type { RunningWorkers } from "../../core/features/workers/workers.js";
 import type { LogLevel } from "../../core/config/settings.js";
 import type { RuntimeOptions } from "../../core/runtime.js";
 import type { Client } from "./client.js";
@@ -32,8 +33,10 @@ export interface LocalApp extends App {
   readonly configFiles: readonly string[];
   /** Whether one of them has changed since it started. */
   isOutdated(): boolean;
-  /** Starts the plugins' workers, and gives the function that stops them. Only `serve` calls it. */
-  startWorkers(): Promise<() => Promise<void>>;
+  /** Starts the plugins' workers. Only `serve` calls it. */
+  startWorkers(): Promise<RunningWorkers>;
+  /** Ends its streams and sessions and takes no more calls, but leaves its processes running. */
+  close(): void;
   /** Rejects, with the reason, if this client could not get its own answers here. */
   admit(client: Client): Promise<Admission>;
 }

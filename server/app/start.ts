@@ -53,8 +53,9 @@ export async function startApp(options: AppOptions = {}): Promise<LocalApp & { r
     allowedHosts: settings.layers.get("allowed_hosts")?.located as Located<string[]>,
     disposed: disposal.signal,
     redact: (text) => environment.redact(text),
+    close: () => disposal.abort(new Error("fleetmeta has shut down")),
     dispose() {
-      disposal.abort(new Error("fleetmeta has shut down"));
+      app.close();
       return runtime.dispose();
     },
   };

@@ -23,7 +23,6 @@ function fleet(t) {
 const withQueries = (queries, more) => ({
   apiVersion: 1,
   name: "asking",
-  requires: ">=0.2",
   setup: (_, host) => (host.hideSecret(SECRET), { queries, ...more }),
 });
 
@@ -121,7 +120,7 @@ test("a query is contained like any other call into a plugin", async (t) => {
   );
 });
 
-test("a malformed query stops a plugin that requires 0.2, and is ignored in an older one", async (t) => {
+test("a malformed query stops its plugin", async (t) => {
   const box = sandbox(t);
   const parameters = { json: { type: "boolean", description: "" } };
   const cases = [
@@ -132,6 +131,5 @@ test("a malformed query stops a plugin that requires 0.2, and is ignored in an o
   for (const [queries, message] of cases) {
     const plugin = withQueries(queries);
     await t.throwsAsync(box.host({ plugins: [plugin] }), { name: "ConfigError", message });
-    await t.notThrowsAsync(box.host({ plugins: [{ ...plugin, requires: undefined }] }));
   }
 });

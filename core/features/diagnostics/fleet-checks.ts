@@ -35,7 +35,8 @@ export class FleetChecks {
   ) {}
 
   async run(): Promise<Check[]> {
-    const { inspections, advice } = await this.requests.run({}, async (job) => {
+    // Forced, so that it tries the connection of a workspace whose answers are recorded.
+    const { inspections, advice } = await this.requests.run({ forceRefresh: true }, async (job) => {
       const workspaces = await this.index.list(job);
       const inspections = await Promise.all(workspaces.map((each) => this.inspect(job, each)));
       return { inspections, advice: await this.notes.onFleet(job) };

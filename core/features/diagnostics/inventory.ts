@@ -53,12 +53,12 @@ export class Inventory {
     return Object.fromEntries([...this.calls.stats].filter(([name]) => loaded.has(name)));
   }
 
-  private summarise({ plugin, origin, layer, contributions, hooks }: LoadedPlugin): PluginSummary {
+  private summarise({ plugin, origin, layer, contributions }: LoadedPlugin): PluginSummary {
     const { name, description = "", config, settings = {} } = plugin;
     const { collectors, extractors, sources } = this.registry;
     const status = [...this.registry.statusProviders.values()];
     const query = [...this.registry.queries.values()];
-    const worker = Object.keys(hooks.workers ?? {}).map(() => ({ plugin: name }));
+    const worker = Object.keys(contributions.workers ?? {}).map(() => ({ plugin: name }));
     const kinds = {
       collector: collectors,
       extractor: extractors,

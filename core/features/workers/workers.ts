@@ -21,6 +21,14 @@ export interface NamedWorker {
   worker: Worker;
 }
 
+/** Neither promise rejects. */
+export interface RunningWorkers {
+  /** Tells them to stop, and waits a few seconds for that. */
+  stop: () => Promise<unknown>;
+  /** Resolves when the last has returned, however late. */
+  returned: Promise<unknown>;
+}
+
 /** Runs the work that plugins do for as long as a server does. */
 @service()
 export class Workers {
@@ -33,16 +41,16 @@ export class Workers {
   ) {}
 
   get all(): NamedWorker[] {
-    return this.registry.plugins.flatMap(({ plugin, hooks: { workers = {} } }) =>
+    return this.registry.plugins.flatMap(({ plugin, contributions: { workers = {} } }) =>
       Object.entries(workers).map(([name, worker]) => ({ plugin: plugin.name, name, worker })),
     );
   }
 
-  /** Starts every worker, and returns the function that stops them, which never rejects. */
-  start(): () => Promise<void> {
-    const stops = this.all.map((worker) => this.startOne(worker));
-    return async () => {
-      await Promise.all(stops.map((stop) => stop()));
+  start(): RunningWorkers {
+    const all = this.all.map((worker) => this.startOne(worker));
+    return {
+      stop: () => Promise.all(all.map(({ stop }) => stop())),
+      returned: Promise.all(all.map(({ returned }) => returned)),
     };
   }
 
@@ -59,7 +67,7 @@ export class Workers {
     }
   }
 
-  private startOne(worker: NamedWorker): () => Promise<void> {
+  private startOne(worker: NamedWorker): RunningWorkers {
     const log = this.log.child({ plugin: worker.plugin, worker: worker.name });
     const stopping = new AbortController();
     const { signal } = stopping;
@@ -78,14 +86,15 @@ export class Workers {
         await sleep(pause, null, { signal }).catch(() => undefined);
       }
     };
-    const running = keepRunning();
+    const returned = keepRunning();
 
-    return () => {
+    const stop = () => {
       stopping.abort();
-      return withTimeout(STOP_TIMEOUT_MS, () => running).catch((error: unknown) =>
+      return withTimeout(STOP_TIMEOUT_MS, () => returned).catch((error: unknown) =>
         log.warn("a plugin's worker did not stop", { error: messageOf(error) }),
       );
     };
+    return { stop, returned };
   }
 
   private liveFleet(plugin: string, signal: AbortSignal): LiveFleet {

@@ -6,6 +6,8 @@
 # holder writes, so replies never mix. Looking up a path takes builtins alone, and files that are read
 # together share one fork. Every name starts with fm_, to leave the variables of commands unchanged.
 
+# OpenBSD's head has no -c, and every file and all output would be lost.
+head -c 1 /dev/null || { echo "it needs a head program that takes -c, such as that of GNU coreutils" >&3; exit 1; }
 fm_dir=$(mktemp -d "${TMPDIR:-/tmp}/fleetmeta.XXXXXXXX" 2>&3) || exit
 
 fm_close() {

@@ -16,8 +16,6 @@ const QUIET_MS = 1000;
 const LONGEST_BURST_MS = 5000;
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 5 * 60_000;
-/** A delivery that is cut short may be repeated, so it gets most of the host's time for stopping. */
-const FINISH_MS = 2000;
 const LONGEST_TIMEOUT_MS = 60 * 60_000;
 /** The store is locked for a delivery, and for reading and writing its file. */
 const LOCK_MARGIN_MS = 5000;
@@ -38,8 +36,6 @@ export async function runRule(rule: Rule, host: PluginHost, context: WorkerConte
 class Notifier {
   /** Emits `match` when a match is new. */
   private readonly events = new EventEmitter();
-  /** Ends a delivery that is under way, a while after the worker is told to stop. */
-  private readonly cutShort = new AbortController();
 
   constructor(
     private readonly rule: Rule,
@@ -52,9 +48,6 @@ class Notifier {
   ) {}
 
   async run(): Promise<void> {
-    this.context.signal.addEventListener("abort", () => {
-      setTimeout(() => this.cutShort.abort(), FINISH_MS).unref();
-    });
     try {
       await Promise.all([this.follow(), this.keepDelivering()]);
     } finally {
@@ -154,12 +147,13 @@ class Notifier {
     });
   }
 
+  /** Goes on when the worker is told to stop, since a delivery that is cut short is repeated. */
   private async send(message: Message): Promise<void> {
     const { rule, host, timeout } = this;
     const overdue = new AbortController();
     const error = new Error(`timed out after ${timeout / 1000} s; raise the rule's timeout`);
     const timer = setTimeout(() => overdue.abort(error), timeout);
-    const signal = AbortSignal.any([overdue.signal, this.cutShort.signal]);
+    const { signal } = overdue;
     try {
       if (rule.run) await runProgram(rule, message, host, { timeout, signal });
       else await callWebhook(rule, message, host, signal);

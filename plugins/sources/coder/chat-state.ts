@@ -1,6 +1,6 @@
 import type { AgentState } from "fleetmeta/plugin";
 import { quote } from "./errors.js";
-import type { Chat } from "./shapes.js";
+import type { Chat, Step } from "./shapes.js";
 
 const AWAITS_TOOL = "The chat waits for the result of a tool that its client runs";
 
@@ -18,10 +18,10 @@ const STATES = new Map<string, AgentState>([
 
 /** Undefined for a subagent that is not working, since its parent takes its result or its error. */
 export function stateOfChat(chat: Chat): AgentState | undefined {
-  const state = STATES.get(chat.status) ?? {
-    status: "unknown",
-    detail: `the chat is ${chat.status}`,
-  };
+  const { status, question } = chat;
+  const state: AgentState = question
+    ? { status: "waiting", question }
+    : (STATES.get(status) ?? { status: "unknown", detail: `the chat is ${status}` });
   if (chat.parent_chat_id && state.status !== "busy") return undefined;
   // The summary is of the last turn that ended well.
   const summary = state.status === "idle" && !state.failed && chat.last_turn_summary;
@@ -31,6 +31,25 @@ export function stateOfChat(chat: Chat): AgentState | undefined {
     task: summary || chat.title || undefined,
     reportedAt: chat.updated_at,
   };
+}
+
+/** Only in plan mode has a chat the tools that end its turn with a question. */
+export const mayAsk = (chat: Chat) =>
+  chat.status === "waiting" && chat.plan_mode === "plan" && !chat.parent_chat_id;
+
+/** What the last turn asked of the user, if it ended that way. `steps` are newest first. */
+export function questionIn(steps: readonly Step[]): string | undefined {
+  const last = steps.findIndex(({ role }) => role === "assistant" || role === "user");
+  const parts = steps.slice(0, last + 1).flatMap(({ content }) => content);
+  const callOf = (tool: string) => {
+    const own = parts.filter(({ tool_name }) => tool_name === tool);
+    return own.some(({ is_error }) => is_error)
+      ? undefined
+      : own.find(({ type }) => type === "tool-call");
+  };
+  const asked = callOf("ask_user_question")?.args.questions.map(({ question }) => question);
+  if (asked) return asked.join(" ") || "The chat asks a question";
+  return callOf("propose_plan") && "The chat's plan awaits approval";
 }
 
 export function errorOf(chat: Chat): string {

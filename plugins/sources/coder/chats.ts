@@ -10,6 +10,9 @@ const EXPERIMENTAL_PATH = "/api/experimental/chats";
 const FIRST_RELEASE = { major: 2, minor: 31 };
 /** The most that Coder allows for messages. */
 const PAGE_SIZE = 200;
+/** Enough for a turn's last answer and the results of its tools. */
+const LAST_STEPS = 20;
+const AT_WORK = ["pending", "running"];
 
 /** Where to start a chat, or else why none can be started. */
 export type Availability = { path: string } | { obstacle: string };
@@ -52,6 +55,13 @@ export class Chats {
     return messages.sort((a, b) => b.id - a.id);
   }
 
+  /** The tool calls and results in a chat's latest messages, newest first. */
+  async lastSteps({ id }: shapes.Chat, signal: AbortSignal): Promise<shapes.Step[]> {
+    const path = `${this.path}/${encodeURIComponent(id)}/messages?limit=${LAST_STEPS}`;
+    const { messages } = await this.deployment.request(path, shapes.stepsShape, signal);
+    return messages.sort((a, b) => b.id - a.id);
+  }
+
   /** The chat's page in Coder's dashboard. */
   linkTo({ id }: shapes.Chat): string {
     return `${this.deployment.url}/agents/${encodeURIComponent(id)}`;
@@ -68,6 +78,18 @@ export class Chats {
 
   create(path: string, chat: object, signal: AbortSignal) {
     return this.deployment.request(path, shapes.createdChatShape, signal, chat);
+  }
+
+  /** Ends the turn of each chat that is at work in the workspace, and gives their number. */
+  async interruptIn(workspaceId: string, signal: AbortSignal): Promise<number> {
+    const working = ((await this.list(signal)) ?? []).filter(
+      ({ workspace_id, status }) => workspace_id === workspaceId && AT_WORK.includes(status),
+    );
+    for (const { id } of working) {
+      const path = `${this.path}/${encodeURIComponent(id)}/interrupt`;
+      await this.deployment.request(path, shapes.createdChatShape, signal, {});
+    }
+    return working.length;
   }
 
   /** False too where Coder does not list models by organization. */

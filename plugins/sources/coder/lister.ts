@@ -1,6 +1,7 @@
 import type { AgentState, PluginHost, WorkspaceSpec } from "fleetmeta/plugin";
 import pLimit from "p-limit";
 import type { Api } from "./api.js";
+import { mayAsk, questionIn } from "./chat-state.js";
 import type { Chats } from "./chats.js";
 import type { Entry } from "./entry.js";
 import { messageOf } from "./errors.js";
@@ -33,19 +34,37 @@ export class Lister {
   async list(signal: AbortSignal): Promise<WorkspaceSpec[]> {
     const workspaces = await this.api.workspaces(this.entry.query, signal);
     const [chats] = await Promise.all([
-      workspaces.length > 0 ? this.loadChats(signal) : undefined,
+      workspaces.length > 0 ? this.loadChats(workspaces, signal) : undefined,
       this.loadPresets(workspaces, signal),
       this.machines.keepOnly(workspaces),
     ]);
     return Promise.all(workspaces.map((workspace) => this.describe(workspace, chats)));
   }
 
-  private async loadChats(signal: AbortSignal): Promise<Chat[] | Error | undefined> {
+  private async loadChats(
+    workspaces: readonly Workspace[],
+    signal: AbortSignal,
+  ): Promise<Chat[] | Error | undefined> {
     try {
-      return (this.lastChats = await this.chats.list(signal));
+      const ids = new Set(workspaces.map(({ id }) => id));
+      const chats = (await this.chats.list(signal))?.filter((chat) => ids.has(chat.workspace_id));
+      return (this.lastChats =
+        chats &&
+        (await pLimit(PARALLEL_REQUESTS).map(chats, (it) => this.withQuestion(it, signal))));
     } catch (error) {
       return new Error(`chats cannot be read: ${messageOf(error)}`);
     }
+  }
+
+  /** Reads a chat's messages once each time that it changes. */
+  private async withQuestion(chat: Chat, signal: AbortSignal): Promise<Chat> {
+    if (!mayAsk(chat)) return chat;
+    const known = this.lastChats?.find(({ id }) => id === chat.id);
+    const isCurrent = known?.updated_at === chat.updated_at && mayAsk(known);
+    const question = isCurrent
+      ? known.question
+      : questionIn(await this.chats.lastSteps(chat, signal));
+    return { ...chat, question };
   }
 
   private async loadPresets(workspaces: readonly Workspace[], signal: AbortSignal): Promise<void> {

@@ -73,8 +73,16 @@ export class CoderManager implements Manager {
     };
   }
 
-  transition(key: string, transition: Transition, signal: AbortSignal): Promise<string> {
-    return this.builds.transition(idOf(key), transition, signal);
+  async transition(key: string, transition: Transition, signal: AbortSignal): Promise<string> {
+    const message = await this.builds.transition(idOf(key), transition, signal);
+    if (transition !== "stop" && transition !== "delete") return message;
+    // A chat runs in Coder itself, and would start the workspace again.
+    const note = await this.chats.interruptIn(idOf(key), signal).then(
+      (count) => (count > 0 ? " Its chat was interrupted." : ""),
+      (error: unknown) =>
+        ` A chat may start it again, and could not be interrupted (${messageOf(error)}); see to that in Coder.`,
+    );
+    return message + note;
   }
 
   private async project(name: string, signal: AbortSignal) {

@@ -94,6 +94,7 @@ const chatFields = z.object({
   parent_chat_id: text,
   title: text,
   status: z.string(),
+  plan_mode: text,
   last_turn_summary: text,
   // A string in the first versions that had chats.
   last_error: z.union([text, z.object({ message: text }).transform(({ message }) => message)]),
@@ -120,6 +121,18 @@ const message = z.object({
 
 export const messagesShape = z.object({ messages: list(message), has_more: flag });
 
+/** Of a tool's arguments, keeps only the questions for the user. */
+const toolPart = z.object({
+  type: z.string(),
+  tool_name: text,
+  is_error: flag,
+  args: z.object({ questions: list(z.object({ question: text })) }).catch({ questions: [] }),
+});
+
+export const stepsShape = z.object({
+  messages: list(z.object({ id: z.number(), role: z.string(), content: list(toolPart) })),
+});
+
 export const modelsShape = z.object({ models: list(z.object({ enabled: flag })) });
 
 export const errorShape = z.object({
@@ -130,7 +143,9 @@ export const errorShape = z.object({
 
 export type Agent = z.infer<typeof agent>;
 export type Build = z.infer<typeof buildShape>;
-export type Chat = z.infer<typeof chatFields>;
+/** `question` is added from its messages. */
+export type Chat = z.infer<typeof chatFields> & { question?: string };
+export type Step = z.infer<typeof stepsShape>["messages"][number];
 export type Message = z.infer<typeof message>;
 export type Report = z.infer<typeof report>;
 export type Workspace = z.infer<typeof workspaceShape>;

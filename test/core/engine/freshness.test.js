@@ -55,12 +55,8 @@ const TABLE = [
   ["a quick poll accepts an uncacheable result of its refresh", { cacheable: false }, requestAt(100, { asOf: 10 }), "fresh"],
   ["a quick poll sees a changed file", { changedAt: 50 }, requestAt(100, { asOf: 40 }), "stale"],
 
-  ["it was replayed, and a caller asks", { replayed: true }, requestAt(100), "stale"],
-  ["it was replayed, and a refresh loop asks", { replayed: true }, requestAt(100, { background: true }), "fresh"],
-
   ["an input's file changed within its ttl", { changedAt: 50, ttlEndsAt: 200 }, requestAt(100), "revalidate"],
   ["an input expired within its ttl", { expiresAt: 20, ttlEndsAt: 200 }, requestAt(100), "revalidate"],
-  ["an input was replayed within its ttl", { replayed: true, ttlEndsAt: 200 }, requestAt(100), "revalidate"],
   ["its ttl has ended", { expiresAt: 90, ttlEndsAt: 90 }, requestAt(100), "stale"],
   ["the request is forced within its ttl", { ttlEndsAt: 200 }, requestAt(100, FORCED), "stale"],
 

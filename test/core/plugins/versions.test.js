@@ -28,20 +28,32 @@ test("a host outside the range stops at start-up, and names both", async (t) => 
 });
 
 test("a range that cannot be read is refused", async (t) => {
-  await t.throwsAsync(runCollector(pluginWith({ requires: ">=0.2, <1" })), {
-    name: "ConfigError",
-    message: /plugin own: plugin.requires must be a range of fleetmeta versions/,
-  });
+  for (const requires of [">=0.2, <1", "docker", ["git"]]) {
+    await t.throwsAsync(runCollector(pluginWith({ requires })), {
+      name: "ConfigError",
+      message: /plugin own: plugin.requires must be a range of fleetmeta versions/,
+    });
+  }
 });
 
-test("a plugin that already uses a newer key, or one near it, for its own ends still loads", async (t) => {
-  const ownKeys = [
-    { requires: ["git"] },
-    { requires: "docker" },
-    { requires: "7z" },
-    { require: 1, required: true },
-  ];
-  for (const keys of ownKeys) t.deepEqual(await runCollector(pluginWith(keys)), { a: 1 });
+test("a malformed hook, or a near miss of a hook's name, is refused", async (t) => {
+  const [run, folder] = [() => {}, () => "/"];
+  for (const [contributions, message] of [
+    [{ workers: [{ run }] }, /workers must be an object/],
+    [{ statusProviders: { acme: {} } }, /statusProviders.acme.folder must be a function/],
+    [{ worker: { one: { run } } }, /worker is unknown; did you mean "workers"/],
+    [{ query: {} }, /did you mean "queries"/],
+    [{ status_providers: {} }, /did you mean "statusProviders"/],
+    [{ statusProviders: { acme: { folder, session: run } } }, /did you mean "sessions"/],
+    [{ queries: { q: { description: "", run, paramters: {} } } }, /did you mean "parameters"/],
+    [{ collectors: [{ collect: run, wacth: true }] }, /did you mean "watch"/],
+  ]) {
+    await t.throwsAsync(runCollector(pluginWith({}, contributions)), { message });
+  }
+  await t.throwsAsync(runCollector(pluginWith({ require: ">=9" })), { message: /"requires"/ });
+});
+
+test("a plugin may have keys of its own", async (t) => {
   const contributions = { state: {}, status: 1, commands: [], routes: "", serve: 2, operations: 3 };
-  t.deepEqual(await runCollector(pluginWith({}, contributions)), { a: 1 });
+  t.deepEqual(await runCollector(pluginWith({ version: "1.0" }, contributions)), { a: 1 });
 });

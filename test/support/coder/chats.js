@@ -30,6 +30,7 @@ export function chatRoutes(coder) {
     parent_chat_id: chat.parent?.id,
     title: chat.title,
     status: chat.status,
+    plan_mode: chat.plan_mode,
     archived: chat.archived ?? false,
     created_at: chat.created_at,
     updated_at: chat.updated_at,
@@ -55,6 +56,11 @@ export function chatRoutes(coder) {
   route("get", "/:api/chats/:id/messages", 200, ({ id, query }) =>
     messagesOf(model.chats.find((chat) => chat.id === id) ?? refuse(404, HIDDEN), query),
   );
+  route("post", "/:api/chats/:id/interrupt", 200, ({ id }) => {
+    const chat = model.chats.find((each) => each.id === id) ?? refuse(404, HIDDEN);
+    model.updateChat(chat, { status: "waiting" });
+    return view(chat);
+  });
   route("get", "/v2/organizations/:id/chats/models", 200, ({ id }) =>
     id === model.organization.id ? { models: model.organization.models } : refuse(404, HIDDEN),
   );

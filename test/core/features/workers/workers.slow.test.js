@@ -66,17 +66,17 @@ test("runWorkers runs the example, and passes a worker's failure on", async (t) 
     await eventually(() => readFileSync(file, "utf8").endsWith(" 1 waiting\n"));
   });
 
-  const withWorkers = (workers, more) => ({
+  const withWorkers = (workers) => ({
     apiVersion: 1,
     name: "mine",
     setup: () => ({ workers }),
-    ...more,
   });
   const never = () => new Promise(() => {});
   const failing = withWorkers({ one: { run: ({ fleet }) => fleet.getHistory("nobody") } });
   await t.throwsAsync(runWorkers(failing, {}, never), { message: /'nobody' not found/ });
-  await t.throwsAsync(runWorkers(withWorkers(4), {}, never), { message: /has no workers/ });
-  await t.throwsAsync(runWorkers(withWorkers({ one: {} }, { requires: ">=0.2" }), {}, never), {
+  await t.throwsAsync(runWorkers(withWorkers(4), {}, never), { message: /workers must be an/ });
+  await t.throwsAsync(runWorkers(withWorkers({}), {}, never), { message: /has no workers/ });
+  await t.throwsAsync(runWorkers(withWorkers({ one: {} }), {}, never), {
     message: /workers\.one\.run must be a function/,
   });
 });

@@ -147,9 +147,14 @@ test("a failure reaches every queued command after one attempt, in the program's
 
 test("a missing program or temporary folder is named as the cause", async (t) => {
   const box = sandbox(t);
+  const { PATH } = box.env;
+  box.program("head", 'echo "head: unknown option -- c" >&2; exit 1');
+  const withOldHead = { PATH: box.env.PATH };
+  box.env.PATH = PATH;
   for (const [transport, message] of [
     [overProgram("no-such-ssh", []), "cannot reach far: no-such-ssh is not installed"],
     [overProgram("sh", ["-c"], { TMPDIR: box.path("none") }), /^cannot reach far: mktemp: /],
+    [overProgram("sh", ["-c"], withOldHead), /^cannot reach far: it needs a head .* -c/],
   ]) {
     const machine = await machineOver(t, box, transport);
     await t.throwsAsync(machine.resolveFolder("/", caller()), { message });
@@ -159,6 +164,8 @@ test("a missing program or temporary folder is named as the cause", async (t) =>
 test("absent files and folder look-ups start no process", async (t) => {
   const box = sandbox(t);
   const bin = box.write("bin", {});
+  // It passes the test at connecting, and fails any other use.
+  box.program("head", '[ "$3" = /dev/null ]');
   for (const tool of ["sh", "mktemp", "mkfifo", "rm"]) {
     symlinkSync(findProgram(tool), `${bin}/${tool}`);
   }

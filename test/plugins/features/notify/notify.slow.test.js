@@ -63,6 +63,31 @@ test("each question is sent once, through a reload, a restart and a second serve
   t.notRegex(readFileSync(file, "utf8"), /T0K3N|127\.0|Which/);
 });
 
+test("a slow delivery outlasts a reload, and is not repeated", async (t) => {
+  let answer;
+  const hook = await webhook(t, [new Promise((resolve) => (answer = resolve))]);
+  const script = 'echo "$FLEETMETA_NAME" >>told; until [ -e go ]; do sleep 0.05; done';
+  const rules = [
+    { when: WAITING, url: hook.url, format: "text" },
+    { when: WAITING, run: ["sh", "-c", script] },
+  ];
+  const box = fleet(t, ["a", "b"], rules);
+  box.write("home/.config/fleetmeta", { told: "" });
+  const told = () => readFileSync(box.path("home/.config/fleetmeta/told"), "utf8");
+  const server = await box.serve();
+  await report(server, "a", "waiting", "Which port?");
+  await Promise.all([hook.request(1), eventually(told)]);
+
+  box.setRules([...rules, { when: "name=b", run: ["true"] }]);
+  await logged(server, '"rule":"notify[2]"');
+  answer(200);
+  box.write("home/.config/fleetmeta", { go: "" });
+  await report(server, "b", "waiting", "Which host?");
+  await Promise.all([hook.request(2), eventually(() => told().includes("b"))]);
+  t.deepEqual([hook.bodies(), told()], [["a: Which port?", "b: Which host?"], "a\nb\n"]);
+  t.notRegex(server.output.stderr, /a notification failed/);
+});
+
 test("a failure is retried with back-off, and the address stays secret", async (t) => {
   const hook = await webhook(t, [
     500,

@@ -5,7 +5,7 @@ import { eventually } from "../../../support/sandbox.js";
 
 export const SECRET_PATH = "/hooks/T0K3N-of-the-webhook";
 
-/** A webhook on loopback. It answers with each of `answers` in turn, and then with 200. */
+/** A webhook on loopback. It answers with each of `answers` in turn, which may be promises, then with 200. */
 export async function webhook(t, answers = []) {
   const requests = [];
   const server = createServer(async (request, response) => {
@@ -14,7 +14,7 @@ export async function webhook(t, answers = []) {
     const [status, answerHeaders] = [answers.shift() ?? 200].flat();
     requests.push({ url, headers, method, body, status, at: performance.now() });
     // Real services repeat the address in their error pages.
-    if (status !== "hang") response.writeHead(status, answerHeaders).end(`No hook at ${url}`);
+    if (status !== "hang") response.writeHead(await status, answerHeaders).end(`No hook at ${url}`);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.teardown(() => server.close().closeAllConnections());

@@ -37,8 +37,9 @@ for (const transport of ["ssh", "mcp"]) {
     const before = visits();
 
     box.git("far", "switch", "--create", "next");
-    t.like(await refresh(), { metadata, errors: undefined });
-    t.like(await refresh(), { metadata, errors: undefined });
+    const stale = { metadata, failures: { coder: { code: "not_entered" } } };
+    t.like(await refresh(), stale);
+    t.like(await refresh(), stale);
     t.is(visits(), before);
     await eventually(() => coder.ssh.open === 0);
 

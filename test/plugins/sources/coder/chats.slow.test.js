@@ -1,5 +1,6 @@
 import { answering, withCoder } from "../../../support/coder/host.js";
 import { PLANTED_SECRET, startCoder } from "../../../support/coder/index.js";
+import { internalsOf } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
@@ -41,6 +42,41 @@ for (const version of ["v2.32.0", "v2.36.1", "v2.37.0", "v2.38.0"]) {
     t.like(await row("a"), { status: "idle", status_detail: undefined });
   });
 }
+
+test("a chat that ends its turn with a question or a plan waits, until it is answered", async (t) => {
+  const { coder, model, chat, workspace, host } = await withChat(t);
+  const stateNow = async () => {
+    await host.listAgents();
+    const { status, question } = internalsOf(host).workspaceIndex.lastListed[0].spec.agent;
+    return [status, question];
+  };
+  const endTurnWith = (tool_name, args, is_error) => {
+    model.say(chat, "assistant", "Well.", { type: "tool-call", tool_name, args });
+    model.say(chat, "tool", { type: "tool-result", tool_name, is_error });
+    model.updateChat(chat, { status: "waiting", plan_mode: "plan" });
+    return stateNow();
+  };
+  const questions = [{ question: "Which port?" }, { question: "Why?" }];
+  const asks = ["waiting", "Which port? Why?"];
+  const idle = ["idle", undefined];
+
+  t.deepEqual(await endTurnWith("ask_user_question", { questions }), asks);
+  model.setStatus(workspace, "stopped");
+  t.deepEqual(await stateNow(), asks);
+  t.is(coder.requests.filter((request) => request.includes("/messages")).length, 1);
+  model.setStatus(workspace, "running");
+
+  model.say(chat, "user", "8080");
+  t.deepEqual(await stateNow(), idle);
+  t.deepEqual(await endTurnWith("propose_plan", {}), [
+    "waiting",
+    "The chat's plan awaits approval",
+  ]);
+  t.deepEqual(await endTurnWith("ask_user_question", "malformed", true), idle);
+  t.deepEqual(await endTurnWith("execute", { command: "ls" }), idle);
+  coder.intercept = answering(/messages/, 500);
+  t.deepEqual(await endTurnWith("ask_user_question", { questions }), ["unknown", undefined]);
+});
 
 test("the summary of the last turn is the task only until the next turn", async (t) => {
   const { model, row, chat } = await withChat(t);

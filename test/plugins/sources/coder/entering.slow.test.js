@@ -49,12 +49,12 @@ const everything = (folder) => ({
 });
 
 test("coder ssh: a collection is one session, which ends with it", async (t) => {
-  const { coder, home, row, visits } = await withWorkspace(t);
+  const { coder, host, home, row, visits } = await withWorkspace(t);
 
   t.like(await row("a"), { metadata: everything(home), errors: undefined });
   t.deepEqual(visits(), [`${USER}/a.main`]);
   await eventually(() => coder.ssh.open === 0);
-  await row("a");
+  await host.listAgents({ forceRefresh: true });
   t.is(visits().length, 2);
 });
 
@@ -81,13 +81,13 @@ test("coder ssh: the token of token_env reaches the program and no other command
 
 for (const era of ["old", "new"]) {
   test(`mcp (${era} server): commands that wait for nothing share a call`, async (t) => {
-    const { coder, home, row, visits } = await withWorkspace(t, { transport: "mcp" });
+    const { coder, host, home, row, visits } = await withWorkspace(t, { transport: "mcp" });
     coder.mcp.era = era;
 
     t.like(await row("a"), { metadata: everything(home), errors: undefined });
     // The folder is found once; then come the file, and the three commands together.
     t.deepEqual(visits(), Array(3).fill(`${USER}/a.main`));
-    await row("a");
+    await host.listAgents({ forceRefresh: true });
     t.is(visits().length, 5);
     t.false(coder.requests.includes("GET /api/experimental/mcp/http"));
   });
@@ -145,10 +145,11 @@ test("a background refresh enters after a chat has changed, but not because chat
 });
 
 test("mcp: a session that Coder has forgotten is replaced", async (t) => {
-  const { coder, row } = await withWorkspace(t, { transport: "mcp" });
+  const { coder, model, workspace, row } = await withWorkspace(t, { transport: "mcp" });
   coder.mcp.era = "old";
   await row("a");
   coder.mcp.session = "lost in a restart";
+  model.report(workspace, "working");
 
   t.like(await row("a"), { metadata: { note: "one" }, errors: undefined });
 });
@@ -199,7 +200,7 @@ for (const transport of ["ssh", "mcp"]) {
     t.is(await refresh(), "three");
 
     box.write("far", { note: "four" });
-    t.deepEqual([await noteOf({}), await refresh()], ["four", "four"]);
+    t.deepEqual([await noteOf({ forceRefresh: true }), await refresh()], ["four", "four"]);
   });
 }
 
@@ -227,9 +228,10 @@ test("of several Coder agents, the named one is entered, or else the first witho
 });
 
 test("a renamed workspace is entered under its new name", async (t) => {
-  const { workspace, row } = await withWorkspace(t);
+  const { model, workspace, row } = await withWorkspace(t);
   await row("a");
   workspace.name = "b";
+  model.report(workspace, "working");
 
   t.like(await row("b"), { metadata: { note: "one" }, errors: undefined });
 });

@@ -189,6 +189,17 @@ test("stop, start and delete are one build each, keep the role, and are not repe
   t.deepEqual(transitionsOf(model), ["start", "stop", "start", "delete"]);
 });
 
+test("a stop interrupts the workspace's own chat, which would start it again", async (t) => {
+  const { coder, model, act } = await managed(t);
+  const [own, other] = ["a", "b"].map((name) => model.addChat(model.addWorkspace({ name }), "Go"));
+  t.regex(await act("stop"), /begun to stop.*Its chat was interrupted/);
+  t.deepEqual([own.status, other.status], ["waiting", "running"]);
+
+  own.status = "running";
+  coder.intercept = answering(/interrupt/, 500);
+  t.regex(await act("delete"), /begun to delete.*could not be interrupted/);
+});
+
 test("a build in progress is a reason to try later", async (t) => {
   const { model, act } = await managed(t);
   model.addWorkspace({ name: "a", status: "starting" });
