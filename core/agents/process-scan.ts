@@ -27,7 +27,7 @@ const OWN_COMMAND = [
  */
 const SCRIPT = `own=$1
 if [ -r /proc/self/stat ]; then
-  printf 'proc %s\\0\\0' "$(readlink /proc/self/ns/pid)"
+  printf 'proc\\0\\0'
   for entry in /proc/[0-9]*; do
     [ -d "$entry/cwd" ] || continue
     cd -P "$entry/cwd" && [ "$entry/cwd" -ef "$PWD" ] && folder=$PWD || folder=$(readlink "$entry/cwd")
@@ -60,21 +60,14 @@ const SCAN: Command = {
 };
 
 const FOLDER = /p(\d+)\0\n?(?:fcwd\0)?n([^\0]+)/g;
-const PROC_ROW =
-  /^(?<pid>\d+) \((?<program>.*)\) [^ZX] (?<parent>\d+) (?<group>\d+) (?<session>\d+) /gm;
+const PROC_ROW = /^(?<pid>\d+) \((?<program>.*)\) [^ZX] (?<parent>\d+) (?<group>\d+) /gm;
 const PS_ROW = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<program>.*?) *$/gm;
 const LSOF_ESCAPES: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
-
-/** The kernel gives the machine's own process namespace this number. */
-const MACHINE_NAMESPACE = "pid:[4026531836]";
-const SANDBOX_PROGRAM = /^(bwrap|codex-linux-san|firejail)/;
 
 interface Row {
   program: string;
   parent: number;
   group: number;
-  /** Only on Linux. */
-  session?: string;
 }
 
 /** Implements `workspace.processes`, with one scan for each machine and request. */
@@ -90,27 +83,33 @@ export class ProcessScan {
       // A process's start or end raises no event, so no later request may use this answer.
       own.freshness.expireNow();
       const scan = () => own.call(() => machine.exec(SCAN, own));
-      const { value, groups } = await this.started.groupsDuring(scan);
+      const [{ value, groups }, { blind }] = await Promise.all([
+        this.started.groupsDuring(scan),
+        this.inspections.open(own, machine).processes([]),
+      ]);
+      if (blind) throw hidden();
       return parseScan(outputOf(value), machine === this.inspections.local ? groups : new Set());
     });
     return all.filter((each) => isInside(folder, each.folder)).map((each) => ({ ...each }));
   }
 }
 
+function hidden(): Error {
+  return failureError({
+    code: "sandboxed",
+    message: "this machine's processes are hidden, as in a sandbox",
+    remedy: "run fleetmeta outside it",
+  });
+}
+
 /** Leaves out fleetmeta's own processes, which include those of `ownGroups`, and their descendants. */
 function parseScan(output: string, ownGroups: ReadonlySet<unknown>): WorkspaceProcess[] {
   const [method = "", folders = "", marked = "", rows = ""] = output.split("\0\0");
-  const fromProc = method.startsWith("proc");
+  const fromProc = method === "proc";
   const table = parseTable(rows, fromProc ? PROC_ROW : PS_ROW);
   const found = [...folders.matchAll(FOLDER)];
   // The scan must at least have seen itself.
-  if (found.length === 0 || table.size === 0 || isSandbox(method, table.get(1))) {
-    throw failureError({
-      code: "sandboxed",
-      message: "this machine's processes are hidden, as in a sandbox",
-      remedy: "run fleetmeta outside it",
-    });
-  }
+  if (found.length === 0 || table.size === 0) throw hidden();
 
   const own = new Set(marked.match(/\d+/g)?.map(Number));
   for (const [pid, { group }] of table) if (ownGroups.has(group)) own.add(pid);
@@ -127,23 +126,11 @@ function parseScan(output: string, ownGroups: ReadonlySet<unknown>): WorkspacePr
 
 function parseTable(text: string, pattern: RegExp): Map<number, Row> {
   return new Map(
-    [...text.matchAll(pattern)].map(
-      ({ groups: { pid, program = "", parent, group, session } = {} }) => [
-        Number(pid),
-        { program, parent: Number(parent), group: Number(group), session },
-      ],
-    ),
+    [...text.matchAll(pattern)].map(({ groups: { pid, program = "", parent, group } = {} }) => [
+      Number(pid),
+      { program, parent: Number(parent), group: Number(group) },
+    ]),
   );
-}
-
-/**
- * A container is a machine of its own, whose first process leads a session. A sandbox has the files
- * of the machine around it: its first process is the sandbox's tool, or in a session from outside.
- */
-function isSandbox(method: string, first: Row | undefined): boolean {
-  if (method === "lsof") return first === undefined;
-  if (method.endsWith(MACHINE_NAMESPACE) || !first) return false;
-  return first.session === "0" || SANDBOX_PROGRAM.test(first.program);
 }
 
 /** lsof writes a backslash, a control character and each byte outside ASCII as C would. */

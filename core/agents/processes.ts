@@ -13,6 +13,9 @@ const START_TOLERANCE_MS = 3000;
 const TICK_MS = 10;
 /** The programs that are process 1 in a sandbox that hides all processes outside it. */
 const SANDBOX = /(^|\/)(bwrap|firejail|nsjail|apply-seccomp|\w+-linux-sandbox)$/;
+const INIT = /(^|\/)(init|systemd)$/;
+/** The kernel gives its first PID namespace this number. */
+const MACHINE_NAMESPACE = "pid:[4026531836]";
 
 /** A process that cannot be seen is not dead. */
 export type Liveness = "alive" | "dead" | "unknowable";
@@ -75,7 +78,22 @@ export function tableFromProc({ bootedAt, firstProgram, stats, ...ids }: ProcFil
     if (found) running.set(Number.parseInt(stat), found);
   }
   const started = { machine: bootedAt, namespace: running.get(1)?.startedAt ?? bootedAt };
-  return { ...ids, running, started, blind: SANDBOX.test(firstProgram) };
+  return {
+    ...ids,
+    running,
+    started,
+    blind: isSandbox(firstProgram, stats[0] ?? "", ids.pidNamespace),
+  };
+}
+
+/**
+ * A container is a machine of its own, whose process 1 is an init or leads a session. A sandbox has
+ * the files of the machine around it: its process 1 is the sandbox's tool, or in a session from outside.
+ */
+function isSandbox(firstProgram: string, firstStat: string, pidNamespace: string): boolean {
+  if (SANDBOX.test(firstProgram)) return true;
+  if (pidNamespace === MACHINE_NAMESPACE || INIT.test(firstProgram)) return false;
+  return /^1 \(.*\) \S \d+ \d+ 0 /s.test(firstStat);
 }
 
 /** Each line has an id, a state, and an age as `[[days-]hours:]minutes:seconds`. */

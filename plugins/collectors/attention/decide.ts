@@ -69,13 +69,12 @@ export async function decide(agent: AgentState, facts: Facts): Promise<Verdict |
   }
 
   // Request the pull request without waiting for git, so that the lookup joins the fleet's batch.
-  const [running] = await Promise.all([
-    facts("git_operation_running"),
+  const [busy] = await Promise.all([
+    agent.status === "busy" || isGitRunning(facts),
     facts("pull_request_state"),
     facts("git_conflicted"),
   ]);
-  // A rebase or merge that git is still running, as in a pull, needs nobody either.
-  const evidence = new Evidence(facts, agent.status === "busy" || running === true);
+  const evidence = new Evidence(facts, busy);
   for (const [attention, rule] of RULES) {
     const reason = await rule(evidence);
     if (reason !== undefined) return { attention, reason };
@@ -96,6 +95,11 @@ export async function explain({ attention, reason }: Verdict, facts: Facts): Pro
     /\s+/g,
     " ",
   );
+}
+
+/** A rebase or merge that git is still running, as in a pull, needs nobody, like a busy agent. */
+async function isGitRunning(facts: Facts): Promise<boolean> {
+  return (await facts("git_operation")) !== null && (await facts("git_operation_running")) === true;
 }
 
 /** An agent that has never shown a status is no cause for doubt. One that cannot be read may wait. */

@@ -17,7 +17,7 @@ test("a branch goes from nothing through unpushed and unmerged to merged, in a r
       expected,
     );
   };
-  await expect(null, null, true);
+  await expect(null, null, false);
   box.write("feat", { b: "b", ".gitignore": "vendor/\n" });
   await expect("unpushed", "Uncommitted changes; commit or discard them", false);
   box.commit("feat", {});
@@ -121,7 +121,7 @@ test("commits made before their branch are its work, whichever remote branch hol
   await box.expect({ late: "unmerged", visitor: "null, safe" });
 });
 
-test("a detached HEAD has work only if it made commits, and a stash outlives its worktree", async (t) => {
+test("a detached HEAD has work only if it made commits, and a stash keeps its worktree", async (t) => {
   const box = fleet(t);
   box.branch("feat", { b: "b" });
   for (const name of ["looking", "working"])
@@ -136,7 +136,7 @@ test("a detached HEAD has work only if it made commits, and a stash outlives its
     looking: "null, safe",
     working: "unpushed",
     bisecting: "unpushed",
-    stashed: "null, safe",
+    stashed: "null",
   });
   box.git("app", "worktree", "remove", "../stashed");
   t.regex(box.git("app", "stash", "list"), /on stashed/);

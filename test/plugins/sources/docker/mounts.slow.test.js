@@ -68,8 +68,11 @@ test("a worktree that two listed machines can reach is never safe to remove", as
     box.git("code/app", "worktree", "add", "--detach", path);
   const code = box.path("code");
   const container = { docker: "label=agent", path: `${code}/app` };
+  const plugins = { attention: { keep_new_for: 0 } };
   const labels = { agent: "" };
-  const host = await box.host({ config: { workspaces: [`${code}/app`, container], timeouts } });
+  const host = await box.host({
+    config: { workspaces: [`${code}/app`, container], timeouts, plugins },
+  });
   const safe = async (asked = host) => {
     const { agents } = await asked.listAgents({ fields: ["safe_to_remove"] });
     return agents.flatMap(({ name, metadata }) => (metadata.safe_to_remove ? name : []));
@@ -80,11 +83,11 @@ test("a worktree that two listed machines can reach is never safe to remove", as
   const volumes = [`${code}:${code}`, `${box.write("holder/cache", {})}:/cache`];
   await run("one", { labels, args: volumes.map((volume) => `--volume=${volume}`) });
   t.deepEqual(await safe(), ["outside"]);
-  const alone = await box.host({ config: { workspaces: [container], timeouts } });
+  const alone = await box.host({ config: { workspaces: [container], timeouts, plugins } });
   t.deepEqual(await safe(alone), ["one:inside"]);
 
   const hidden = [`${code}/app`, { ...container, exclude: ["app", "one:in*"] }];
-  const rowless = await box.host({ config: { workspaces: hidden, timeouts } });
+  const rowless = await box.host({ config: { workspaces: hidden, timeouts, plugins } });
   t.is((await rowless.listAgents()).agents.length, 4);
   t.deepEqual(await safe(rowless), ["outside"]);
 
