@@ -32,7 +32,5 @@ export type * from "./sources.js";
 export type * from "./status.js";
 export type * from "./store.js";
 export type * from "./templates.js";
-export { readTranscript } from "./transcripts.js";
-export type * from "./transcripts.js";
 export type * from "./workers.js";
 export type * from "./workspace.js";

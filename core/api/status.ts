@@ -76,7 +76,7 @@ export interface StatusMachine {
   readonly local: boolean;
   /** Aborted when the call times out, or no request needs its result any more. */
   readonly signal: AbortSignal;
-  /** The regular files in a folder, newest first. None when the folder is missing. */
+  /** The regular files in a folder, newest first. None when it is missing; rejects when it is unreadable. */
   list(folder: string, options?: ListFilesOptions): Promise<FileEntry[]>;
   /** A file's text, or undefined when there is none. Rejects when it is over 1 MiB. */
   readFile(path: string): Promise<string | undefined>;
@@ -103,7 +103,10 @@ export interface StatusMachine {
     args?: readonly string[],
     options?: ExecOptions & { cacheable?: boolean },
   ): Promise<ExecResult>;
-  /** Expires the cached result at this epoch time, when waiting clients look again too. */
+  /**
+   * Expires the cached result at this epoch time, when waiting clients look again too. Call it if the
+   * result depends on anything but the files and processes that were looked at.
+   */
   expireAt(time: number): void;
   /**
    * Says that a file is in a format that the provider does not understand. Leave its session out,
@@ -212,22 +215,37 @@ export interface StatusHooks {
    * session's process, so that its death is noticed.
    */
   process?: RegExp;
-  /** Interprets a hook's input. `status` is the one on its command line. Undefined records nothing. */
+  /**
+   * Interprets a hook's input. `status` is the one on its command line. Undefined records nothing, in
+   * silence. Throw for input that is not understood: that shows on stderr and in `fleetmeta doctor`.
+   */
   read(input: { [key: string]: Json }, status: ReportedStatus): Awaitable<HookReport | undefined>;
 }
 
-/** Finds the sessions of one agent program. */
+/**
+ * Finds the sessions of one agent program in its own files, on this machine and on any that
+ * fleetmeta can reach. Read state files only: no credentials, and no more of a conversation than you
+ * return. Never guess: for a format that you do not know, call {@link StatusMachine.notUnderstood}.
+ *
+ * Test a provider with `runStatusProvider` from `fleetmeta/testing`. Make the workspace's folder
+ * first, because a session that is not running counts only if it was active after that.
+ */
 export interface StatusProvider {
   /** The variables that `folder` and `sessions` read, beyond `HOME` and `XDG_*_HOME`. */
   variables?: readonly string[];
   /** The program's own folder on a machine. Where that is missing, `sessions` is not called. */
   folder(env: MachineVariables): string;
   /**
-   * Returns the program's sessions on the whole machine, and runs at most once for each machine and
-   * request. The host assigns them to workspaces, and drops those that ended over a day ago.
+   * Returns the program's sessions on the whole machine, each with its last recorded status. The host
+   * checks their processes, assigns them to workspaces, shortens their texts, combines them with
+   * reports, and drops those that ended over a day ago.
+   *
+   * It runs at most once for each machine and request; load heavy code inside it with
+   * `await import()`. If it throws, or passes the smaller of `timeouts.field` and half of
+   * `timeouts.collection`, its sessions are lost, and the machine's workspaces are `unreadable`.
    */
   sessions?(machine: StatusMachine): Awaitable<readonly ObservedSession[]>;
-  /** For a program whose files do not show everything. */
+  /** For a program whose files do not show everything. Mark the sessions that a hook may correct as `partial`. */
   hooks?: StatusHooks;
 }
 

@@ -99,17 +99,7 @@ export class AgentStatus {
         !sightings.includes(it) &&
         mayBeRunning(it, (time) => time <= now),
     );
-    if (problems.length + strays.length === 0) return combined;
-
-    const doubts = strays.flatMap((it) => describeStray(it, workspace.path) ?? []);
-    const detail = [...new Set([combined.state.detail ?? [], problems, doubts].flat())].join("; ");
-    const state = {
-      ...combined.state,
-      ...(detail !== "" && { detail }),
-      ...(problems.length > 0 && { unreadable: true }),
-      ...(strays.length > 0 && { live: true }),
-    };
-    return { ...combined, state };
+    return { ...combined, state: withDoubts(combined.state, workspace.path, problems, strays) };
   }
 
   /** Makes the state the job's result: sets its expiry, and marks a report that it overtook. */
@@ -134,6 +124,22 @@ const newestFirst = (reports: readonly CheckedReport[]) => reports.toSorted((a, 
 const latestDirect = (reports: readonly CheckedReport[]) =>
   newestFirst(reports).find(({ report }) => report && !report.hook);
 
+/** Adds what could not be read, and the running sessions around `folder` whose status is not its own. */
+function withDoubts(state: AgentState, folder: string, problems: string[], strays: Sighting[]) {
+  const unplaced = strays
+    .filter((session) => presenceIn(session, folder) === "possible")
+    .map(
+      (it) => `${it.program} may be running here, since its folder ${it.folder} cannot be found`,
+    );
+  const detail = [...new Set([state.detail ?? [], problems, unplaced].flat())].join("; ");
+  return {
+    ...state,
+    ...(detail !== "" && { detail }),
+    ...(problems.length > 0 && { unreadable: true }),
+    ...(strays.length > 0 && { live: true }),
+  };
+}
+
 /** Nothing for a machine that cannot be reached, which the row's errors already say. */
 function describeFailure(what: string, error: unknown): string[] {
   return isUnreachable(error) ? [] : [`${what} could not be read: ${messageOf(error)}`];
@@ -148,12 +154,6 @@ function describeUnread(
   if (error) return describeFailure(`${program} sessions`, error);
   if (!notUnderstood.some((file) => concerns(file, folder, now))) return [];
   return [`a session of ${program} was not understood; see fleetmeta doctor`];
-}
-
-/** Nothing for a session that plainly works in a nested or another folder. */
-function describeStray(session: Sighting, folder: string): string | undefined {
-  if (presenceIn(session, folder) === "certain") return undefined;
-  return `${session.program} may be running here, since its folder ${session.folder} cannot be found`;
 }
 
 /** A later expiry is no difference: the cached state then only expires sooner than it must. */

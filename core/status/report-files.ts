@@ -1,4 +1,4 @@
-// How a report is stored: its file's name and contents.
+// How reports are stored: their files' names and contents, and the folders that hold them.
 import { randomBytes } from "node:crypto";
 import {
   accessSync,
@@ -24,6 +24,11 @@ const VERSION = 2;
  * a hook's report its sender, so that each session's latest is found without reading the others.
  */
 const FILE_NAME = /^\d{15}-[0-9a-f]{12}(?:-([0-9a-f]{8}))?\.json$/;
+/** How many reports of one workspace are kept. */
+const KEPT = 200;
+/** How long a workspace's reports outlast its latest one. */
+const FORGET_AFTER_MS = 90 * 86_400_000;
+const PRIVATE_FOLDER = { recursive: true, mode: 0o700 };
 /** How many sessions of one workspace are remembered. */
 const KEPT_SESSIONS = 32;
 /** The sender of the reports that an agent or a person makes directly. */
@@ -104,12 +109,6 @@ export function parseReport(text: string, fileModifiedAt: number): Report | unde
     return undefined;
   }
 }
-
-/** How many reports of one workspace are kept. */
-const KEPT = 200;
-/** How long a workspace's reports outlast its latest one. */
-const FORGET_AFTER_MS = 90 * 86_400_000;
-const PRIVATE_FOLDER = { recursive: true, mode: 0o700 };
 
 /**
  * A folder for each workspace, and a file for each report. A file appears whole or not at all, and

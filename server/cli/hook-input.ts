@@ -2,8 +2,8 @@ import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promi
 import { isRecord } from "../../core/base/records.js";
 import type { HookInput } from "../app/operations.js";
 
-/** A hook writes its input as the program starts, so a short silence means that there is no more. */
-const SILENCE_MS = 100;
+/** A hook writes its input as the program starts, so this much silence means that there is no more. */
+const SILENCE_MS = 1000;
 /** The input can hold a tool's whole output. */
 const MAX_CHARACTERS = 16_000_000;
 const SESSION_KEYS = ["session_id", "sessionId"];
@@ -33,7 +33,11 @@ async function readStdin(): Promise<string> {
   if (stdin.isTTY) return "";
   let text = "";
   const ended = new Promise<true>((resolve) => {
-    stdin.setEncoding("utf8").on("data", (chunk: string) => (text += chunk));
+    stdin.setEncoding("utf8").on("data", (chunk: string) => {
+      text += chunk;
+      // A program need not close stdin after its input.
+      if (/\}\s*$/.test(chunk.slice(-8)) && parseJson(text.trim()) !== undefined) resolve(true);
+    });
     stdin.on("end", () => resolve(true)).on("error", () => resolve(true));
   });
   // On a loaded machine the timer can fire before stdin is polled, so allow one more tick.

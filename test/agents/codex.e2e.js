@@ -1,4 +1,5 @@
 import test from "ava";
+import { PROGRAM } from "../support/sandbox.js";
 import { setUpProgram } from "./support/agent.js";
 import { converse } from "./support/conversation.js";
 import { watchFleet } from "./support/fleet.js";
@@ -40,4 +41,15 @@ test("without the daemon, a permission prompt is unknown, and hooks show it", as
   await fleet.expect("the command has ended", { status: "busy", task: "Build it" }, GENEROUS);
   request.reply({ text: "Built." });
   await fleet.expect("the end", { status: "idle", agent_last_message: "Built." }, GENEROUS);
+});
+
+test("from inside its sandbox, a thread has not crashed", async (t) => {
+  const setUp = await setUpProgram(t, codex);
+  const agent = await setUp.start();
+  // Codex runs a login shell, which sets its own PATH.
+  const cmd = `${process.execPath} ${PROGRAM} list --format 'SEEN {{ status }}: {{ status_detail }}'`;
+  const request = await agent.prompt("Look at the fleet");
+  request.reply({ tool: "exec_command", input: { cmd, yield_time_ms: 30_000 } });
+  const { body } = await setUp.model.request();
+  t.regex(JSON.parse(body).input.at(-1).output, /SEEN busy: codex may be running, but its process/);
 });

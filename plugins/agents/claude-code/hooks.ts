@@ -1,6 +1,7 @@
 import type { HookReport, Json, ReportedStatus } from "fleetmeta/plugin";
 import * as z from "zod";
-import { isMachineMade, optionalString, questionOf, toolInput } from "./transcript.js";
+import { optionalString } from "../shared/schemas.js";
+import { isMachineMade, questionOf, toolInput } from "./transcript.js";
 
 /** A key of another type is left out alone, so that the report keeps its session. */
 const hookInput = z.object({

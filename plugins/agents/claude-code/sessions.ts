@@ -1,16 +1,16 @@
 // Claude Code keeps each running session's status in sessions/PID.json. A crash leaves the file.
 import {
   parseRecords,
-  readTranscript,
   shellQuote,
   type FileEntry,
   type ObservedSession,
   type ProcessRef,
   type StatusMachine,
-  type TranscriptState,
 } from "fleetmeta/plugin";
 import * as z from "zod";
-import { eventsOf, optionalString } from "./transcript.js";
+import { readTranscript, type TranscriptState } from "../shared/events.js";
+import { absolutePath, optionalPath, optionalString, timestamp } from "../shared/schemas.js";
+import { eventsOf, latestLines } from "./transcript.js";
 
 const MAX_SESSION_BYTES = 64 * 1024;
 const HISTORY_BYTES = 128 * 1024;
@@ -22,7 +22,6 @@ const MAX_SUBAGENTS = 8;
 const RECENT_MS = 7 * 86_400_000;
 
 const time = z.int().min(0).max(8.64e15);
-const folder = z.string().startsWith("/");
 const processId = z.int().positive();
 
 /** Who runs a session and where, which even a file of a newer format may still say. */
@@ -30,13 +29,13 @@ const owner = z.object({
   pid: processId.optional().catch(undefined),
   procStart: optionalString,
   pidDomain: optionalString,
-  cwd: folder.optional().catch(undefined),
+  cwd: optionalPath,
 });
 
 const sessionFile = z.object({
   pid: processId,
   sessionId: z.string().regex(/^[\w-]+$/),
-  cwd: folder,
+  cwd: absolutePath,
   startedAt: time.catch(0),
   // `shell` is a finished turn that left a command running in the background, such as a server.
   status: z.enum(["busy", "waiting", "idle", "shell", "unknown"]).catch("unknown"),
@@ -152,9 +151,11 @@ function foldersOf({ cwd, startedAt }: SessionFile, { folder: last }: Transcript
   return lags ? { folder: cwd } : { folder: last.path, startedIn: cwd };
 }
 
-const read = (machine: StatusMachine, path: string) =>
+/** Only a session that waits needs every record parsed, to find its open call. */
+const read = (machine: StatusMachine, path: string, waits = true) =>
   readTranscript(machine, path, eventsOf, {
     sizes: TAIL_BYTES,
+    select: waits ? undefined : latestLines,
     isEnough: ({ lastMessage, requests }) => lastMessage !== undefined || requests.length > 0,
   });
 
@@ -163,13 +164,14 @@ async function findTranscript(machine: StatusMachine, session: SessionFile) {
   const projects = `${machine.folder}/projects`;
   const name = `${session.sessionId}.jsonl`;
   const path = `${projects}/${session.cwd.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200)}/${name}`;
-  const transcript = await read(machine, path);
+  const waits = session.status === "waiting";
+  const transcript = await read(machine, path, waits);
   const isUnused = session.status === "idle" && !session.promptedAt;
   if (transcript.activeAt !== undefined || isUnused) return { path, transcript };
 
   const [found] = await machine.list(projects, { depth: 2, names: [name] });
   if (!found || found.path === path) return { path, transcript };
-  return { path: found.path, transcript: await read(machine, found.path) };
+  return { path: found.path, transcript: await read(machine, found.path, waits) };
 }
 
 async function findQuestion(

@@ -1,13 +1,14 @@
 // Claude Code's transcript: projects/FOLDER/SESSION.jsonl, and one for each subagent.
-import { parseRecords, type ToolRequest, type TranscriptEvent } from "fleetmeta/plugin";
+import { parseRecords } from "fleetmeta/plugin";
 import * as z from "zod";
+import type { ToolRequest, TranscriptEvent } from "../shared/events.js";
+import { optionalPath, optionalString, questions, timestamp } from "../shared/schemas.js";
 
 /** Most of a transcript's bytes are in other records, such as copies of requests to the model. */
 const WANTED = /"type":"(user|assistant|system|call-started|last-prompt)"/;
+const PROMPT = /"(kind":"human|promptSource":"sdk|type":"last-prompt)"/;
 /** These stay open while a subagent works, and so are not what a prompt is about. */
 const DELEGATING_TOOLS = new Set(["Agent", "Task"]);
-
-export const optionalString = z.string().optional().catch(undefined);
 
 /** The arguments of a tool call that say what it is about. */
 export const toolInput = z
@@ -15,10 +16,7 @@ export const toolInput = z
     command: optionalString,
     file_path: optionalString,
     url: optionalString,
-    questions: z
-      .array(z.object({ question: z.string() }))
-      .optional()
-      .catch(undefined),
+    questions,
   })
   .catch({});
 
@@ -34,8 +32,8 @@ const block = z.object({
 type Block = z.infer<typeof block>;
 
 const context = {
-  timestamp: z.iso.datetime().transform(Date.parse).optional().catch(undefined),
-  cwd: z.string().startsWith("/").optional().catch(undefined),
+  timestamp: timestamp.optional().catch(undefined),
+  cwd: optionalPath,
   isSidechain: z.boolean().optional().catch(undefined),
 };
 
@@ -74,6 +72,12 @@ export function eventsOf(line: string): TranscriptEvent[] {
   return events.map((event) => ({ ...event, at: entry.timestamp }));
 }
 
+/** The lines from the agent's last message on, and only the prompts before it. */
+export function latestLines(lines: string[]): string[] {
+  const last = lines.findLastIndex((line) => eventsOf(line).some(({ type }) => type === "message"));
+  return lines.filter((line, index) => index >= last || PROMPT.test(line));
+}
+
 const fromSystem = (subtype?: string): TranscriptEvent[] =>
   subtype === "turn_duration" ? [{ type: "reply-end" }] : [];
 
@@ -107,7 +111,7 @@ function requestOf({ id, name = "", input = {} }: Omit<Block, "type">): ToolRequ
 
 /** What a tool call asks of the user. */
 export function questionOf(tool: string, input: z.infer<typeof toolInput>): string | undefined {
-  if (tool === "AskUserQuestion") return input.questions?.map((it) => it.question).join(" ");
+  if (tool === "AskUserQuestion") return input.questions;
   if (tool === "ExitPlanMode") return "Approve the plan?";
   if (input.command) return `Permission to run: ${input.command}`;
   const target = input.file_path ?? input.url;

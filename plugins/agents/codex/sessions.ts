@@ -1,14 +1,13 @@
 // Codex keeps a lock file for each open thread. A crash leaves the file, but nothing then holds it.
 import {
   parseRecords,
-  readTranscript,
   shellQuote,
   type FileEntry,
   type ObservedSession,
   type StatusMachine,
-  type TranscriptState,
 } from "fleetmeta/plugin";
 import * as z from "zod";
+import { readTranscript, type TranscriptState } from "../shared/events.js";
 import { eventsOf, headerOf } from "./transcript.js";
 
 const THREAD_ID = /([0-9a-f]{8}-[0-9a-f-]{27})\.(lock|jsonl)$/;

@@ -1,6 +1,14 @@
 // A thread's log, which Codex calls a rollout. It shows everything but a permission prompt.
-import { parseRecords, type ToolRequest, type TranscriptEvent } from "fleetmeta/plugin";
+import { parseRecords } from "fleetmeta/plugin";
 import * as z from "zod";
+import type { ToolRequest, TranscriptEvent } from "../shared/events.js";
+import {
+  absolutePath,
+  optionalPath,
+  optionalString,
+  questions,
+  timestamp,
+} from "../shared/schemas.js";
 
 const QUESTION_TOOL = "request_user_input";
 /** These run a command, which needs permission only in some cases. `exec` takes a script of calls. */
@@ -12,24 +20,19 @@ const NEVER_ASKS =
 const ASKS_IN_SCRIPT =
   /require_escalated|additional_permissions|request_permissions|apply_patch|mcp__/;
 
-const optionalString = z.string().optional().catch(undefined);
-
 /** The arguments of a tool call that say what it is about. */
 export const toolInput = z
   .object({
     cmd: optionalString,
     command: optionalString,
     sandbox_permissions: optionalString,
-    questions: z
-      .array(z.object({ question: z.string() }))
-      .optional()
-      .catch(undefined),
+    questions,
   })
   .catch({});
 
 const firstRecord = z.object({
   type: z.literal("session_meta"),
-  payload: z.object({ cwd: z.string().startsWith("/"), thread_source: optionalString }),
+  payload: z.object({ cwd: absolutePath, thread_source: optionalString }),
 });
 
 const item = z.object({
@@ -39,10 +42,10 @@ const item = z.object({
 
 const record = z.object({
   type: z.string(),
-  timestamp: z.iso.datetime().transform(Date.parse),
+  timestamp,
   payload: z.object({
     type: optionalString,
-    cwd: z.string().startsWith("/").optional().catch(undefined),
+    cwd: optionalPath,
     approval_policy: optionalString,
     item: item.optional().catch(undefined),
     error: z.object({ message: optionalString }).nullish().catch({}),
@@ -112,7 +115,7 @@ function asks(tool: string, input: z.infer<typeof toolInput>, script: string): T
 
 /** What a tool call asks of the user. */
 export function questionOf(tool: string, input: z.infer<typeof toolInput>): string | undefined {
-  if (tool === QUESTION_TOOL) return input.questions?.map((it) => it.question).join(" ");
+  if (tool === QUESTION_TOOL) return input.questions;
   const command = tool === "apply_patch" ? undefined : (input.cmd ?? input.command);
   return command ? `Permission to run: ${command}` : `Permission to use ${tool}`;
 }

@@ -2,7 +2,6 @@
 import { posix } from "node:path";
 import {
   parseRecords,
-  readTranscript,
   shellQuote,
   type FileEntry,
   type ObservedSession,
@@ -10,7 +9,9 @@ import {
 } from "fleetmeta/plugin";
 import { parseDocument } from "yaml";
 import * as z from "zod";
-import { eventsOf, isKnownFormat, timestamp } from "./transcript.js";
+import { readTranscript } from "../shared/events.js";
+import { absolutePath, timestamp } from "../shared/schemas.js";
+import { eventsOf, isKnownFormat } from "./transcript.js";
 
 const HEAD_BYTES = 16 * 1024;
 const TAIL_BYTES = [64 * 1024, 1024 * 1024];
@@ -22,7 +23,7 @@ const openSession = z.object({
 });
 const openSessions = z.record(z.string(), openSession.nullable().catch(null));
 const workspaceFile = z.object({
-  cwd: z.string().startsWith("/"),
+  cwd: absolutePath,
   name: z.string().optional().catch(undefined),
 });
 

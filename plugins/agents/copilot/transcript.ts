@@ -1,10 +1,8 @@
 // A session's events.jsonl. Copilot CLI calls each reply of the model a turn.
-import { parseRecords, type TranscriptEvent } from "fleetmeta/plugin";
+import { parseRecords } from "fleetmeta/plugin";
 import * as z from "zod";
-
-const optionalString = z.string().optional().catch(undefined);
-
-export const timestamp = z.iso.datetime().transform(Date.parse);
+import type { TranscriptEvent } from "../shared/events.js";
+import { optionalString, timestamp } from "../shared/schemas.js";
 
 const firstEvent = z.object({
   type: z.literal("session.start"),

@@ -1,24 +1,26 @@
 import type { HookReport, Json } from "fleetmeta/plugin";
 import * as z from "zod";
+import { optionalString, questions } from "../shared/schemas.js";
 
 /** What `AfterAgent` gives in place of an answer. */
 const NO_ANSWER = "[no response text]";
 
-const string = z.string().optional().catch(undefined);
-
 const hookInput = z.object({
-  hook_event_name: string,
-  session_id: string,
-  prompt: string,
-  prompt_response: string,
-  notification_type: string,
-  message: string,
+  hook_event_name: optionalString,
+  session_id: optionalString,
+  prompt: optionalString,
+  prompt_response: optionalString,
+  notification_type: optionalString,
+  message: optionalString,
   details: z
-    .object({ type: string, command: string, filePath: string, toolName: string })
+    .object({
+      type: optionalString,
+      command: optionalString,
+      filePath: optionalString,
+      toolName: optionalString,
+    })
     .catch({}),
-  tool_input: z
-    .object({ questions: z.array(z.object({ question: z.string() })) })
-    .catch({ questions: [] }),
+  tool_input: z.object({ questions }).catch({}),
 });
 
 export function readHook(json: Record<string, Json>): HookReport | undefined {
@@ -28,7 +30,7 @@ export function readHook(json: Record<string, Json>): HookReport | undefined {
     case "BeforeAgent":
       return { session, message: input.prompt, prompt: true };
     case "BeforeTool":
-      return { session, message: input.tool_input.questions.map((it) => it.question).join(" ") };
+      return { session, message: input.tool_input.questions };
     case "Notification":
       if (!input.notification_type) throw new Error("the notification has no notification_type");
       if (input.notification_type !== "ToolPermission") return undefined;

@@ -2,13 +2,12 @@
 // name no process and do not mark the end of a turn, so they only correct what hooks reported.
 import { posix } from "node:path";
 import {
-  readTranscript,
   shellQuote,
   type FileEntry,
   type ObservedSession,
   type StatusMachine,
-  type TranscriptState,
 } from "fleetmeta/plugin";
+import { readTranscript, type TranscriptState } from "../shared/events.js";
 import { eventsOf, headerOf } from "./transcript.js";
 
 /** A session whose hooks last said `waiting` needs its correction for as long as it stays open. */

@@ -1,9 +1,9 @@
 // Gemini CLI's chat file. A later record with the same id replaces the earlier, and none marks the
 // ordinary end of a turn.
-import { parseRecords, type TranscriptEvent } from "fleetmeta/plugin";
+import { parseRecords } from "fleetmeta/plugin";
 import * as z from "zod";
-
-const timestamp = z.iso.datetime().transform(Date.parse);
+import type { TranscriptEvent } from "../shared/events.js";
+import { timestamp } from "../shared/schemas.js";
 
 const header = z.object({ sessionId: z.string(), kind: z.string().optional() });
 

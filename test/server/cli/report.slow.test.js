@@ -34,6 +34,16 @@ test("an open stdin holds no report up", async (t) => {
   }
 });
 
+test("a hook's input may come in parts, on a stdin that stays open", async (t) => {
+  const { box, agent } = await setUp(t);
+  const { child, ended } = box.start(["report", "waiting", "--hook"], { cwd: "app" });
+  // More than a pipe holds, so the first write ends only once the command is reading.
+  await new Promise((done) => child.stdin.write(`{"padding":"${"x".repeat(1_000_000)}",`, done));
+  child.stdin.write('"message":"Which?"}');
+  t.deepEqual(await ended, SILENT);
+  t.like(await agent("app"), { status: "waiting", current_task: "Which?" });
+});
+
 test("whatever goes wrong is said on stderr, and exits 1 unless it is a hook", async (t) => {
   const box = sandbox(t);
   box.write(".", { "broken.yaml": "version: 7", file: "" });

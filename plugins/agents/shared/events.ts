@@ -1,4 +1,5 @@
-import type { StatusMachine } from "./status.js";
+// The events into which each program's transcript.ts turns its records, and the state that they give.
+import type { StatusMachine } from "fleetmeta/plugin";
 
 /** A call of a tool that the model has asked for. */
 export interface ToolRequest {
@@ -17,8 +18,10 @@ export type TranscriptEvent = {
   /** In milliseconds since the epoch. Absent where the record has no time. */
   at?: number;
 } & (
-  | /** A person typed this. A machine-made prompt is no `prompt`. */
-    { type: "prompt"; text: string }
+  | /** A person typed this. A machine-made prompt is no `prompt`. */ {
+      type: "prompt";
+      text: string;
+    }
     /** The program repeats what the session is about. */
   | { type: "task"; text: string }
   /** The agent said this, which may be nothing. */
@@ -49,7 +52,7 @@ export type TranscriptEvent = {
  * Turns one line of an agent program's transcript into events; none for a line that is damaged or
  * of no interest. It keeps no state, so reading can begin at any line.
  */
-export type TranscriptReader = (line: string) => TranscriptEvent[];
+type TranscriptReader = (line: string) => TranscriptEvent[];
 
 /** Where a session stands after some events. Times are in milliseconds since the epoch. */
 export interface TranscriptState {
@@ -79,20 +82,25 @@ export interface TranscriptState {
   approvalPolicy?: string;
 }
 
-/**
- * Works out where a session stands from the end of its transcript. It reads the last `sizes[0]`
- * bytes, and then each further size until the state `isEnough`.
- */
+interface ReadOptions {
+  /** How many of the file's last bytes to read: the first, and each next until the state `isEnough`. */
+  sizes: readonly number[];
+  isEnough?: (state: TranscriptState) => boolean;
+  /** Picks the lines that are worth parsing. */
+  select?: (lines: string[]) => string[];
+}
+
+/** Works out where a session stands from the end of its transcript. */
 export async function readTranscript(
-  machine: Pick<StatusMachine, "tail">,
+  machine: StatusMachine,
   path: string,
   reader: TranscriptReader,
-  options: { sizes: readonly number[]; isEnough?: (state: TranscriptState) => boolean },
+  { sizes, isEnough, select = (lines) => lines }: ReadOptions,
 ): Promise<TranscriptState> {
   let state = stateAfter([]);
-  for (const bytes of options.sizes) {
-    state = stateAfter((await machine.tail(path, bytes)).flatMap((line) => reader(line)));
-    if (options.isEnough?.(state)) break;
+  for (const bytes of sizes) {
+    state = stateAfter(select(await machine.tail(path, bytes)).flatMap((line) => reader(line)));
+    if (isEnough?.(state)) break;
   }
   return state;
 }
