@@ -38,11 +38,7 @@ export class Observer {
   /** Like {@link observe}, for a job that needs only a part of what the machine's providers found. */
   async observePart(job: Job, machine: Machine): Promise<PartialUse> {
     const slot = this.slotOf(machine);
-    const result = await this.runner.once(job, {
-      independent: true,
-      cacheable: true,
-      run: (own) => this.runner.result(own, slot, this.work(machine)),
-    });
+    const result = await this.runner.untracked(job, slot, this.work(machine));
     return {
       observations: unwrap(result),
       dependOnPart(isSame) {

@@ -31,8 +31,6 @@ export interface Field {
   values?: readonly string[];
   /** Whether lists show the field without being asked for it. */
   includeInList?: boolean;
-  /** Marks the result of {@link includeInList}, which defines no field. */
-  listingOnly?: boolean;
   /** For other plugins only: `workspace.field(name, { from })` reads it, and users never see it. */
   internal?: boolean;
   /** Replaces the operator's `timeouts.field`, and holds even beyond `timeouts.collection`. */
@@ -77,7 +75,7 @@ export interface Field {
    * known. An error named `ConfigError`, such as one from `Located.error`, points at a mistake in a
    * file and also appears in `meta.errors`.
    */
-  read(): Awaitable<Json | Stale | undefined>;
+  read(workspace: Workspace): Awaitable<Json | Stale | undefined>;
 }
 
 /** Fields by name. `false` masks a field of a lower layer. */
@@ -96,11 +94,29 @@ export interface Collector {
   probe?: string;
   /** Caches the result of `collect` until something that it read through the workspace changes. */
   watch?: boolean;
+  /** The collector applies only where one of these files exists, so the host may skip `collect`. */
+  onlyWithFiles?: readonly string[];
+  /**
+   * Decides from nothing but which fields the lower collectors define, so the host asks once for all
+   * the workspaces that have the same ones. Where it returns undefined, `collect` decides.
+   */
+  offerFields?(has: (name: string) => boolean): Fields | undefined;
   /**
    * Returns the workspace's fields, or undefined when the collector does not apply. Keep it cheap,
    * and do the work in each field's `read`.
    */
-  collect(workspace: Workspace): Awaitable<Fields | undefined>;
+  collect?(workspace: Workspace): Awaitable<Fields | undefined>;
+}
+
+/**
+ * Marks fields that are the same in every workspace that has them. Call it once, and return the
+ * result from `collect` or `offerFields`: the host then checks and stacks them once for the whole fleet.
+ * Each `read` takes its workspace as the argument.
+ */
+export function defineFields(fields: Fields): Fields {
+  return Object.freeze(
+    Object.defineProperty({ ...fields }, Symbol.toStringTag, { value: "fleetmeta.Fields" }),
+  );
 }
 
 /**
@@ -108,13 +124,8 @@ export interface Collector {
  * takes it out of them, and leaves its definition as it is.
  */
 export function includeInList(included: boolean): Field {
-  return {
-    type: "json",
-    internal: true,
-    listingOnly: true,
-    includeInList: included,
-    read: () => null,
-  };
+  const field: Field = { type: "json", internal: true, includeInList: included, read: () => null };
+  return Object.assign(field, { listingOnly: true });
 }
 
 /** A last known value; see {@link stale}. */

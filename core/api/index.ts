@@ -12,7 +12,7 @@ export { DURATION_PATTERN, toMilliseconds, type Duration } from "./duration.js";
 export type * from "./extractors.js";
 export { describeFailure, failureError } from "./failures.js";
 export type * from "./failures.js";
-export { includeInList, stale } from "./fields.js";
+export { defineFields, includeInList, stale } from "./fields.js";
 export type * from "./fields.js";
 export type * from "./fleet.js";
 export { permanentError, tooLargeError } from "./forges.js";

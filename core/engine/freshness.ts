@@ -39,7 +39,7 @@ export class Freshness {
   replayed = false;
   /** Shared values that invalidate the result only if they come out different. */
   compared?: Set<ComparedValue>;
-  private tokens = new Set<ChangeToken>();
+  private tokens?: Set<ChangeToken>;
   private groups?: Set<TokenGroup>;
 
   constructor(
@@ -50,7 +50,7 @@ export class Freshness {
 
   /** Whether nothing has been recorded that could ever invalidate the result. */
   get isEmpty(): boolean {
-    return this.tokens.size === 0 && !this.groups && !this.compared && this.expiresAt === Infinity;
+    return !this.tokens && !this.groups && !this.compared && this.expiresAt === Infinity;
   }
 
   /** Whether a change was seen before this time. */
@@ -67,7 +67,7 @@ export class Freshness {
 
   /** Whether anything else changed before this time. */
   ownChangedBefore(time: number): boolean {
-    if (anyChangedBefore(this.tokens, time)) return true;
+    if (this.tokens && anyChangedBefore(this.tokens, time)) return true;
     for (const group of this.groups ?? []) if (group.changedBefore(time)) return true;
     return false;
   }
@@ -99,12 +99,13 @@ export class Freshness {
 
   /** The result depends on files that are about to be read, and whose changes will go unseen. */
   cannotWatch(reason: string): void {
-    this.unwatched ??= reason;
+    if (this.unwatched !== undefined) return;
+    this.unwatched = reason;
     this.expireNow();
   }
 
   dependOn(token: ChangeToken): void {
-    this.tokens.add(token);
+    (this.tokens ??= new Set()).add(token);
   }
 
   /** Depends on everything that another result depends on. */
@@ -125,9 +126,9 @@ export class Freshness {
   /** Like {@link include}, but leaves out the compared values. */
   includeOwn(other: Freshness): void {
     this.includeExpiry(other);
-    if (other.tokens.size > MAX_COPIED_TOKENS) other.groupTokens();
-    for (const token of other.tokens) this.tokens.add(token);
-    for (const group of other.groups ?? []) (this.groups ??= new Set()).add(group);
+    other.groupManyTokens();
+    if (other.tokens) for (const token of other.tokens) this.dependOn(token);
+    if (other.groups) for (const group of other.groups) (this.groups ??= new Set()).add(group);
   }
 
   private includeExpiry(other: Freshness): void {
@@ -137,19 +138,19 @@ export class Freshness {
     this.replayed ||= other.replayed;
   }
 
-  private groupTokens(): void {
+  private groupManyTokens(): void {
+    if (!this.tokens || this.tokens.size <= MAX_COPIED_TOKENS) return;
     (this.groups ??= new Set()).add(new TokenGroup(this.tokens));
-    this.tokens = new Set();
+    this.tokens = undefined;
   }
 }
 
 /**
  * - `fresh`: the result answers the request as it is.
- * - `revalidate`: it does if the fields that it was made from still read the same.
  * - `compare`: it does if its compared values come out the same.
  * - `stale`: the work must run again.
  */
-export type CacheVerdict = "fresh" | "revalidate" | "compare" | "stale";
+export type CacheVerdict = "fresh" | "compare" | "stale";
 
 /** The one freshness rule: whether a finished job's result may answer a request. */
 export function judgeFreshness(result: JobResult<unknown>, request: Request): CacheVerdict {
@@ -171,7 +172,5 @@ export function judgeFreshness(result: JobResult<unknown>, request: Request): Ca
     // After a change during the run, the work may have seen a value that has since been put back.
     if (result.cacheable && !freshness.comparedChangedBefore(result.computedAt)) return "compare";
   }
-
-  const withinTtl = request.receivedAt < result.ttlEndsAt;
-  return withinTtl && !bypassesCache && !request.oneShot ? "revalidate" : "stale";
+  return "stale";
 }

@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import type { Awaitable, Caller } from "../api/index.js";
 import type { Clock } from "../base/clock.js";
 import type { Timeout } from "../base/timeout.js";
+import { toError } from "../base/errors.js";
 import { Freshness } from "./freshness.js";
 
 /** One request to the host. Its times are readings of the clock. */
@@ -57,6 +58,8 @@ export interface ComparedValue {
 /** Something to run as a job, and the rules that it runs under. */
 export interface Work<T> {
   run(job: Job): Awaitable<T>;
+  /** Replaces what `run` came to, unless the job has ended by then. */
+  review?(outcome: ValueOrError<T>, job: Job): ValueOrError<T>;
   /** Whether later requests may reuse its result, until that expires or is invalidated. */
   cacheable: boolean;
   /** Without one, its time counts against the timeouts of the jobs that wait for it. */
@@ -69,16 +72,12 @@ export interface Work<T> {
   label?: string;
   /** Whether a cached result also answers a request with `forceRefresh`. */
   survivesRefresh?: boolean;
-  /** Whether its result stays fresh whatever happens to the results that it used. */
-  independent?: boolean;
   /** Whether its commands yield the processor to other programs. */
   lowPriority?: boolean;
   /** On a timeout, its waits are rejected, and it may still return the part that it has. */
   partialOnTimeout?: boolean;
   /** While it runs, any plugin's batch waits, because its workspace may yet add a key. */
   holdsBatches?: boolean;
-  /** Whether these inputs of an earlier result still read the same; see `Job.ttlEndsAt`. */
-  revalidate?(job: Job, inputs: readonly Input[]): Promise<boolean>;
   /** Whether its result is kept while the compared values that it used come out the same. */
   comparesValues?: boolean;
   /** Whether it is a compared value: plain data, on which jobs depend rather than on its sources. */
@@ -97,8 +96,6 @@ export type JobResult<T> = ValueOrError<T> & {
   /** False for a failure too. */
   cacheable: boolean;
   survivesRefresh: boolean;
-  /** Until then it can be revalidated. -Infinity for a result without a `ttl`. */
-  ttlEndsAt: number;
   /** Set for the value of {@link Work.compared} work. */
   compared?: ComparedValue;
   /** When the work last really ran to its end. Earlier than `finishedAt` for a value that was kept. */
@@ -108,31 +105,59 @@ export type JobResult<T> = ValueOrError<T> & {
 };
 
 /** The result's value. Throws its error if it has one. */
-export function unwrap<T>(result: JobResult<T>): T {
+export function unwrap<T>(result: JobResult<T> | ValueOrError<T>): T {
   if (result.error) throw result.error;
   return result.value;
 }
 
-/** A promise of another job's result. */
-class Wait {
-  resolve!: (result: JobResult<unknown>) => void;
-  reject!: (reason: Error) => void;
-  readonly promise = new Promise<JobResult<unknown>>((resolve, reject) => {
-    this.resolve = resolve;
-    this.reject = reject;
-  });
+/** What a waiter makes of a job's result, or of the reason why it stopped waiting. */
+export interface Receiver<T, U> {
+  onResult(result: JobResult<T>): Awaitable<U>;
+  onInterrupt: (reason: Error) => U;
 }
+
+/** One job waiting for another. It makes a promise only if the other does not end at once. */
+class Wait<T, U> {
+  private early?: ValueOrError<Awaitable<U>>;
+  private resolve?: (answer: Awaitable<U>) => void;
+  private reject?: (reason: Error) => void;
+
+  constructor(
+    readonly waiter: Job,
+    readonly dependency: Job<T>,
+    private readonly receiver: Receiver<T, U>,
+  ) {}
+
+  /** What the receiver gives or throws. Call it once. */
+  answer(): Awaitable<U> {
+    if (this.early) return unwrap(this.early);
+    return new Promise<U>((resolve, reject) => {
+      this.resolve = resolve;
+      this.reject = reject;
+    });
+  }
+
+  end(outcome: JobResult<T> | Error): void {
+    const { receiver } = this;
+    try {
+      const value =
+        outcome instanceof Error ? receiver.onInterrupt(outcome) : receiver.onResult(outcome);
+      if (this.resolve) this.resolve(value);
+      else this.early = { value };
+    } catch (thrown) {
+      if (this.reject) this.reject(toError(thrown));
+      else this.early = { error: toError(thrown) };
+    }
+  }
+}
+
+type AnyWait = Pick<Wait<unknown, unknown>, "waiter" | "dependency" | "end">;
 
 /** One run of a piece of work: what it has read, which jobs it waits for, and which wait for it. */
 export class Job<T = unknown> implements Caller {
   readonly startedAt: number;
   readonly freshness: Freshness;
   readonly inputs: Input[] = [];
-  /**
-   * Set by work with a `ttl`. Until this time its result is reused even after `freshness` has
-   * lapsed, provided that `work.revalidate` finds its inputs unchanged.
-   */
-  ttlEndsAt = -Infinity;
   /** Set when it keeps an earlier value: the time at which that value was computed. */
   computedAt?: number;
   /** The milliseconds counted against its timeout. */
@@ -140,8 +165,9 @@ export class Job<T = unknown> implements Caller {
   /** Why it may start nothing more. */
   stopped?: Error;
 
-  private readonly dependencies = new Map<Job, Wait>();
-  private readonly waiters = new Set<Job>();
+  /** Its waits for other jobs, and theirs for it. Nearly always a handful. */
+  private readonly waits: AnyWait[] = [];
+  private readonly waiters: AnyWait[] = [];
   /** Calls to a machine or a batch that are under way, and how many of those wait in a queue. */
   private calls = 0;
   private queuedCalls = 0;
@@ -175,7 +201,7 @@ export class Job<T = unknown> implements Caller {
 
   /** Whether a call or a job that it started is still under way. */
   get busy(): boolean {
-    return this.calls > 0 || this.dependencies.size > 0;
+    return this.calls > 0 || this.waits.length > 0;
   }
 
   queue(): () => void {
@@ -188,9 +214,9 @@ export class Job<T = unknown> implements Caller {
   timeLeft(): number {
     const { timeout } = this.work;
     if (timeout) return timeout.milliseconds - this.spent;
-    return this.waiters.size === 0
+    return this.waiters.length === 0
       ? Infinity
-      : Math.max(...[...this.waiters].map((waiter) => waiter.timeLeft()));
+      : Math.max(...this.waiters.map(({ waiter }) => waiter.timeLeft()));
   }
 
   /** Calls a machine or a batch, which may `queue` the call. */
@@ -214,44 +240,42 @@ export class Job<T = unknown> implements Caller {
     return this.isOnlyQueued(true) || this.waitsForOwnTimeout();
   }
 
-  /** Waits for another job. Rejects if that would close a cycle, or when this job is stopped. */
-  waitFor<R>(dependency: Job<R>): Promise<JobResult<R>> {
-    let wait = this.dependencies.get(dependency);
-    if (!wait) {
-      const mayCycle = dependency.dependencies.size > 0 || Object.is(dependency, this);
-      const cycle = mayCycle ? dependency.pathTo(this, new Set()) : undefined;
-      if (cycle) return Promise.reject(cycleError(cycle));
-      this.dependencies.set(dependency, (wait = new Wait()));
-      dependency.waiters.add(this);
+  /** Waits for another job. It is interrupted if that would close a cycle, or when this job is stopped. */
+  waitFor<R, U>(dependency: Job<R>, receiver: Receiver<R, U>): Wait<R, U> {
+    const wait = new Wait(this, dependency, receiver);
+    const mayCycle = dependency.waits.length > 0 || Object.is(dependency, this);
+    const cycle = mayCycle ? dependency.pathTo(this, new Set()) : undefined;
+    if (cycle) {
+      wait.end(cycleError(cycle));
+    } else {
+      this.waits.push(wait);
+      dependency.waiters.push(wait);
     }
-    return wait.promise as Promise<JobResult<R>>;
+    return wait;
   }
 
-  /** Aborts its calls and rejects its waits. A job that only this one waited for is stopped too. */
+  /** Aborts its calls and interrupts its waits. A job that only this one waited for is stopped too. */
   stop(reason: Error): void {
     this.stopped ??= reason;
     this.controller?.abort(reason);
-    for (const [dependency, wait] of this.dependencies) {
-      wait.reject(reason);
-      dependency.waiters.delete(this);
-      if (dependency.waiters.size === 0) dependency.abandon?.(reason);
+    for (const wait of this.waits.splice(0)) {
+      const { dependency } = wait;
+      wait.end(reason);
+      remove(dependency.waiters, wait);
+      if (dependency.waiters.length === 0) dependency.abandon?.(reason);
     }
-    this.dependencies.clear();
   }
 
   /** Hands the result to every job that waits for it. */
   deliver(result: JobResult<T>): void {
-    for (const waiter of this.waiters) {
-      waiter.dependencies.get(this)?.resolve(result);
-      waiter.dependencies.delete(this);
-    }
-    this.waiters.clear();
+    for (const wait of this.waiters.splice(0))
+      if (remove(wait.waiter.waits, wait)) wait.end(result);
   }
 
   /** Whether all that it waits for is in a queue. Jobs with a timeout count only if `includeTimed`. */
   private isOnlyQueued(includeTimed: boolean): boolean {
     if (!this.busy || this.calls > this.queuedCalls) return false;
-    for (const dependency of this.dependencies.keys()) {
+    for (const { dependency } of this.waits) {
       const counts = includeTimed || !dependency.work.timeout;
       if (counts && !dependency.isOnlyQueued(includeTimed)) return false;
     }
@@ -259,7 +283,7 @@ export class Job<T = unknown> implements Caller {
   }
 
   private waitsForOwnTimeout(): boolean {
-    for (const dependency of this.dependencies.keys()) {
+    for (const { dependency } of this.waits) {
       if (dependency.work.timeout?.extendsCollection || dependency.waitsForOwnTimeout())
         return true;
     }
@@ -269,12 +293,19 @@ export class Job<T = unknown> implements Caller {
   private pathTo(target: Job, visited: Set<Job>): Job[] | undefined {
     if (target === this) return [this];
     visited.add(this);
-    for (const dependency of this.dependencies.keys()) {
+    for (const { dependency } of this.waits) {
       const rest = visited.has(dependency) ? undefined : dependency.pathTo(target, visited);
       if (rest) return [this, ...rest];
     }
     return undefined;
   }
+}
+
+/** False if the wait has already ended. */
+function remove(waits: AnyWait[], wait: AnyWait): boolean {
+  const index = waits.indexOf(wait);
+  if (index >= 0) waits.splice(index, 1);
+  return index >= 0;
 }
 
 function cycleError(cycle: Job[]): Error {

@@ -4,6 +4,7 @@ import type { Awaitable } from "../api/index.js";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { toError } from "../base/errors.js";
+import { promised } from "../base/promises.js";
 import { timeoutError } from "../base/timeout.js";
 import { CacheSlot } from "./cache.js";
 import { judgeFreshness, type Freshness } from "./freshness.js";
@@ -12,6 +13,7 @@ import {
   unwrap,
   type ComparedValue,
   type JobResult,
+  type Receiver,
   type Request,
   type ValueOrError,
   type Work,
@@ -21,6 +23,8 @@ import {
 const TICK_MS = 25;
 /** Some writes raise no file event, such as those through `mmap`, so every result expires. */
 const MAX_AGE_MS = 5 * 60_000;
+/** A longer chain of fields that read each other goes on with an empty stack. */
+const MAX_DEPTH = 64;
 const FINISHED = new Error("the work that made this call has already ended");
 
 /** Runs each piece of work once for all the jobs that need it, within its timeout. */
@@ -31,6 +35,8 @@ export class Runner {
   private readonly listeners = new Set<() => void>();
   private ticker?: NodeJS.Timeout;
   private lastTick = 0;
+  /** How many jobs are starting one inside another. */
+  private depth = 0;
 
   constructor(@inject(Clock) private readonly clock: Clock) {}
 
@@ -80,14 +86,35 @@ export class Runner {
     return fresh ? dependOn(job, result) : undefined;
   }
 
-  /** A result that is fresh for the job's request: the cached one, the one in flight, or a new one. */
+  /**
+   * Gives the receiver a result that is fresh for the job's request: the cached one, the one in
+   * flight, or a new one. If the run in flight turns out stale, its waiters share one more run.
+   */
+  obtain<T, U>(
+    job: Job,
+    slot: CacheSlot<T>,
+    work: Work<T>,
+    receiver: Receiver<T, U>,
+  ): Awaitable<U> {
+    return this.obtainFresh(job, slot, work, {
+      onResult: (result) => receiver.onResult(dependOn(job, result)),
+      onInterrupt: receiver.onInterrupt,
+    });
+  }
+
+  /** Like {@link obtain}, as a promise of the result. */
   result<T>(job: Job, slot: CacheSlot<T>, work: Work<T>): Promise<JobResult<T>> {
-    return this.obtain(job, slot, work, (result) => result);
+    return promised(() => this.obtain(job, slot, work, asResult()));
+  }
+
+  /** Like {@link result}, but the job stays fresh whatever happens to the result. */
+  untracked<T>(job: Job, slot: CacheSlot<T>, work: Work<T>): Promise<JobResult<T>> {
+    return promised(() => this.obtainFresh(job, slot, work, asResult()));
   }
 
   /** Like {@link result}, but gives the value and throws the error. */
   value<T>(job: Job, slot: CacheSlot<T>, work: Work<T>): Promise<T> {
-    return this.obtain(job, slot, work, unwrap);
+    return promised(() => this.obtain(job, slot, work, { onResult: unwrap, onInterrupt: rethrow }));
   }
 
   /** Runs work that no other job shares, and that is never cached. */
@@ -101,43 +128,62 @@ export class Runner {
     for (const job of this.running.keys()) this.interrupt(job, error);
   }
 
-  /** If the run in flight turns out stale for this request, waits and shares one rerun: two at most. */
-  private async obtain<T, U>(
+  private obtainFresh<T, U>(
     job: Job,
     slot: CacheSlot<T>,
     work: Work<T>,
-    use: (result: JobResult<T>) => U,
-  ): Promise<U> {
-    for (;;) {
-      const cached = this.cached(job, slot);
-      if (cached) return use(cached);
-      if (job.stopped) throw job.stopped;
-      if (slot.job && mayWaitLonger(slot.job, job))
-        return this.obtain(job, new CacheSlot<T>(), work, use);
-      const result = await (slot.job ? job.waitFor(slot.job) : this.start(job, slot, work));
-      if (judgeFreshness(result, job.request) === "fresh") return use(dependOn(job, result));
-    }
+    receiver: Receiver<T, U>,
+  ): Awaitable<U> {
+    const isFresh = (result: JobResult<T>) => judgeFreshness(result, job.request) === "fresh";
+    if (slot.result && isFresh(slot.result)) return receiver.onResult(slot.result);
+    if (job.stopped) return receiver.onInterrupt(job.stopped);
+    const inFlight = slot.job;
+    if (inFlight && mayWaitLonger(inFlight, job))
+      return this.obtainFresh(job, new CacheSlot<T>(), work, receiver);
+
+    const dependency = inFlight ?? this.create(job.request, slot, work);
+    const wait = job.waitFor(dependency, {
+      onResult: (result) =>
+        isFresh(result) ? receiver.onResult(result) : this.obtainFresh(job, slot, work, receiver),
+      onInterrupt: receiver.onInterrupt,
+    });
+    if (!inFlight) this.start(dependency, slot);
+    return wait.answer();
   }
 
-  private start<T>(parent: Job, slot: CacheSlot<T>, work: Work<T>): Promise<JobResult<T>> {
-    const job: Job<T> = new Job(work, parent.request, this.clock, (reason) => {
+  private create<T>(request: Request, slot: CacheSlot<T>, work: Work<T>): Job<T> {
+    const job: Job<T> = new Job(work, request, this.clock, (reason) => {
       this.remove(job);
       job.stop(reason);
     });
     slot.job = job;
     this.running.set(job, slot);
     this.ticker ??= this.startTicker();
-    const waiting = parent.waitFor(job);
+    return job;
+  }
 
-    const fail = (thrown: unknown) => this.finish(job, { error: toError(thrown) });
+  private start<T>(job: Job<T>, slot: CacheSlot<T>): void {
+    if (this.depth >= MAX_DEPTH) {
+      queueMicrotask(() => this.start(job, slot));
+      return;
+    }
+    const succeed = (value: T) => this.conclude(job, { value });
+    const fail = (thrown: unknown) => this.conclude(job, { error: toError(thrown) });
+    this.depth++;
     try {
-      const compute = () => computeValue(job, slot);
-      const value = work.plugin ? this.current.run(job, compute) : compute();
-      Promise.resolve(value).then((value) => this.finish(job, { value }), fail);
+      const value = job.work.plugin
+        ? this.current.run(job, compute, job, slot)
+        : compute(job, slot);
+      if (isThenable(value)) Promise.resolve(value).then(succeed, fail);
+      else succeed(value);
     } catch (thrown) {
       fail(thrown);
     }
-    return waiting;
+    this.depth--;
+  }
+
+  private conclude<T>(job: Job<T>, outcome: ValueOrError<T>): void {
+    if (this.running.has(job)) this.finish(job, job.work.review?.(outcome, job) ?? outcome);
   }
 
   private finish(job: Job, { value, error }: ValueOrError<unknown>): void {
@@ -155,7 +201,6 @@ export class Runner {
       inputs,
       cacheable,
       survivesRefresh: work.survivesRefresh ?? false,
-      ttlEndsAt: cacheable ? job.ttlEndsAt : -Infinity,
       compared:
         work.compared && cacheable ? this.toCompared(slot, work, value, freshness) : undefined,
       computedAt: job.computedAt ?? finishedAt,
@@ -185,7 +230,8 @@ export class Runner {
 
   private remove(job: Job): void {
     const slot = this.running.get(job);
-    if (slot) slot.job = undefined;
+    if (!slot) return;
+    slot.job = undefined;
     this.running.delete(job);
     for (const listener of this.listeners) listener();
     if (this.running.size > 0) return;
@@ -216,26 +262,21 @@ export class Runner {
   }
 }
 
-/** Runs the job's work, unless the slot's earlier value can be revalidated. */
-function computeValue<T>(job: Job<T>, slot: CacheSlot<T>): Awaitable<T> {
-  const { work, request } = job;
-  const earlier = slot.result;
-  if (!earlier) return work.run(job);
-  const verdict = judgeFreshness(earlier, request);
-  if (verdict === "compare") return keepIfSame(job, earlier);
-  if (verdict !== "revalidate" || !work.revalidate) return work.run(job);
-  return work.revalidate(job, earlier.inputs).then((unchanged) => {
-    if (unchanged) {
-      job.ttlEndsAt = earlier.ttlEndsAt;
-      job.freshness.expireAt(earlier.ttlEndsAt);
-      job.freshness.expireForOneShotsAt(earlier.freshness.oneShotExpiresAt);
-      return unwrap(earlier);
-    }
-    // Dropped now, so that it cannot come back if this job is abandoned.
-    if (slot.job === job) slot.result = undefined;
-    job.inputs.length = 0;
-    return work.run(job);
-  });
+export function rethrow(reason: Error): never {
+  throw reason;
+}
+
+export function asResult<T>(): Receiver<T, JobResult<T>> {
+  return { onResult: (result) => result, onInterrupt: rethrow };
+}
+
+const isThenable = <T>(value: Awaitable<T>): value is Promise<T> =>
+  typeof (value as Partial<Promise<T>> | undefined)?.then === "function";
+
+/** Runs the job's work, unless only compared values put the slot's earlier value in doubt. */
+function compute<T>(job: Job<T>, { result: earlier }: CacheSlot<T>): Awaitable<T> {
+  const mayHold = earlier && judgeFreshness(earlier, job.request) === "compare";
+  return mayHold ? keepIfSame(job, earlier) : job.work.run(job);
 }
 
 /** The earlier value if each of its compared values comes out the same, or else a new one. */
@@ -266,7 +307,7 @@ function mayWaitLonger({ request, work }: Job, other: Job): boolean {
 /** Makes the job's own result expire with the one that it uses. */
 function dependOn<T>(job: Job, result: JobResult<T>): JobResult<T> {
   // A root's result is never cached, and a list's thousands of tokens would take long to copy.
-  if (job.isRoot || job.work.independent) return result;
+  if (job.isRoot) return result;
   if (result.compared) job.freshness.includeCompared(result.compared);
   else job.freshness.include(result.freshness);
   if (!result.cacheable) job.freshness.expireAt(result.finishedAt);

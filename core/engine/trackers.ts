@@ -3,8 +3,8 @@ import { inject, service } from "../base/di.js";
 import { handled } from "../base/promises.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { Cache } from "./cache.js";
-import { unwrap, type Job } from "./job.js";
-import { Runner } from "./runner.js";
+import { unwrap, type Job, type JobResult } from "./job.js";
+import { rethrow, Runner } from "./runner.js";
 import { Timeouts } from "./timeouts.js";
 import { Watcher } from "./watcher.js";
 
@@ -24,6 +24,10 @@ const ALREADY_WATCHED = Promise.resolve();
 export class Trackers {
   private readonly machineWide = new Cache(MACHINE_WIDE_SLOTS);
   private readonly releaseListeners = new Set<(scope: Scope) => void>();
+  private readonly ofCurrentJob: PropertyDescriptorMap = {
+    signal: { enumerable: true, get: () => this.runner.currentJob().signal },
+    forceRefresh: { enumerable: true, get: () => this.runner.currentJob().request.forceRefresh },
+  };
 
   constructor(
     @inject(Runner) private readonly runner: Runner,
@@ -33,24 +37,19 @@ export class Trackers {
   ) {}
 
   /** Runs `use` with the current job. It never throws: every failure becomes a rejection. */
-  withJob<T>(use: (job: Job) => Promise<T>): Promise<T> {
+  withJob<T>(use: (job: Job) => Awaitable<T>): Promise<T> {
     try {
-      return handled(use(this.runner.currentJob()));
+      const answer = use(this.runner.currentJob());
+      return answer instanceof Promise ? handled(answer) : Promise.resolve(answer);
     } catch (error) {
       return handled(Promise.reject(error as Error));
     }
   }
 
-  /** A {@link Tracker} for the scope, with these further members. */
+  /** Makes the object a {@link Tracker} for the scope. */
   attach<T extends object>(scope: Scope, members: T): T & Tracker {
     const { runner } = this;
-    const tracker: Tracker = {
-      get signal() {
-        return runner.currentJob().signal;
-      },
-      get forceRefresh() {
-        return runner.currentJob().request.forceRefresh;
-      },
+    const own: Omit<Tracker, "signal" | "forceRefresh"> = {
       watching: this.whyUnwatched(scope) === undefined,
       watch: (...targets) => {
         const walking = this.watch(runner.currentJob(), scope, targets);
@@ -60,8 +59,7 @@ export class Trackers {
       share: (key, work, options) =>
         this.withJob((job) => this.share(job, scope, key, work, options)),
     };
-    return Object.defineProperties(tracker, Object.getOwnPropertyDescriptors(members)) as T &
-      Tracker;
+    return Object.defineProperties(Object.assign(members, own), this.ofCurrentJob) as T & Tracker;
   }
 
   /**
@@ -108,13 +106,20 @@ export class Trackers {
     key: string,
     run: () => Awaitable<T>,
     options: ShareOptions = {},
-  ): Promise<T> {
+  ): Awaitable<T> {
     const { watch = false, across, timeout, survivesRefresh, compare } = options;
     const { plugin } = job.work;
     const slot =
       across === "machine"
         ? this.machineWide.slot<T>(`${plugin}\0${scope.machine.id}\0${key}`)
         : scope.cache.slot<T>(`${plugin}\0${key}`);
+    const onResult = (result: JobResult<T>) => {
+      for (const input of result.inputs) job.inputs.push(input);
+      return unwrap(result);
+    };
+    const cached = this.runner.cached(job, slot);
+    if (cached) return onResult(cached);
+
     const work = {
       label: key,
       plugin,
@@ -124,17 +129,17 @@ export class Trackers {
       survivesRefresh,
       comparesValues: true,
       compared: compare,
-      run: async (shared: Job) => {
-        const value = await run();
-        // A change during the run must be dated before its end; see `judgeFreshness`.
-        if (shared.freshness.compared) await this.watcher.catchUp();
-        return value;
-      },
+      run: (shared: Job) =>
+        this.watcher.unavailable === undefined ? this.runWatched(shared, run) : run(),
     };
-    return this.runner.result(job, slot, work).then((result) => {
-      job.inputs.push(...result.inputs);
-      return unwrap(result);
-    });
+    return this.runner.obtain(job, slot, work, { onResult, onInterrupt: rethrow });
+  }
+
+  /** A change during the run must be dated before its end; see `judgeFreshness`. */
+  private async runWatched<T>(job: Job, run: () => Awaitable<T>): Promise<T> {
+    const value = await run();
+    if (job.freshness.compared) await this.watcher.catchUp();
+    return value;
   }
 
   private whyUnwatched({ machine }: Scope): string | undefined {

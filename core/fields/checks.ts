@@ -53,7 +53,7 @@ function checkField(name: string, field: unknown, redact: Redact): Field {
   const shown = type === "enum" ? [description, ...(checked.values ?? [])].join(" ") : description;
   if (redact(shown) === shown) return checked;
   const clean = redactStrings({ description, values: checked.values }, redact);
-  return { ...checked, ...clean, read: () => checked.read() };
+  return { ...checked, ...clean, read: (workspace) => checked.read(workspace) };
 }
 
 /** The result of reading a field: a value, an error, or a last known value with the error. */

@@ -2,6 +2,7 @@ import { describeFailure, type AgentState, type Failure } from "../api/index.js"
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { isUnreachable, failureOf, messageOf } from "../base/errors.js";
+import { all } from "../base/promises.js";
 import type { CacheSlot } from "../engine/cache.js";
 import type { Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
@@ -100,12 +101,11 @@ export class CollectionRunner {
     const selected = [...new Set(select(fieldSet))].flatMap(
       (name) => fieldSet.fields.get(name) ?? [],
     );
-    const readings = await Promise.all(
-      selected.map(async (definition): Promise<Reading> => {
-        const { value, error, staleSince } = await lookup.read(job, definition);
-        return { definition, value, error, staleSince };
-      }),
-    );
+    const results = await all(selected.map((definition) => lookup.read(job, definition)));
+    const readings = selected.map((definition, index): Reading => {
+      const { value, error, staleSince } = results[index] as FieldResult;
+      return { definition, value, error, staleSince };
+    });
     if (forceRefresh) this.outdateOtherAnswers(job, workspace);
     return {
       workspace,

@@ -1,24 +1,30 @@
-import { toMilliseconds } from "../api/index.js";
+import { toMilliseconds, type Awaitable, type Field } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { digest } from "../base/digest.js";
-import { isUnreachable, messageOf, toError } from "../base/errors.js";
+import { isUnreachable, messageOf } from "../base/errors.js";
 import { Log } from "../config/log.js";
 import type { CacheSlot } from "../engine/cache.js";
-import type { Job, FieldInput, Input, Work } from "../engine/job.js";
+import type { Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { Trackers } from "../engine/trackers.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { untrustedError, type Definition } from "./field-set.js";
+import {
+  untrustedError,
+  type CollectorResult,
+  type Definition,
+  type FieldSet,
+} from "./field-set.js";
+import type { Subject } from "./field-discovery.js";
 import { LastKnown } from "./last-known.js";
 import { isSlow, type FieldCalls } from "./slow-field.js";
 import { SlowFields } from "./slow-fields.js";
 import { toFieldResult, type FieldResult } from "./checks.js";
 
-/** How a field with a `ttl` reads the other fields of its workspace that it depends on. */
-export interface OtherFields {
-  anchors(job: Job): Promise<Definition[]>;
+/** A workspace, and the way to the other fields that one of its fields depends on. */
+export interface Lookup extends Subject {
+  fieldSet(job: Job): Awaitable<FieldSet>;
   /** Reads a field, records it as an input of the job, and gives what the input's `seen` holds. */
   observe(job: Job, name: string, from: string | undefined): Promise<string>;
 }
@@ -57,58 +63,54 @@ export class FieldReader {
       : this.slotOf(workspace, definition).result;
   }
 
-  /** Never rejects. */
-  async read(
-    job: Job,
-    workspace: WorkspaceState,
-    definition: Definition,
-    others: OtherFields,
-  ): Promise<FieldResult> {
+  /** Never fails. */
+  read(job: Job, lookup: Lookup, definition: Definition): Awaitable<FieldResult> {
+    const { workspace } = lookup;
     const untrusted = untrustedError(definition.collected, workspace);
     if (untrusted) return { value: null, error: untrusted };
 
     const waits = this.slowFields.waits(job.request, definition);
     const slot = this.slotOf(workspace, definition, waits);
+    const cached = this.runner.cached(job, slot)?.value;
+    if (cached) return cached;
+
     const previous = slot.result?.error;
-    try {
-      return (
-        this.runner.cached(job, slot)?.value ??
-        (await this.runner.value(job, slot, this.work(workspace, definition, others, waits)))
-      );
-    } catch (thrown) {
-      const error = toError(thrown);
+    const fail = (error: Error): FieldResult => {
       if (error.message !== previous?.message) {
-        const { name } = workspace;
-        this.log.warn("a field failed", {
-          workspace: name,
-          field: definition.name,
-          error: messageOf(error),
-        });
+        const about = { workspace: workspace.name, field: definition.name };
+        this.log.warn("a field failed", { ...about, error: messageOf(error) });
       }
       return isUnreachable(error)
         ? this.lastKnown.resultOf(workspace, definition, error)
         : { value: null, error };
-    }
+    };
+    return this.runner.obtain(job, slot, this.work(lookup, definition, waits), {
+      onResult: (result) => (result.error ? fail(result.error) : result.value),
+      onInterrupt: fail,
+    });
   }
 
-  private work(
-    workspace: WorkspaceState,
-    definition: Definition,
-    others: OtherFields,
-    waits: boolean,
-  ): Work<FieldResult> {
+  private work(lookup: Lookup, definition: Definition, waits: boolean): Work<FieldResult> {
     const { name, field, collected } = definition;
-    const read = this.readWork(workspace, definition, others);
+    const read = this.readWork(lookup, definition);
     if (!isSlow(field)) return read;
+    const { workspace } = lookup;
+    const { plugin } = collected.collector;
     const calls: FieldCalls = {
       definition,
       read,
       fingerprint: field.fingerprint && this.fingerprintWork(workspace, definition),
-      observe: (job, other, from) => others.observe(job, other, from),
-      readAgain: (job) => others.observe(job, name, collected.collector.plugin),
+      observe: (job, other, from) => lookup.observe(job, other, from),
+      readAgain: (job) => lookup.observe(job, name, plugin),
     };
     const slow = this.slowFields.get(workspace, definition);
-    return { scope: workspace, cacheable: true, run: (job) => slow.read(job, calls, waits) };
+    // As the plugin's work, it keeps the plugin's batches open while the last run is checked.
+    return {
+      plugin,
+      scope: workspace,
+      cacheable: true,
+      run: (job) => slow.read(job, calls, waits),
+    };
   }
 
   private fingerprintWork(workspace: WorkspaceState, definition: Definition): Work<string> {
@@ -129,11 +131,8 @@ export class FieldReader {
     });
   }
 
-  private readWork(
-    workspace: WorkspaceState,
-    definition: Definition,
-    others: OtherFields,
-  ): Work<FieldResult> {
+  private readWork(lookup: Lookup, definition: Definition): Work<FieldResult> {
+    const { workspace, handle } = lookup;
     const { name, field, collected } = definition;
     const ttl = toMilliseconds(field.ttl ?? 0);
     const needsPreparing =
@@ -145,11 +144,11 @@ export class FieldReader {
       timeout: this.timeouts.ofField(field.timeout),
       cacheable: Boolean(field.watch) || ttl > 0,
       lowPriority: field.background,
-      revalidate: (job, inputs) => readTheSame(job, inputs, others),
       invoke: (job) => {
         collected.fieldFreshness?.set(name, job.freshness);
-        if (!needsPreparing) return field.read();
-        return this.prepare(job, workspace, definition, others).then(() => field.read());
+        if (field.watch && !collected.freshness) dependOnLatestCollect(job, workspace, collected);
+        if (!needsPreparing) return field.read(handle);
+        return this.prepare(job, lookup, field).then(() => field.read(handle));
       },
       check: (returned, redact, job) => {
         const result = toFieldResult(returned, field, redact);
@@ -158,36 +157,26 @@ export class FieldReader {
           job.freshness.expireAt(job.startedAt + ttl);
           job.freshness.expireForOneShotsAt(job.startedAt);
         }
-        if (result.error) {
-          job.freshness.expireNow();
-        } else {
-          this.lastKnown.remember(workspace, definition, result.value);
-          // Files are not among a field's revalidated inputs, so `watch` rules that out.
-          if (ttl > 0 && !field.watch && !job.freshness.replayed)
-            job.ttlEndsAt = Math.min(job.startedAt + ttl, job.freshness.chosenExpiry);
-        }
+        if (result.error) job.freshness.expireNow();
+        else this.lastKnown.remember(workspace, definition, result.value);
         return result;
       },
     });
   }
 
   /** Records what the field declares that it depends on, first, so that a change during `read` counts. */
-  private async prepare(
-    job: Job,
-    workspace: WorkspaceState,
-    { field }: Definition,
-    others: OtherFields,
-  ): Promise<void> {
-    if (typeof field.watch === "object") await this.trackers.watch(job, workspace, field.watch);
+  private async prepare(job: Job, lookup: Lookup, field: Field): Promise<void> {
+    if (typeof field.watch === "object")
+      await this.trackers.watch(job, lookup.workspace, field.watch);
     const hasTtl = toMilliseconds(field.ttl ?? 0) > 0;
     const anchors = hasTtl
-      ? (await others.anchors(job)).filter((anchor) => anchor.field !== field)
+      ? (await lookup.fieldSet(job)).anchors().filter((anchor) => anchor.field !== field)
       : [];
     await Promise.all([
       ...anchors.map(({ name, collected }) =>
-        others.observe(job, name, collected.collector.plugin),
+        lookup.observe(job, name, collected.collector.plugin),
       ),
-      ...(field.dependsOn ?? []).map((name) => others.observe(job, name, undefined)),
+      ...(field.dependsOn ?? []).map((name) => lookup.observe(job, name, undefined)),
     ]);
   }
 }
@@ -201,14 +190,16 @@ function inheritDependencies({ freshness }: Job, { collected }: Definition): voi
   if (freshness.isEmpty) {
     for (const sibling of collected.fieldFreshness?.values() ?? []) freshness.include(sibling);
   }
-  freshness.include(collected.freshness);
+  if (collected.freshness) freshness.include(collected.freshness);
 }
 
-/** Whether the fields among the inputs still have the values that they had. */
-async function readTheSame(job: Job, inputs: readonly Input[], others: OtherFields) {
-  if (inputs.some(({ kind }) => kind === "peers")) return false;
-  const fields = inputs.filter((input): input is FieldInput => input.kind === "field");
-  const unique = [...new Map(fields.map((input) => [JSON.stringify(input), input])).values()];
-  const now = await Promise.all(unique.map(({ name, from }) => others.observe(job, name, from)));
-  return unique.every(({ seen }, index) => seen === now[index]);
+/** A result that workspaces share does not say what `collect` read in this one. */
+function dependOnLatestCollect(
+  { freshness }: Job,
+  workspace: WorkspaceState,
+  { collector }: CollectorResult,
+): void {
+  const { result } = workspace.cache.slot(collector.key);
+  if (result && !result.error) freshness.include(result.freshness);
+  else freshness.expireNow();
 }

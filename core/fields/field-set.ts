@@ -11,7 +11,7 @@ export type ReservedName = (typeof RESERVED_NAMES)[number];
 export const isReservedName = (name: string): name is ReservedName =>
   RESERVED_NAMES.some((reserved) => reserved === name);
 
-/** What one collector's `collect` returned for one workspace. */
+/** What one collector gave a workspace. Workspaces that got the same `defineFields`, or none, share one. */
 export interface CollectorResult {
   collector: RegisteredCollector;
   /** `false` is a mask. */
@@ -23,8 +23,8 @@ export interface CollectorResult {
   trust?: { request: TrustRequest; granted: boolean };
   /** Changes when a file or field that `collect` reads does. Field values are cached under it. */
   version: number;
-  /** What `collect` itself depends on. */
-  freshness: Freshness;
+  /** What `collect` itself depends on. A result that workspaces share leaves that to their cache slots. */
+  freshness?: Freshness;
   /** What each of its fields depended on when it last ran. Only kept for third-party collectors. */
   fieldFreshness?: Map<string, Freshness>;
 }
@@ -36,9 +36,10 @@ export interface Definition {
   collected: CollectorResult;
 }
 
-/** The fields of one workspace: every collector's result, stacked in layers. */
+/** Every collector's result, stacked in layers. Workspaces with the same results share one. */
 export class FieldSet {
   private readonly extended = new WeakMap<CollectorResult, FieldSet>();
+  private listedByDefault?: readonly string[];
 
   constructor(
     /** Lowest first. */
@@ -74,6 +75,13 @@ export class FieldSet {
     return this.listed.get(name) ?? field.includeInList === true;
   }
 
+  /** The fields that lists show without being asked for them. */
+  get listedNames(): readonly string[] {
+    return (this.listedByDefault ??= [...this.fields.values()]
+      .filter((definition) => this.isListed(definition))
+      .map(({ name }) => name));
+  }
+
   /** Whether some collector failed, so that fields may be missing. */
   get incomplete(): boolean {
     return this.results.some(({ failure }) => failure);
@@ -106,7 +114,7 @@ function relist(below: ReadonlyMap<string, boolean>, { fields, trust }: Collecto
   let listed = below;
   for (const [name, field] of fields) {
     if (!field || field.includeInList === undefined) continue;
-    if (field.listingOnly || (below.has(name) && !field.internal))
+    if ("listingOnly" in field || (below.has(name) && !field.internal))
       listed = new Map(listed).set(name, field.includeInList);
   }
   return listed;

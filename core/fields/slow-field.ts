@@ -7,7 +7,7 @@ import { CacheSlot } from "../engine/cache.js";
 import type { Freshness } from "../engine/freshness.js";
 import { unwrap, type Job, type JobResult, type Work } from "../engine/job.js";
 import type { Requests } from "../engine/requests.js";
-import type { Runner } from "../engine/runner.js";
+import { asResult, type Runner } from "../engine/runner.js";
 import type { Watcher } from "../engine/watcher.js";
 import type { StoredValues, StoredValue } from "../storage/stored-values.js";
 import { renew, type ChangeToken } from "../watch/change-token.js";
@@ -16,10 +16,12 @@ import type { BackgroundRuns } from "./slow-fields.js";
 import { toFieldResult, type FieldResult } from "./checks.js";
 import type { Definition } from "./field-set.js";
 
-/** Whether the field's value outlives the engine's own cache. */
+/** Whether the field's value outlives the engine's own cache. With `watch`, a `ttl` only shortens it. */
 export function isSlow(field: Field): boolean {
-  return field.background === true || field.fingerprint !== undefined || isStored(field);
+  return field.background === true || field.fingerprint !== undefined || isKeptByTtl(field);
 }
+
+const isKeptByTtl = ({ ttl, watch }: Field) => toMilliseconds(ttl ?? 0) > 0 && !watch;
 
 /** The host's services that a slow field uses. */
 export interface SlowFieldServices {
@@ -90,7 +92,7 @@ export class SlowField {
       if (!waits && this.workspace.spec.unavailable === undefined)
         return this.queue(job, calls, JSON.stringify([fingerprint, seen]));
       if (!this.running.job) return this.run(job, calls, fingerprint);
-      await job.waitFor(this.running.job);
+      await job.waitFor(this.running.job, asResult()).answer();
     }
   }
 
@@ -151,9 +153,14 @@ export class SlowField {
         });
     }
     const watching = definition.field.watch ? outcome.freshness : undefined;
-    const watched = watching?.isCurrent() ? watching : undefined;
+    // What it read in other workspaces is too much to compare, so any change there ends a plain `ttl`.
+    const { background, fingerprint: isCompared } = definition.field;
+    const restsOnPeers =
+      !background && !isCompared && outcome.inputs.some(({ kind }) => kind === "peers");
+    const watched = restsOnPeers || watching?.isCurrent() ? outcome.freshness : undefined;
     const discarded = watching?.changedBefore(clock.now());
-    const run = { result, inputs, startedAt, finishedAt, readAt };
+    const { chosenExpiry } = outcome.freshness;
+    const run = { result, inputs, startedAt, finishedAt, readAt, chosenExpiry };
     this.replace({ ...run, fingerprintAfter, disturbedRuns, watched, discarded });
     return unwrap(outcome);
   }
@@ -268,7 +275,7 @@ const CHANGES_ITS_FILES = {
 };
 
 /** The latest run of a slow field, with all that decides whether its result still holds. */
-export interface LastRun extends Pick<StoredValue, "inputs" | "readAt"> {
+interface LastRun extends Pick<StoredValue, "inputs" | "readAt"> {
   /** Readings of the clock. */
   startedAt: number;
   finishedAt: number;
@@ -277,6 +284,8 @@ export interface LastRun extends Pick<StoredValue, "inputs" | "readAt"> {
   fingerprintAfter?: string;
   /** How many runs in a row changed the fingerprint, with no other change between them. */
   disturbedRuns: number;
+  /** The time that `read` gave to `expireAt`, if it did. */
+  chosenExpiry?: number;
   /** What a field with `watch` depends on. */
   watched?: Freshness;
   /** Set when a caller needs a new run, or `watch` saw a change during the run. */
@@ -284,7 +293,7 @@ export interface LastRun extends Pick<StoredValue, "inputs" | "readAt"> {
 }
 
 /** How many runs in a row were disturbed, given the fingerprints of the newest. */
-export function countDisturbedRuns(
+function countDisturbedRuns(
   previous: LastRun | undefined,
   before: string | undefined,
   during: Iterable<string | undefined>,
@@ -300,8 +309,8 @@ export function countDisturbedRuns(
  * Until when the run's result is given without another run, if its inputs stay the same. It is a
  * reading of the clock.
  */
-export function heldUntil(run: LastRun, field: Field): number {
-  const { result, disturbedRuns, startedAt, finishedAt } = run;
+function heldUntil(run: LastRun, field: Field): number {
+  const { result, disturbedRuns, startedAt, finishedAt, chosenExpiry = Infinity } = run;
   if (run.discarded) return -Infinity;
   if (disturbedRuns >= SUSPECT_RUNS) {
     return finishedAt + FIRST_REST_MS * 2 ** (disturbedRuns - SUSPECT_RUNS);
@@ -313,16 +322,13 @@ export function heldUntil(run: LastRun, field: Field): number {
   }
   const ttl = toMilliseconds(field.ttl ?? 0);
   // Counted from the start, a `ttl` shorter than a background run would end before its value came.
-  if (ttl > 0) return (field.background ? finishedAt : startedAt) + ttl;
-  if (field.fingerprint || run.watched) return Infinity;
+  if (ttl > 0) return Math.min((field.background ? finishedAt : startedAt) + ttl, chosenExpiry);
+  if (field.fingerprint || run.watched) return chosenExpiry;
   return field.background ? finishedAt + SHORTEST_HOLD_MS : -Infinity;
 }
 
 /** Whether a new process would come to the same result, by running the field or from the disk. */
-export function holdsForOneShots(
-  { result, disturbedRuns, watched }: LastRun,
-  field: Field,
-): boolean {
+function holdsForOneShots({ result, disturbedRuns, watched }: LastRun, field: Field): boolean {
   if (result.error || disturbedRuns > 0) return false;
   if (toMilliseconds(field.ttl ?? 0) > 0) return isStored(field);
   return field.fingerprint !== undefined || watched !== undefined;
@@ -330,15 +336,15 @@ export function holdsForOneShots(
 
 /** Whether the field's values go to the disk. What `watch` depends on cannot be written down. */
 export function isStored(field: Field): boolean {
-  return field.cacheKey !== undefined && toMilliseconds(field.ttl ?? 0) > 0 && !field.watch;
+  return field.cacheKey !== undefined && isKeptByTtl(field);
 }
 
 /** The run's result, marked as stale if files changed under it. */
-export function resultOf(run: LastRun): FieldResult {
+function resultOf(run: LastRun): FieldResult {
   return run.disturbedRuns > 0 && !run.result.error ? asStale(run, CHANGES_ITS_FILES) : run.result;
 }
 
-export function asStale({ result, readAt }: LastRun, reason: Failure): FieldResult {
+function asStale({ result, readAt }: LastRun, reason: Failure): FieldResult {
   const staleSince = result.staleSince ?? new Date(readAt).toISOString();
   return { value: result.value, error: failureError(reason), staleSince };
 }

@@ -2,6 +2,7 @@ import { ProcessScan } from "../agents/process-scan.js";
 import {
   failureError,
   unreachable,
+  type Awaitable,
   type Command,
   type Tracker,
   type TrustRequest,
@@ -12,6 +13,7 @@ import {
 import { inject, service } from "../base/di.js";
 import { failureOf, isUnreachable, messageOf } from "../base/errors.js";
 import { readInside } from "../base/files.js";
+import { after } from "../base/promises.js";
 import { Settings } from "../config/settings.js";
 import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
@@ -23,8 +25,8 @@ import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { Approvals } from "./approvals.js";
 import type { FieldResult } from "./checks.js";
 import { FieldDiscovery } from "./field-discovery.js";
-import { FieldReader, type OtherFields } from "./field-reader.js";
-import { findProvider, type Definition, type FieldSet } from "./field-set.js";
+import { FieldReader, type Lookup } from "./field-reader.js";
+import { findProvider, type CollectorResult, type Definition, type FieldSet } from "./field-set.js";
 import { Peers } from "./peers.js";
 
 /**
@@ -83,9 +85,9 @@ export class WorkspaceHandles {
         }),
       field: (name, options) => trackers.withJob((job) => fields().field(job, name, options?.from)),
       fieldNames: () =>
-        trackers.withJob(async (job) => [...(await fields().fieldSet(job)).fields.keys()]),
+        trackers.withJob((job) => after(fields().fieldSet(job), (set) => [...set.fields.keys()])),
       providerOf: (role) =>
-        trackers.withJob(async (job) => findProvider(await fields().fieldSet(job), role)),
+        trackers.withJob((job) => after(fields().fieldSet(job), (set) => findProvider(set, role))),
       withPeers: (use, options) =>
         trackers.withJob((job) =>
           this.peers.use(job, workspace, (peer) => this.fieldsOf(peer), use, options),
@@ -119,19 +121,19 @@ export class WorkspaceHandles {
     return granted;
   }
 
-  private async readFile(job: Job, workspace: WorkspaceState, given: string, anywhere = false) {
+  private readFile(job: Job, workspace: WorkspaceState, given: string, anywhere = false) {
     if (given.includes("\0")) throw new Error("a path cannot hold a NUL character");
     const root = anywhere ? "/" : workspace.path;
     const path = anywhere && !given.startsWith("/") ? `${workspace.path}/${given}` : given;
     void this.trackers.watch(job, workspace, [{ path, depth: "entry" }]);
     // A fleet reads thousands of small local files, and an asynchronous call costs more than the read.
-    const direct =
-      !workspace.remote && workspace.located && workspace.spec.unavailable === undefined;
-    const seen = direct
+    const reading = workspace.isAtHand
       ? readInside(root, path)
-      : await workspace.call(job, [root, path], (machine) => machine.readFile(root, path, job));
-    if (seen !== undefined) job.inputs.push({ kind: "file", name: path, seen });
-    return seen;
+      : workspace.call(job, [root, path], (machine) => machine.readFile(root, path, job));
+    return after(reading, (seen) => {
+      if (seen !== undefined) job.inputs.push({ kind: "file", name: path, seen });
+      return seen;
+    });
   }
 }
 
@@ -149,33 +151,30 @@ function checkCommand(command: Command): Command {
 }
 
 /** Finds and reads the fields of one workspace, for the host and for plugins. */
-export class FieldLookup implements OtherFields {
+export class FieldLookup implements Lookup {
   constructor(
-    private readonly workspace: WorkspaceState,
+    readonly workspace: WorkspaceState,
     /** What collectors are given. */
     readonly handle: Workspace,
     private readonly discovery: FieldDiscovery,
     private readonly reader: FieldReader,
   ) {}
 
-  fieldSet(job: Job): Promise<FieldSet> {
-    return this.discovery.fieldSet(job, this.workspace, this.handle);
+  fieldSet(job: Job): Awaitable<FieldSet> {
+    return this.discovery.fieldSet(job, this);
   }
 
-  /** Never rejects. */
-  read(job: Job, definition: Definition): Promise<FieldResult> {
-    return this.reader.read(job, this.workspace, definition, this);
+  /** Never fails. */
+  read(job: Job, definition: Definition): Awaitable<FieldResult> {
+    return this.reader.read(job, this, definition);
   }
 
   /** Implements `workspace.field`. */
-  async field(job: Job, name: string, from?: string): Promise<Json | undefined> {
-    const result = await this.readByName(job, name, from);
-    if (!result?.error) return result?.value;
-    throw fieldError(name, result.error, result);
-  }
-
-  async anchors(job: Job): Promise<Definition[]> {
-    return (await this.fieldSet(job)).anchors();
+  field(job: Job, name: string, from?: string): Awaitable<Json | undefined> {
+    return after(this.readByName(job, name, from), (result) => {
+      if (result?.error) throw fieldError(name, result.error, result);
+      return result?.value;
+    });
   }
 
   async observe(job: Job, name: string, from: string | undefined): Promise<string> {
@@ -183,35 +182,33 @@ export class FieldLookup implements OtherFields {
   }
 
   /** Records the field as an input of the job. Undefined when the workspace has no such field. */
-  private async readByName(
-    job: Job,
-    name: string,
-    from?: string,
-  ): Promise<FieldResult | undefined> {
-    const found = await (from === undefined ? this.find(job, name) : this.findIn(job, name, from));
-    const result =
-      found instanceof Error
-        ? { value: null, error: found }
-        : found && (await this.read(job, found));
-    job.inputs.push({ kind: "field", name, from, seen: summarise(result) });
-    return result;
+  private readByName(job: Job, name: string, from?: string): Awaitable<FieldResult | undefined> {
+    const finding =
+      from === undefined
+        ? after(this.fieldSet(job), (fieldSet) => find(fieldSet, name))
+        : after(this.discovery.resultsOf(job, this, from), (results) => findIn(results, name));
+    const reading = after(finding, (found): Awaitable<FieldResult | undefined> =>
+      found instanceof Error ? { value: null, error: found } : found && this.read(job, found),
+    );
+    return after(reading, (result) => {
+      job.inputs.push({ kind: "field", name, from, seen: summarise(result) });
+      return result;
+    });
   }
+}
 
-  private async find(job: Job, name: string): Promise<Definition | Error | undefined> {
-    const { fields, results } = await this.fieldSet(job);
-    return results.find(({ failure }) => isUnreachable(failure))?.failure ?? fields.get(name);
-  }
+function find({ fields, results }: FieldSet, name: string): Definition | Error | undefined {
+  return results.find(({ failure }) => isUnreachable(failure))?.failure ?? fields.get(name);
+}
 
-  /** One plugin's own definition, whatever overrides it. */
-  private async findIn(job: Job, name: string, plugin: string) {
-    const results = await this.discovery.resultsOf(job, this.workspace, this.handle, plugin);
-    for (const collected of results.toReversed()) {
-      if (collected.failure) return collected.failure;
-      const field = collected.fields.get(name);
-      if (field) return { name, field, collected };
-    }
-    return undefined;
+/** One plugin's own definition, whatever overrides it. */
+function findIn(results: CollectorResult[], name: string): Definition | Error | undefined {
+  for (const collected of results.toReversed()) {
+    if (collected.failure) return collected.failure;
+    const field = collected.fields.get(name);
+    if (field) return { name, field, collected };
   }
+  return undefined;
 }
 
 function fieldError(name: string, error: Error, { value, staleSince }: FieldResult): FieldError {

@@ -166,10 +166,7 @@ export class RowCollector {
 
   private work(workspace: WorkspaceState, step: Step): Work<StepResult> {
     const { fields, extraFields, compared } = step;
-    const shown = (fieldSet: FieldSet) => [
-      ...(fields ?? listedByDefault(fieldSet)),
-      ...extraFields,
-    ];
+    const shown = (fieldSet: FieldSet) => [...(fields ?? fieldSet.listedNames), ...extraFields];
     const needsPath = [fields, extraFields, compared].some((names) => names?.includes("path"));
     const work = this.collections.work(
       workspace,
@@ -212,12 +209,6 @@ function* followPlan({ filters, shown }: RowPlan): Generator<Step, Row, StepResu
   const row = yield shown;
   if (shown.compared.length === 0) return row;
   return { ...row, agent: { ...row.agent, tracked: Object.fromEntries(row.compared) } };
-}
-
-function listedByDefault(fieldSet: FieldSet): string[] {
-  return [...fieldSet.fields.values()]
-    .filter((each) => fieldSet.isListed(each))
-    .map(({ name }) => name);
 }
 
 function hasFailedStatus({ agent, workspace }: Collection): boolean {

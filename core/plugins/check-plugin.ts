@@ -64,7 +64,12 @@ const collectorSchema = objectOf<Collector>("collector", {
   names,
   probe: expect.string().optional(),
   watch: expect.boolean().optional(),
-  collect: aFunction,
+  onlyWithFiles: expect.list(expect.string()).optional(),
+  offerFields: aFunction.optional(),
+  collect: aFunction.optional(),
+}).refine(({ collect, offerFields }) => collect ?? offerFields, {
+  path: ["collect"],
+  error: "a function",
 });
 
 const extractorSchema = objectOf<Extractor>("extractor", {

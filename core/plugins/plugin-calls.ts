@@ -4,16 +4,16 @@ import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { failureOf, messageOf, toError } from "../base/errors.js";
 import type { Timeout } from "../base/timeout.js";
-import type { Job, JobResult, Work } from "../engine/job.js";
+import { unwrap, type Job, type JobResult, type Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { redactStrings, type Redact } from "./results.js";
 
 /** One call into a plugin's code. */
-export interface PluginCall<T> extends Partial<Omit<Work<T>, "run" | "onFinish">> {
+export interface PluginCall<T> extends Partial<Omit<Work<T>, "run" | "review" | "onFinish">> {
   plugin: string;
   timeout: Timeout;
   /** Calls the plugin. Nothing is assumed about what comes back. */
-  invoke(job: Job): unknown;
+  invoke: (job: Job) => unknown;
   /** Throws unless the plugin returned what it should, and gives that with its secrets removed. */
   check(returned: unknown, redact: Redact, job: Job): T;
 }
@@ -52,11 +52,13 @@ export class PluginCalls {
     return {
       cacheable: false,
       ...call,
-      run: async (job) => {
+      // `review` replaces what the plugin returned with what `check` makes of it.
+      run: call.invoke as Work<T>["run"],
+      review: (outcome, job) => {
         try {
-          return call.check(await call.invoke(job), this.redact, job);
+          return { value: call.check(unwrap(outcome), this.redact, job) };
         } catch (thrown) {
-          throw withoutSecrets(toError(thrown), this.redact);
+          return { error: withoutSecrets(toError(thrown), this.redact) };
         }
       },
       onFinish: (result) => this.count(call.plugin, result),

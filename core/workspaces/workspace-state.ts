@@ -60,6 +60,11 @@ export class WorkspaceState implements Scope {
     return this.realPath ?? this.spec.path;
   }
 
+  /** Whether its files can be read directly, without asking a machine. */
+  get isAtHand(): boolean {
+    return !this.remote && this.located && this.spec.unavailable === undefined;
+  }
+
   /** Whether `path` is the real one. If not, call {@link locate} before using it. */
   get located(): boolean {
     return this.realPath !== undefined;

@@ -1,4 +1,4 @@
-import { definePlugin, type Fields, type Workspace } from "fleetmeta/plugin";
+import { defineFields, definePlugin, type Collector, type Workspace } from "fleetmeta/plugin";
 import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 import { ATTENTION, decide, explain } from "./decide.js";
@@ -10,14 +10,6 @@ import {
   unsavedWork,
   type RemovalOptions,
 } from "./removal.js";
-
-const NAMES = [
-  "attention",
-  "attention_reason",
-  "attention_doubt",
-  "safe_to_remove",
-  "keep_reasons",
-];
 
 const options = z.strictObject({
   keep_new_for: durationSchema
@@ -38,68 +30,74 @@ async function hasStatus(workspace: Workspace): Promise<boolean> {
   return status !== "unknown" || reportedAt !== undefined || unreadable;
 }
 
-async function hasCheckout(workspace: Workspace): Promise<boolean> {
+/** A machine that cannot be reached offers only the fields that were read from it earlier. */
+async function hadCheckout(workspace: Workspace): Promise<boolean> {
   const names = await workspace.fieldNames();
-  if (names.includes("git_commit")) return true;
-  // A machine that cannot be reached offers only the fields that were read from it earlier.
   if (!names.some((name) => name.startsWith("git_"))) return false;
   return (await workspace.field("git_commit", { from: "git" }).catch(() => null)) !== undefined;
 }
 
-async function collect(workspace: Workspace, options: RemovalOptions): Promise<Fields | undefined> {
-  const isCheckout = await hasCheckout(workspace);
-  if (!isCheckout && !(await hasStatus(workspace))) return undefined;
+function verdictOf(workspace: Workspace) {
   const judge = async () => decide(await workspace.agent(), factsOf(workspace));
-  const verdict = () => workspace.share("verdict", judge, { watch: true });
-  return {
-    attention: {
-      type: "enum",
-      values: ATTENTION,
-      description: "Why the workspace needs someone, most urgent first; null when it does not",
-      includeInList: true,
-      watch: true,
-      read: async () => (await verdict())?.attention,
-    },
-    attention_reason: {
-      type: "string",
-      description: "The cause of the attention and the next step, in one line",
-      watch: true,
-      async read() {
-        const found = await verdict();
-        return found && explain(found, factsOf(workspace));
-      },
-    },
-    attention_doubt: {
-      type: "json",
-      description:
-        "`{ summary, code, message, remedy }` when a failure makes the attention unknown",
-      watch: true,
-      async read() {
-        const { summary = "", failure } = (await verdict())?.doubt ?? {};
-        return failure && { summary, ...failure };
-      },
-    },
-    ...(isCheckout && removalFields(workspace, options)),
-  };
+  return workspace.share("verdict", judge, { watch: true });
 }
 
-function removalFields(workspace: Workspace, options: RemovalOptions): Fields {
-  const facts = () => removalFactsOf(workspace, options);
-  return {
+const AGENT_FIELDS = defineFields({
+  attention: {
+    type: "enum",
+    values: ATTENTION,
+    description: "Why the workspace needs someone, most urgent first; null when it does not",
+    includeInList: true,
+    watch: true,
+    read: async (workspace) => (await verdictOf(workspace))?.attention,
+  },
+  attention_reason: {
+    type: "string",
+    description: "The cause of the attention and the next step, in one line",
+    watch: true,
+    async read(workspace) {
+      const found = await verdictOf(workspace);
+      return found && explain(found, factsOf(workspace));
+    },
+  },
+  attention_doubt: {
+    type: "json",
+    description: "`{ summary, code, message, remedy }` when a failure makes the attention unknown",
+    watch: true,
+    async read(workspace) {
+      const { summary = "", failure } = (await verdictOf(workspace))?.doubt ?? {};
+      return failure && { summary, ...failure };
+    },
+  },
+});
+
+function createCollector(options: RemovalOptions): Collector {
+  const facts = (workspace: Workspace) => removalFactsOf(workspace, options);
+  const checkoutFields = defineFields({
+...AGENT_FIELDS,
     safe_to_remove: {
       type: "boolean",
       description:
         "Whether it is a linked worktree that can go with nothing lost and nobody disturbed; false in doubt",
       watch: true,
-      read: async () => isSafeToRemove(await workspace.agent(), facts()),
+      read: async (workspace) => isSafeToRemove(await workspace.agent(), facts(workspace)),
     },
     keep_reasons: {
       type: "json",
       description: "A sentence for each thing that makes safe_to_remove false",
       watch: true,
-      read: async () => keepReasons(await workspace.agent(), facts()),
+      read: async (workspace) => keepReasons(await workspace.agent(), facts(workspace)),
     },
-    unsaved_work: { type: "json", internal: true, read: () => unsavedWork(facts()) },
+    unsaved_work: { type: "json", internal: true, read: (workspace) => unsavedWork(facts(workspace)) },
+  });
+  return {
+    names: [...Object.keys(AGENT_FIELDS), "safe_to_remove", "keep_reasons"],
+    watch: true,
+    offerFields: (has) => (has("git_commit") ? checkoutFields : undefined),
+    async collect(workspace) {
+      if (await hadCheckout(workspace)) return checkoutFields;
+      return (await hasStatus(workspace)) ? AGENT_FIELDS : undefined;
+    },
   };
 }
 
@@ -109,6 +107,6 @@ export default definePlugin({
   description: "Which workspaces need someone, from the agent, git and the pull request",
   config: options,
   setup: (config) => ({
-    collectors: [{ names: NAMES, watch: true, collect: (workspace) => collect(workspace, config) }],
+    collectors: [createCollector(config)],
   }),
 });

@@ -1,4 +1,10 @@
-import { definePlugin, type Field, type Fields, type Workspace } from "fleetmeta/plugin";
+import {
+  defineFields,
+  definePlugin,
+  type Field,
+  type Fields,
+  type Workspace,
+} from "fleetmeta/plugin";
 import * as z from "zod";
 import { OVERLAPS_QUERY } from "./query.js";
 import type { Readers } from "./readers.js";
@@ -67,16 +73,6 @@ const FIELDS: Record<keyof Readers, Definition> = {
 
 const ALL_NAMES = Object.keys(FIELDS) as (keyof Readers)[];
 
-/** While a machine cannot be reached, it offers only the fields that were read from it earlier. */
-async function namesToOffer(workspace: Workspace): Promise<(keyof Readers)[]> {
-  const names = await workspace.fieldNames();
-  if (names.includes("git_commit")) return ALL_NAMES;
-  const commit = await workspace.field("git_commit", { from: "git" }).catch(() => null);
-  if (commit === undefined) return [];
-  // Where git has failed outright, the failure of this field keeps the workspace among its peers.
-  return names.some((name) => name.startsWith("git_")) ? ALL_NAMES : ["change_peer_keys"];
-}
-
 export default definePlugin({
   apiVersion: 1,
   name: "changes",
@@ -87,9 +83,7 @@ export default definePlugin({
     const readers = () =>
       (loading ??= import("./readers.js").then(({ createReaders }) => createReaders(host, ignore)));
 
-    async function collect(workspace: Workspace): Promise<Fields | undefined> {
-      const offered = await namesToOffer(workspace);
-      if (offered.length === 0) return undefined;
+    function define(offered: typeof ALL_NAMES): Fields {
       const fields: Fields = {};
       for (const name of offered) {
         const { type, description, internal, readsPeers } = FIELDS[name];
@@ -100,13 +94,28 @@ export default definePlugin({
           watch: true,
           // Each peer has a timeout of its own, so that many peers do not add up to a failure.
           timeout: readsPeers && host.timeouts.collection / 1000,
-          read: async () => (await readers())[name](workspace),
+          read: async (workspace) => (await readers())[name](workspace),
         };
       }
-      return fields;
+      return defineFields(fields);
+    }
+    const [allFields, peerKeys] = [define(ALL_NAMES), define(["change_peer_keys"])];
+    const offerFields = (has: (name: string) => boolean) =>
+      has("git_commit") ? allFields : undefined;
+
+    /** While a machine cannot be reached, it offers only the fields that were read from it earlier. */
+    async function collect(workspace: Workspace): Promise<Fields | undefined> {
+      const commit = await workspace.field("git_commit", { from: "git" }).catch(() => null);
+      if (commit === undefined) return undefined;
+      // Where git has failed outright, the failure of this field keeps the workspace among its peers.
+      const names = await workspace.fieldNames();
+      return names.some((name) => name.startsWith("git_")) ? allFields : peerKeys;
     }
 
     const names = ALL_NAMES.filter((name) => !FIELDS[name].internal);
-    return { collectors: [{ names, watch: true, collect }], queries: { overlaps: OVERLAPS_QUERY } };
+    return {
+      collectors: [{ names, watch: true, offerFields, collect }],
+      queries: { overlaps: OVERLAPS_QUERY },
+    };
   },
 });

@@ -1,30 +1,45 @@
 import {
+  defineFields,
   definePlugin,
   type Check,
+  type Collector,
   type Fields,
   type PluginHost,
   type Workspace,
 } from "fleetmeta/plugin";
-import { BARE_FIELDS, CHECKOUT_FIELDS } from "./fields.js";
-import { findRepository } from "./repository.js";
+import { BARE_FIELDS, CHECKOUT_FIELDS, type GitField } from "./fields.js";
+import { findRepository, type Repository } from "./repository.js";
 
 /** The first version with `--config-env`, which is needed to turn a repository's filters off. */
 const MIN_VERSION = { major: 2, minor: 31 };
 
-const checkoutFields = Object.entries(CHECKOUT_FIELDS);
-const bareFields = Object.entries(BARE_FIELDS);
 const names = Object.entries({ ...CHECKOUT_FIELDS, ...BARE_FIELDS })
   .filter(([, field]) => !field.internal)
   .map(([name]) => name);
 
-async function collect(workspace: Workspace, host: PluginHost): Promise<Fields | undefined> {
-  const repo = await findRepository({ workspace, host });
-  if (!repo) return undefined;
-  const fields: Fields = {};
-  for (const [name, field] of repo.bare ? bareFields : checkoutFields) {
-    fields[name] = { ...field, watch: true, read: () => field.read(repo) };
-  }
-  return fields;
+function createCollector(host: PluginHost): Collector {
+  /** What `collect` last found. A watched field is read again when that may have changed. */
+  const repositories = new WeakMap<Workspace, Repository>();
+  const define = (definitions: Record<string, GitField>) => {
+    const fields: Fields = {};
+    for (const [name, field] of Object.entries(definitions)) {
+      const read = (workspace: Workspace) => field.read(repositories.get(workspace) as Repository);
+      fields[name] = { ...field, watch: true, read };
+    }
+    return defineFields(fields);
+  };
+  const [bareFields, checkoutFields] = [define(BARE_FIELDS), define(CHECKOUT_FIELDS)];
+  return {
+    names,
+    probe: "git_dirty",
+    watch: true,
+    async collect(workspace) {
+      const repo = await findRepository({ workspace, host });
+      if (!repo) return undefined;
+      repositories.set(workspace, repo);
+      return repo.bare ? bareFields : checkoutFields;
+    },
+  };
 }
 
 async function checkVersion(host: PluginHost): Promise<Check> {
@@ -46,9 +61,7 @@ export default definePlugin({
     programs: ["git"],
   },
   setup: (_, host) => ({
-    collectors: [
-      { names, probe: "git_dirty", watch: true, collect: (workspace) => collect(workspace, host) },
-    ],
+    collectors: [createCollector(host)],
     check: async () => [await checkVersion(host)],
   }),
 });

@@ -8,7 +8,7 @@ export interface SourceFile {
 }
 
 /** In Task's own order of preference. */
-const NAMES = [".yml", ".yaml", ".dist.yml", ".dist.yaml"].flatMap((ending) => [
+export const TASKFILE_NAMES = [".yml", ".yaml", ".dist.yml", ".dist.yaml"].flatMap((ending) => [
   `Taskfile${ending}`,
   `taskfile${ending}`,
 ]);
@@ -28,7 +28,9 @@ export async function findTaskfile(
   read: (path: string) => Promise<SourceFile | undefined>,
 ): Promise<SourceFile | undefined> {
   // Read all names in parallel, to need only one round trip on a remote machine.
-  const probes = await Promise.allSettled(NAMES.map((name) => read(posix.join(folder, name))));
+  const probes = await Promise.allSettled(
+    TASKFILE_NAMES.map((name) => read(posix.join(folder, name))),
+  );
   for (const probe of probes) {
     if (probe.status === "rejected") throw probe.reason;
     if (probe.value) return probe.value;

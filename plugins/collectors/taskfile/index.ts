@@ -1,6 +1,6 @@
 import { definePlugin } from "fleetmeta/plugin";
 import * as z from "zod";
-import { findTaskfile, readSource } from "./find.js";
+import { findTaskfile, readSource, TASKFILE_NAMES } from "./find.js";
 import { checkProgram } from "./version.js";
 
 const config = z.strictObject({
@@ -17,6 +17,7 @@ export default definePlugin({
       {
         layer: "taskfile",
         watch: true,
+        onlyWithFiles: TASKFILE_NAMES,
         async collect(workspace) {
           const root = await findTaskfile(".", (path) => readSource(workspace, path));
           if (!root) return undefined;

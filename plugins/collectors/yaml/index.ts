@@ -20,6 +20,7 @@ export default definePlugin({
     const workspaceCollector: Collector = {
       layer: "workspace",
       watch: true,
+      onlyWithFiles: [WORKSPACE_FILE],
       async collect(workspace) {
         const text = await workspace.readFile(WORKSPACE_FILE);
         if (text === undefined) return undefined;

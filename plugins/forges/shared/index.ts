@@ -1,6 +1,6 @@
 // What all forge plugins share, which the composition root supplies to them as `host.forge`.
 import type { Field, ForgeServer, PluginHost, Workspace } from "fleetmeta/plugin";
-import { PULL_REQUEST_FIELDS } from "fleetmeta/plugin";
+import { defineFields, PULL_REQUEST_FIELDS } from "fleetmeta/plugin";
 import { FIELD_NAMES, type Context } from "./context.js";
 import type { Lookups } from "./lookups.js";
 import { Remotes } from "./remotes.js";
@@ -27,20 +27,18 @@ function createCollector(context: Omit<Context, "signal">): ReturnType<PluginHos
       ({ Lookups }) => new Lookups({ ...context, signal: disposal.signal }),
     ));
 
+  const toField = (name: (typeof FIELD_NAMES)[number]): Field => ({
+    ...PULL_REQUEST_FIELDS[name],
+    watch: true,
+    read: async (workspace) => (await lookups()).read(workspace, name),
+  });
+  const fields = defineFields(Object.fromEntries(FIELD_NAMES.map((name) => [name, toField(name)])));
+
   async function collect(workspace: Workspace) {
     const own = await remotes.ifChosen(forge, workspace);
     if (own.length === 0) return undefined;
     for (const { fetch } of own) serversInUse.add(fetch.server);
-    return Object.fromEntries(
-      FIELD_NAMES.map((name): [string, Field] => [
-        name,
-        {
-          ...PULL_REQUEST_FIELDS[name],
-          watch: true,
-          read: async () => (await lookups()).read(workspace, name),
-        },
-      ]),
-    );
+    return fields;
   }
 
   const names = FIELD_NAMES.filter((name) => !PULL_REQUEST_FIELDS[name].internal);

@@ -23,13 +23,13 @@ function resultWith({
   freshness.expireForOneShotsAt(oneShotExpiresAt);
   freshness.dependOn({ changedAt });
   freshness.replayed = replayed;
-  const usual = { cacheable: true, survivesRefresh: false, ttlEndsAt: -Infinity, finishedAt: 20 };
+  const usual = { cacheable: true, survivesRefresh: false, finishedAt: 20 };
   return { ...usual, request: requestAt(10), freshness, ...more };
 }
 
 const FORCED = { forceRefresh: true };
 const ONE_SHOT = { oneShot: true };
-const KEPT_BY_TTL = { oneShotExpiresAt: 10, ttlEndsAt: 200 };
+const KEPT_BY_TTL = { oneShotExpiresAt: 10 };
 const FROM_FORCED = { request: requestAt(10, FORCED) };
 
 // prettier-ignore
@@ -55,10 +55,6 @@ const TABLE = [
   ["a quick poll accepts an uncacheable result of its refresh", { cacheable: false }, requestAt(100, { asOf: 10 }), "fresh"],
   ["a quick poll sees a changed file", { changedAt: 50 }, requestAt(100, { asOf: 40 }), "stale"],
 
-  ["an input's file changed within its ttl", { changedAt: 50, ttlEndsAt: 200 }, requestAt(100), "revalidate"],
-  ["an input expired within its ttl", { expiresAt: 20, ttlEndsAt: 200 }, requestAt(100), "revalidate"],
-  ["its ttl has ended", { expiresAt: 90, ttlEndsAt: 90 }, requestAt(100), "stale"],
-  ["the request is forced within its ttl", { ttlEndsAt: 200 }, requestAt(100, FORCED), "stale"],
 
   ["a one-shot request meets a watched result", {}, requestAt(100, ONE_SHOT), "fresh"],
   ["an ordinary request meets a result kept by its ttl", KEPT_BY_TTL, requestAt(100), "fresh"],
