@@ -13,17 +13,30 @@ const options = z.strictObject({
   ignore: z
     .array(z.string().min(1, "is empty; give a glob"))
     .default([])
-    .describe("Globs of paths that never count as an overlap, such as lock files"),
+    .describe(
+      "Globs of paths that never count as an overlap, such as lock files. One without a slash matches at any depth, and a folder covers its files",
+    ),
 });
 
 type Definition = Pick<Field, "type" | "description" | "internal"> & { readsPeers?: true };
 
 const FIELDS: Record<keyof Readers, Definition> = {
-  change_base: { type: "string", description: "The branch that the change is measured against" },
-  change_files: { type: "number", description: "Files changed, uncommitted ones included" },
-  change_additions: { type: "number", description: "Lines added" },
+  change_base: {
+    type: "string",
+    description:
+      "The branch that the change is measured against: the pull request's base if fetched, else git_base",
+  },
+  change_files: {
+    type: "number",
+    description:
+      "Files changed since it left the base, uncommitted ones included; null without a commit or base",
+  },
+  change_additions: { type: "number", description: "Lines added; a binary file has none" },
   change_deletions: { type: "number", description: "Lines deleted" },
-  change_paths: { type: "json", description: "The changed paths; both names of a renamed file" },
+  change_paths: {
+    type: "json",
+    description: "The changed paths, from the top of the repository; both names of a renamed file",
+  },
   change_own_paths: {
     type: "json",
     description: "The changed paths, without those inherited from a peer or already merged",
@@ -31,7 +44,8 @@ const FIELDS: Record<keyof Readers, Definition> = {
   },
   change_renames: {
     type: "json",
-    description: "The changed files that it renamed, or that its base has renamed since",
+    description:
+      "The changed files that it renamed, or that its base has renamed since, as a list of { from, to }",
   },
   change_prefix: {
     type: "string",
@@ -41,20 +55,26 @@ const FIELDS: Record<keyof Readers, Definition> = {
     type: "string",
     description: "The same for all workspaces that share one working tree",
   },
-  change_base_conflicts: { type: "json", description: "Paths that conflict with the base" },
+  change_base_conflicts: {
+    type: "json",
+    description: "Paths that would conflict in a merge with the base, as last fetched",
+  },
   change_overlaps: {
     type: "json",
-    description: "The agents that changed the same paths, and which of those conflict",
+    description:
+      "The agents that changed the same paths, as a list of { agent, id, paths, conflicts, unknown }",
     readsPeers: true,
   },
   change_conflict_count: {
     type: "number",
-    description: "Checkouts whose change conflicts with this one",
+    description:
+      "Checkouts whose change conflicts with this one; an error if one cannot be compared",
     readsPeers: true,
   },
   change_group: {
     type: "string",
-    description: "The same for all workspaces that are compared with each other",
+    description:
+      "The same for all workspaces that are compared with each other; it changes as they come and go",
     readsPeers: true,
   },
   change_peer_keys: { type: "json", internal: true },

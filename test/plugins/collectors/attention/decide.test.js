@@ -58,6 +58,7 @@ const VALUES = {
   pull_request_auto_merge: [null, true, false],
   pull_request_changes_answered: [null, true, false],
   pull_request_workflow_problem: [null, "awaiting_approval"],
+  pull_request_checks_awaited: [false, true, null],
   pull_request_superseded_failure: [false, true, null],
 };
 const NAMES = Object.keys(VALUES);
@@ -165,6 +166,7 @@ const TABLE = [
   ["unknown", /^#11 was open/, { ...lastSeen("OPEN"), git_published: false }, BUSY],
   ["unknown", /^#11 was closed when last seen; reopen/, lastSeen("CLOSED")],
   ["unknown", /^#11 is merged; clean up if/, { ...lastSeen("MERGED"), ...CONFLICTING, git_own_work: LOCAL, git_published: false }],
+  ["unknown", /^Its pull request cannot/, { check_status: null, checks_awaited: FAILED }],
   ["unknown", /^Its checkout cannot/, { change_committed_base_conflicts: FAILED }],
   ["unknown", /^Its pull request cannot be read: no answer$/, { check_status: FAILED }],
   ["unknown", /^Its pull request cannot be read: no answer$/, { merge_state: FAILED }],
@@ -189,6 +191,8 @@ const TABLE = [
   [null, undefined, { ...BLOCKED, check_status: "pending" }],
   [null, undefined, { ...BLOCKED, queued: true }],
   [null, undefined, { queued: true }],
+  [null, undefined, { check_status: null, checks_awaited: true }],
+  [null, undefined, { ...BLOCKED, check_status: null, checks_awaited: true }],
   [null, undefined, { ...IN_STACK, stacked_on: 7 }],
   [null, undefined, { state: "MERGED", ...IN_STACK, stacked_on: 7, git_own_work: LOCAL }],
 ];
@@ -279,7 +283,10 @@ test("finished work is silent only while it is on its way", async (t) => {
   const property = fc.asyncProperty(anyFacts, async (facts) => {
     if ((await judge(facts)).attention !== null) return true;
     const { git_own_work: work, pull_request_state: state } = facts;
-    const waits = facts.pull_request_check_status === "pending" || facts.pull_request_queued;
+    const waits =
+      facts.pull_request_check_status === "pending" ||
+      facts.pull_request_checks_awaited ||
+      facts.pull_request_queued;
     return (
       !facts.git_own_changes &&
       ((state !== "OPEN" && ["none", "untouched"].includes(work.state)) ||
