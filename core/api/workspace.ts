@@ -82,6 +82,8 @@ export interface Tracker {
   readonly forceRefresh: boolean;
   /** Whether this host can watch the workspace's files at all. */
   readonly watching: boolean;
+  /** Whether this host keeps running, so that work done to keep a value can pay off. */
+  readonly longLived: boolean;
   /** Makes the result depend on these paths. Await it before reading them. */
   watch(...targets: WatchTarget[]): Promise<void>;
   /** Expires the cached result at this time, in milliseconds since the epoch. */

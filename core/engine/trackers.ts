@@ -50,6 +50,7 @@ export class Trackers {
   attach<T extends object>(scope: Scope, members: T): T & Tracker {
     const { runner } = this;
     const own: Omit<Tracker, "signal" | "forceRefresh"> = {
+      longLived: this.watcher.longLived,
       watching: this.whyUnwatched(scope) === undefined,
       watch: (...targets) => {
         const walking = this.watch(runner.currentJob(), scope, targets);

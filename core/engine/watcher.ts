@@ -37,6 +37,7 @@ export class Watcher {
   readonly obstacle: string | undefined;
   /** Why this host watches nothing. Undefined when it watches. */
   readonly unavailable: string | undefined;
+  readonly longLived: boolean;
   readonly budget: number;
   private readonly folders: Folders;
   private readonly subscriptions = new Map<string, Subscription>();
@@ -57,6 +58,7 @@ export class Watcher {
     else if (!limits)
       this.obstacle = "only Linux reports changes in an order that can be relied on";
     this.unavailable = this.obstacle ?? (longLived ? undefined : "this host answers only once");
+    this.longLived = longLived;
     this.budget = Math.floor((limits?.watches ?? 0) / 2);
     this.folders = new Folders(
       new WatchBudget(this.budget, join(cacheDir, "watches"), clock),

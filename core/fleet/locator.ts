@@ -21,7 +21,7 @@ export interface Location {
   unavailable?: string;
 }
 
-/** Finds workspaces for the command line, and the words that it completes. */
+/** Finds workspaces for clients, and the words that the command line completes. */
 @service({ perClient: true })
 export class Locator {
   constructor(
@@ -47,6 +47,22 @@ export class Locator {
     return this.requests.run(options, async (job) =>
       (await this.finder.search(job, word)).map((workspace) => this.locationOf(workspace)),
     );
+  }
+
+  /** For a client that names none: the workspace around the first folder that has one or, with `orOnly`, the only one. */
+  defaultId(
+    folders: readonly string[],
+    { orOnly }: { orOnly: boolean },
+  ): Promise<string | undefined> {
+    return this.requests.run({}, async (job) => {
+      for (const folder of folders) {
+        const workspace = await this.finder.containing(job, folder);
+        if (workspace) return workspace.id;
+      }
+      if (!orOnly) return undefined;
+      const workspaces = await this.index.list(job);
+      return workspaces.length === 1 ? workspaces[0]?.id : undefined;
+    });
   }
 
   names(options: RequestOptions): Promise<string[]> {

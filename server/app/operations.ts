@@ -52,8 +52,6 @@ const agentReader = async () =>
   (await import("../../core/features/diagnostics/agent-reader.js")).AgentReader;
 const changes = async () => (await import("../../core/fleet/changes.js")).Changes;
 const content = async () => (await import("../../core/features/content/content.js")).Content;
-const defaultWorkspace = async () =>
-  (await import("../../core/fleet/default-workspace.js")).DefaultWorkspace;
 const doctor = async () => (await import("../../core/features/diagnostics/doctor.js")).Doctor;
 const explainer = async () =>
   (await import("../../core/features/diagnostics/explainer.js")).Explainer;
@@ -387,7 +385,7 @@ const OPERATIONS = {
   defaultWorkspace: operation(
     {},
     async ({ get }, { roots, orOnly }: { roots: readonly string[]; orOnly: boolean }) =>
-      (await get(defaultWorkspace)).idFor(roots, { orOnly }),
+      (await get(locator)).defaultId(roots, { orOnly }),
   ),
 };
 

@@ -86,10 +86,19 @@ async function toField(task: Task, context: TaskContext, calls: () => CallTree):
     origin: { file: located.file, line: located.line, command: commandsIn(body).join("\n") },
     async read() {
       if (problem) throw problem;
+      if (!ttl && !watch && !background) await noticeChanges(context.workspace);
       const output = await runTask(context, name, calls());
       return type ? parseOutput(output, type) : guessValue(output);
     },
   };
+}
+
+/** A request that arrives after a change must not be given a run that began before it. */
+async function noticeChanges(workspace: Workspace): Promise<void> {
+  if (!workspace.longLived) return;
+  await workspace.watch(".");
+  // Read for what it depends on: every file that git does not ignore.
+  if (workspace.watching) await workspace.field("git_dirty", { from: "git" }).catch(() => null);
 }
 
 /** `true` means the files that git does not ignore or, outside a repository, every file. */

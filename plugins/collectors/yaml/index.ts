@@ -1,8 +1,26 @@
-import { definePlugin, type Collector } from "fleetmeta/plugin";
+import { defineFields, definePlugin, type Collector } from "fleetmeta/plugin";
 import type { Definitions } from "./definitions.js";
 import { operatorSettings } from "./schema.js";
 
 const WORKSPACE_FILE = ".fleetmeta.yaml";
+
+let lastRevision = 0;
+
+/** Ends a field's default `ttl`: its value differs whenever the files may. */
+const REVISION_FIELDS = defineFields({
+  files_revision: {
+    type: "string",
+    internal: true,
+    watch: true,
+    async read(workspace) {
+      const unignored = await workspace.field("git_fingerprint", { from: "git" });
+      if (unignored !== undefined) return unignored;
+      // Outside git nothing limits the files, so they are watched rather than read.
+      await workspace.watch({ path: ".", depth: "tree" });
+      return String(++lastRevision);
+    },
+  },
+});
 
 export default definePlugin({
   apiVersion: 1,
@@ -32,7 +50,11 @@ export default definePlugin({
       },
     };
     return {
-      collectors: [workspaceCollector, ...(operator?.collectors() ?? [])],
+      collectors: [
+        workspaceCollector,
+        ...(operator?.collectors() ?? []),
+        { layer: "built-in", offerFields: () => REVISION_FIELDS },
+      ],
       ready(fields) {
         knownFields = fields.names;
         operator?.check(fields);

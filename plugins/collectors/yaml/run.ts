@@ -16,6 +16,7 @@ import {
 import { FIELDS, type FieldSpec, type VariableSpec } from "./schema.js";
 import { runScript, toScript } from "./script.js";
 
+/** In seconds. Unlike a `ttl` that the user set, it ends when the workspace's files change. */
 const DEFAULT_TTL = 60;
 
 /** What is needed to run commands in one workspace. */
@@ -36,7 +37,11 @@ export function toFields(data: Section<FieldSpec>, context: Context): Fields {
 
 function toField(command: Command<FieldSpec>, context: Context): Field {
   const { spec, located } = command;
-  const { type = "string", values, description, ttl, timeout, watch, background } = spec;
+  const { type = "string", values, description, ttl, timeout, background } = spec;
+  const { workspace } = context;
+  const keptByDefault = ttl === undefined && !spec.watch && workspace.longLived;
+  // A fingerprint also notices a command that changes the files itself, which would run for ever.
+  const watch = keptByDefault && background ? true : spec.watch;
   return {
     type,
     values,
@@ -44,13 +49,23 @@ function toField(command: Command<FieldSpec>, context: Context): Field {
     includeInList: spec.include_in_list ?? spec.includeInList,
     timeout,
     background,
-    ttl: ttl ?? (watch ? undefined : DEFAULT_TTL),
+    ttl: keptByDefault ? DEFAULT_TTL : ttl,
     // Only a ttl that the user chose holds across processes.
     cacheKey: ttl ? cacheKeyOf(spec, context) : undefined,
-    fingerprint: watch ? () => fingerprintOf(context.workspace, watch) : undefined,
+    fingerprint: watch ? () => fingerprintOf(workspace, watch) : undefined,
     origin: { file: located.file, line: located.line, command: spec.cmd },
-    read: async () => parseOutput(await run(command, context), type),
+    async read() {
+      if (keptByDefault && !watch) await dependOnFiles(workspace);
+      return parseOutput(await run(command, context), type);
+    },
   };
+}
+
+/** Where a change could not be noticed, the value is not kept. */
+async function dependOnFiles(workspace: Workspace): Promise<void> {
+  await workspace
+    .field("files_revision", { from: "yaml" })
+    .catch(() => workspace.expireAt(Date.now()));
 }
 
 function cacheKeyOf(spec: FieldSpec, { variables }: Context): string {

@@ -49,7 +49,9 @@ const field = z.lazy(() =>
       include_in_list: listed,
       includeInList: listed,
       ttl: durationSchema
-        .describe("How long a value is reused; 60 s by default without watch, 0 for never")
+        .describe(
+          "How long a value is reused, unless the branch, commit or definition changes; 0 for never. With neither ttl nor watch, a server reuses it for 60 s, or until a file changes that git does not ignore",
+        )
         .optional(),
       watch: z
         .union([z.boolean(), z.array(watchedPath).min(1, "needs at least one path")])

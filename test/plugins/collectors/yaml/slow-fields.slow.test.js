@@ -210,6 +210,49 @@ test("a ttl that the user set holds across commands, and is shared with a server
   t.is(await list(), "other");
 });
 
+for (const [place, watch, prepare] of [
+  ["in a checkout", true, ""],
+  ["in a checkout that is not watched", false, ""],
+  ["outside git", true, "rm -rf .git"],
+]) {
+  test(`the default minute ends when a file changes, ${place}`, async (t) => {
+    const { box, sh, runs } = setUp(t, { cmd: "cat sub/a" }, { "sub/a": "one" });
+    sh(prepare);
+    const host = await box.host({ config: { watch }, paths: ["app"], trust: true });
+    const read = async () => (await host.getMetadata("app", { fields: ["suite"] })).data.suite;
+    t.like([await read(), await read()], [{ value: "one" }, { value: "one" }]);
+    t.is(runs(), 1);
+    for (const value of ["two", "three"]) {
+      box.write("app", { "sub/a": value });
+      t.like([await read(), await read()], [{ value, error: undefined }, { value }]);
+    }
+    t.is(runs(), 3);
+  });
+}
+
+test("the default minute of a background field ends when a file changes", async (t) => {
+  const { box, open } = setUp(t, { cmd: "cat a", background: true });
+  const { read } = await open();
+  await settled(read, "one");
+  box.write("app", { a: "two" });
+  t.truthy((await read()).stale_since);
+  await settled(read, "two");
+});
+
+testWith("task")("a request after an edit is not given a task's earlier run", async (t) => {
+  const cmd = "cat sub/a; touch ../started; until [ -e ../go ]; do sleep 0.02; done";
+  const Taskfile = stringify({ version: "3", tasks: { own: { meta: { timeout: 60 }, cmd } } });
+  const { box, open } = setUp(t, { cmd: "true" }, { "Taskfile.yml": Taskfile, "sub/a": "one" });
+  const { host } = await open();
+  const read = async () => (await host.getMetadata("app", { fields: ["own"] })).data.own.value;
+  const first = read();
+  await eventually(() => existsSync(box.path("started")));
+  box.write("app", { "sub/a": "two" });
+  const second = read();
+  writeFileSync(box.path("go"), "");
+  t.deepEqual(await Promise.all([first, second]), ["one", "two"]);
+});
+
 test("without a ttl of its own, every command reruns a field", async (t) => {
   const { runs, list } = setUp(t, { cmd: "cat a" });
   await list();
