@@ -21,7 +21,14 @@ export interface Origin {
   command?: string;
 }
 
-/** One fact about a workspace. */
+/**
+ * One fact about a workspace. By default it is read for every request, which is always right and can
+ * be slow. To cache it in a host that keeps running, start with `watch` or `ttl`; `fleetmeta explain
+ * FIELD` shows the effect. Failures are not cached, and `--refresh` bypasses every cache.
+ *
+ * Use `workspace.share` for work that several fields need, and `host.batch` for one request that
+ * serves many workspaces; examples/plugins/checklist.js and ticket-status.js show them.
+ */
 export interface Field {
   /** The type of the value. A value of another type becomes the field's error. */
   type: FieldType;
@@ -36,36 +43,65 @@ export interface Field {
   /** Replaces the operator's `timeouts.field`, and holds even beyond `timeouts.collection`. */
   timeout?: Duration;
   /**
-   * Caches the value for this long. A change to a file that `collect` read, a field that `read`
-   * read, a field in `dependsOn` or an anchor field invalidates it sooner.
-   */
-  ttl?: Duration;
-  /** More fields whose change invalidates a value cached by `ttl` or `watch`. */
-  dependsOn?: readonly string[];
-  /**
-   * A change of this field invalidates every value cached by `ttl` in the workspace. The git
-   * plugin's branch and commit are anchors.
-   */
-  anchor?: boolean;
-  /**
-   * Caches the value until these paths change, or anything that `read` got through `readFile`,
-   * `field`, `share`, `agent` or `watch`, and for five minutes at most. `true` adds no paths. Where
-   * files cannot be watched, a field with only `watch` is read every time.
+   * Caches the value until something changes that `read` or its `collect` got through `readFile`,
+   * `field`, `share`, `agent` or `watch`, and for five minutes at most. The host cannot see what a
+   * program reads, so name those paths instead of `true`; they need not exist yet. Where they are
+   * known only inside `read`, await `workspace.watch(path)` before reading them.
+   *
+   * Where files cannot be watched, as over SSH or on macOS, the field is read every time.
+   *
+   * @example
+   * ```js
+   * dist_kb: {
+   *   type: "number",
+   *   watch: [{ path: "dist", depth: "tree" }],
+   *   read: async () => parseInt(outputOf(await workspace.exec("du", ["-sk", "dist"]))),
+   * }
+   * ```
    */
   watch?: boolean | readonly WatchTarget[];
   /**
-   * Keeps the value for as long as this returns the same string, and the fields that `read` read
-   * stay the same. It should be far cheaper than `read`; see {@link fingerprintFiles}.
+   * Caches the value for this long, such as `"2m"`: for what changes with no file changing, like a
+   * ticket's status. Time asleep counts. It ends sooner when the branch or commit changes, or a field
+   * that `read` read, or a file that `collect` read to define the field; also at `workspace.expireAt`.
+   * Together with `watch`, whichever comes first ends it.
+   *
+   * A command such as `fleetmeta list` is never given a value that only a `ttl` keeps, unless the
+   * field has a `cacheKey`.
+   */
+  ttl?: Duration;
+  /** Fields that `read` does not read, but whose change ends a value cached by `watch` or `ttl`. */
+  dependsOn?: readonly string[];
+  /**
+   * A change of this field ends every value cached by `ttl` in the workspace. The git plugin's branch
+   * and commit are anchors.
+   */
+  anchor?: boolean;
+  /**
+   * For work that takes minutes, which `watch` would repeat whenever a file is touched. The value is
+   * kept while this returns the same string, and the fields that `read` read stay the same; see
+   * {@link fingerprintFiles}. It is called for each request, unless it uses `readFile`, `field`,
+   * `share` or `watch`: it is then cached as under `watch: true`.
+   *
+   * A change during a run costs another run. After three such runs in a row, the host suspects `read`
+   * of making the changes: it gives the value as stale, and waits for another change or for five
+   * minutes, then ten, and so on.
    */
   fingerprint?(): Awaitable<string>;
   /**
-   * A host that keeps running calls `read` outside the request, and meanwhile gives the last value
-   * as stale. Its commands run at low priority.
+   * A server calls `read` outside the request, and meanwhile gives the last value as stale, with the
+   * failure `pending`. Commands such as `list` still wait for the true value; `wait` does not.
+   *
+   * The field runs only after a request has asked for it, once its inputs have been the same for 2 s,
+   * under `nice`, and one at a time for every four cores. Its `ttl` counts from the end of the run;
+   * with nothing else to keep it, a value holds for 5 s. A failure is kept until a change, or for
+   * five times the run's length and at least a minute.
    */
   background?: boolean;
   /**
-   * Makes `ttl` hold across processes, by storing the value on disk. The string must change whenever
-   * the field's definition does; only its digest is stored. It has no effect together with `watch`.
+   * Makes `ttl` hold across processes, by storing the value on disk, where only the user can read it.
+   * The string must change whenever the field's definition does; only its digest is stored.
+   * Environment variables are not compared. It has no effect together with `watch`.
    */
   cacheKey?: string;
   /** Where the field is defined, for `fleetmeta explain`. */

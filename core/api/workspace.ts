@@ -40,7 +40,8 @@ export interface Exclusion {
   decidedBy?: readonly string[];
   /**
    * Whether each of those files decides only about what is in or below its own folder, which often
-   * saves a second call of `folders`. Since fleetmeta 0.2.
+   * saves a second call of `folders`. Leave it out if a file can exclude a folder elsewhere in the
+   * tree, or a change may be missed. Since fleetmeta 0.2.
    */
   decidedFromAbove?: boolean;
 }
@@ -73,7 +74,7 @@ export interface ShareOptions {
 /**
  * Records what the running `collect`, `read` or `list` depends on, so that the host knows when to
  * invalidate its result. Each member refers to whichever call is running when it is used, so read
- * `signal` inside `read`, not once in `collect`.
+ * `signal` inside `read`, not once in `collect`, and use none from a timer that outlives the call.
  */
 export interface Tracker {
   /** Aborted when the running call times out, or no request needs its result any more. */

@@ -30,7 +30,15 @@ export class WatchOptions {
   ) {}
 }
 
-/** Invalidates cached results on file-system events. A result that cannot be watched expires at once. */
+/**
+ * Invalidates cached results on file-system events. A result that cannot be watched expires at once.
+ * Three things keep a cached value right: a folder is watched before it is read, each request first
+ * lets the kernel's queue drain, and a burst that may have overflowed the queue invalidates all.
+ *
+ * Some changes go unseen until the runner's age limit: a write through `mmap`, through a hard link
+ * elsewhere or to an overlay's lower layer; a mount over a watched folder; the return of the folder
+ * that a nested `.git` file names; and events lost because an embedder's own watches filled the queue.
+ */
 @service()
 export class Watcher {
   /** Why not even a long-lived host could watch here. Undefined when it could. */
