@@ -22,10 +22,12 @@ function install(folder, ...names) {
   }
 }
 
-/** A plugin compiles against fleetmeta's type declarations, which the quick build leaves out. */
+/** A plugin compiles against the API's type declarations, which the quick build leaves out. */
 async function emitDeclarations() {
   if (existsSync("dist/core/api/index.d.ts")) return;
-  await promisify(execFile)(process.execPath, [TSC, "--emitDeclarationOnly", "--noCheck"]);
+  const flags = "--ignoreConfig --noCheck --declaration --emitDeclarationOnly --target es2023";
+  const args = [TSC, ...flags.split(" "), "--outDir", "dist/core/api", "core/api/index.ts"];
+  await promisify(execFile)(process.execPath, args);
 }
 
 test("following the guide from an empty folder gives a tested plugin that works", async (t) => {

@@ -139,20 +139,23 @@ const WEIGHTED = [
 ];
 
 /** What git says, asked in other ways than the collector's. */
-function askGit(git) {
+function askGit(git, gitDir) {
   const count = (...range) => Number(git("rev-list", "--count", ...range));
-  const inGitDir = (name) => git("rev-parse", "--path-format=absolute", "--git-path", name);
+  const apart = (one, other) =>
+    git("rev-list", "--count", "--left-right", `${one}...${other}`, "--")?.split("\t").map(Number);
+  const inGitDir = (name) => join(gitDir, name);
   const rebasing = fs.existsSync(inGitDir("rebase-merge/head-name"));
   const head = rebasing
     ? fs.readFileSync(inGitDir("rebase-merge/head-name"), "utf8").trim()
     : git("symbolic-ref", "--quiet", "HEAD");
   const branch = head?.startsWith("refs/heads/") ? head.slice(11) : null;
   const upstream = (branch && git("for-each-ref", "--format=%(upstream)", head)) || null;
-  const compared = upstream && git("rev-parse", "--quiet", "--verify", upstream);
+  const [ahead, behind] = (upstream && apart(head, upstream)) ?? [null, null];
   // A stopped rebase has not moved the branch yet, and HEAD holds only part of its work.
   const work = rebasing
     ? fs.readFileSync(inGitDir("rebase-merge/orig-head"), "utf8").trim()
     : "HEAD";
+  const [baseAhead, baseBehind] = apart(work, "origin/main");
 
   // Without trust, a nested repository that `.gitmodules` does not name is compared by its commit only.
   const codes = git("status", "--porcelain=v1", "--ignore-submodules=dirty")
@@ -175,13 +178,13 @@ function askGit(git) {
         ? "merge"
         : null,
     git_upstream: upstream?.replace(/^refs\/\w+\//, "") ?? null,
-    git_ahead: compared ? count(`${upstream}..${head}`) : null,
-    git_behind: compared ? count(`${head}..${upstream}`) : null,
+    git_ahead: ahead,
+    git_behind: behind,
     git_unpushed: Math.max(
       ...[...new Set([work, "HEAD"])].map((tip) => count(tip, "--not", "--remotes")),
     ),
-    git_base_ahead: count(`origin/main..${work}`),
-    git_base_behind: count(`${work}..origin/main`),
+    git_base_ahead: baseAhead,
+    git_base_behind: baseBehind,
   };
 }
 
@@ -205,7 +208,7 @@ export async function runModel(box, list, { seed, count }) {
       return status === 0 ? stdout.trimEnd() : undefined;
     };
   const places = { home: box.path("home"), common: box.path("app/.git"), seed: box.path("seed") };
-  const expected = new Map();
+  const gitDirs = WORKTREES.map((name) => box.git(name, "rev-parse", "--absolute-git-dir"));
   const done = [];
 
   for (const step of fc.sample(steps(WEIGHTED), { seed, numRuns: count, unbiased: true })) {
@@ -231,7 +234,9 @@ export async function runModel(box, list, { seed, count }) {
 
     const { agents } = await list({});
     await racing;
-    for (const name of WORKTREES) expected.set(name, askGit(gitIn(box.path(name))));
+    const expected = new Map(
+      WORKTREES.map((name, index) => [name, askGit(gitIn(box.path(name)), gitDirs[index])]),
+    );
     try {
       deepStrictEqual(
         new Map(agents.map(({ name, metadata, errors }) => [name, errors ?? metadata])),
