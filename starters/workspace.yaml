@@ -5,11 +5,11 @@
 version: 1
 
 # variables:
-#   tracked: { cmd: git ls-files }
+#   tracked: { cmd: git ls-files | wc -l }
 
 # data:
 #   tracked_files:
-#     cmd: printf '%s\n' {{ tracked }} | wc -l
+#     cmd: echo {{ tracked }}
 #     type: number
 #     description: How many files git tracks
 #     include_in_list: true

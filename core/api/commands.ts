@@ -9,6 +9,13 @@ function excerpt(text: string, length: number): string {
   return `${/^[^]*(?=[\s"'])/.exec(text.slice(0, length + 1))?.[0] ?? ""}…`;
 }
 
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d[\d.eE+-]*/g;
+
+/** An id that is silently rounded is another id. */
+const isRounded = (number: string) =>
+  /^[+-]?\d+$/.test(number) && !Number.isSafeInteger(Number(number));
+const quoteIfRounded = (token: string) => (isRounded(token) ? `"${token}"` : token);
+
 /** Quotes text as one bare word of a POSIX shell script. */
 export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
@@ -21,7 +28,10 @@ export function outputOf({ stdout, stderr, exitCode }: ExecResult): string {
   throw new Error(cause ? `exit ${exitCode}: ${cause}` : `exit ${exitCode}`);
 }
 
-/** Reads a command's output as a value of the given type. Empty output is null. */
+/**
+ * Reads a command's output as a value of the given type. Empty output is null. Within JSON, an
+ * integer that a number would round becomes text.
+ */
 export function parseOutput(output: string, type: FieldType): Json {
   const text = output.trim();
   if (text === "") return null;
@@ -35,8 +45,7 @@ export function parseOutput(output: string, type: FieldType): Json {
     case "number":
       if (text === "null") return null;
       if (!DECIMAL.test(text)) throw mismatch("a number");
-      // An id that is silently rounded is another id.
-      if (/^[+-]?\d+$/.test(text) && !Number.isSafeInteger(Number(text))) {
+      if (isRounded(text)) {
         throw new Error(
           `${text.length > 60 ? "the output" : text} is too large for a number; use the type string`,
         );
@@ -48,7 +57,7 @@ export function parseOutput(output: string, type: FieldType): Json {
       return text.toLowerCase() === "true";
     case "json":
       try {
-        return JSON.parse(text) as Json;
+        return JSON.parse(text.replace(STRING_OR_NUMBER, quoteIfRounded)) as Json;
       } catch {
         throw mismatch("JSON");
       }

@@ -191,6 +191,10 @@ export interface Workspace extends Tracker {
   /**
    * Call it in `collect` when the fields come from the workspace's own files. Until they are
    * trusted, the host reads none of this collector's fields and applies none of its masks.
+   *
+   * In `read`, run the text that you passed, as with `sh -c`, and never the file: an agent may edit
+   * that while the command waits for its turn. If a program must open the files itself, compare
+   * their digests in the same `exec`, which narrows that gap to the program's start-up.
    */
   requireTrust(request: TrustRequest): Promise<boolean>;
 }

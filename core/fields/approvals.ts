@@ -7,6 +7,7 @@ import { digest } from "../base/digest.js";
 import { Environment } from "../base/environment.js";
 import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
+import { redactStrings } from "../plugins/results.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 
 const FORMAT_VERSION = 2;
@@ -29,7 +30,7 @@ export class Approvals {
   private readonly dir: string;
 
   constructor(
-    @inject(Environment) environment: Environment,
+    @inject(Environment) private readonly environment: Environment,
     @inject(Trackers) private readonly trackers: Trackers,
   ) {
     this.dir = join(environment.stateDir, "approvals");
@@ -63,7 +64,8 @@ export class Approvals {
       version: FORMAT_VERSION,
       repository: repositoryOf(workspace),
       file: request.file,
-      covers: coveredFiles(request),
+      // Kept only to show what has changed: the file's name decides what is approved.
+      covers: redactStrings(coveredFiles(request), (text) => this.environment.redact(text)),
       commands: request.commands.map(({ name }) => name),
       approved_at: approvedAt,
     };

@@ -25,6 +25,12 @@ data:
     type: enum
     values: [solo, team]
 
+  todo_count:
+    # No match gives 0. If git fails, so does the field.
+    cmd: git grep TODO | wc -l
+    type: number
+    watch: true
+
   has_readme:
     cmd: test -f README.md && echo true || echo false
     type: boolean

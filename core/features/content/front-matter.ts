@@ -35,7 +35,7 @@ const keysSchema = z.looseObject({
   includes: listOf(z.string()).nullish(),
 });
 
-/** Splits a template into front matter and body. Invalid front matter is ignored, with a warning. */
+/** Splits a template into front matter and body. Invalid front matter only warns, unless it has conditions. */
 export async function splitFrontMatter(
   whole: string,
   file: string,
@@ -50,6 +50,8 @@ export async function splitFrontMatter(
     // Prose between two horizontal rules is part of the document.
     return matter ? { matter, body } : { matter: none, body: { text: whole, file, line: 1 } };
   } catch (error) {
+    // Without its conditions, the document would be shown where it is false.
+    if (/^\W*requires-/im.test(yaml)) throw error;
     return { matter: { ...none, warning: `front matter ignored: ${messageOf(error)}` }, body };
   }
 }

@@ -3,6 +3,7 @@ import {
   parseOutput,
   type Field,
   type Fields,
+  type FieldType,
   type Json,
   type Workspace,
 } from "fleetmeta/plugin";
@@ -105,19 +106,27 @@ async function valueOf(name: string, caller: Command, context: Context): Promise
 
 async function readVariable(variable: Command<VariableSpec>, caller: Command, context: Context) {
   const { name, spec } = variable;
-  const partUsed = caller.template.paths.some((path) => path[0] === name && path.length > 1);
   try {
     // The key includes the command, because an edit can change it while the old one is running.
     // The shared run has no timeout of its own, so each waiting field's timeout applies.
     const output = await context.workspace.share(`${name} (${spec.cmd})`, () =>
       run(variable, context),
     );
-    return parseOutput(output, spec.type ?? (partUsed ? "json" : "string"));
+    return parseOutput(output, spec.type ?? impliedType(name, output, caller));
   } catch (error) {
     // Rethrow unwrapped: the host serves the last known value for this error.
     if ((error as Error).name === "UnreachableError") throw error;
     throw new Error(`variable ${name} failed: ${(error as Error).message}`, { cause: error });
   }
+}
+
+/** As text, `false` and `0` would pass a condition, and a loop would go over a list's characters. */
+function impliedType(name: string, output: string, { template, spec }: Command): FieldType {
+  const usesPart = template.paths.some((path) => path[0] === name && path.length > 1);
+  const isAfter = (words: string) =>
+    new RegExp(String.raw`\b(${words})\s+${name}\s*(-?[%}]\}|\s(and|or|else)\b)`).test(spec.cmd);
+  const isTested = /^(false|0|null|\[\]|\{\})$/.test(output) && isAfter("if|elif|not|and|or");
+  return usesPart || isTested || isAfter(String.raw`for\s[\w\s,]+\sin`) ? "json" : "string";
 }
 
 /** Reads the names in parallel, and omits those that have no value. */

@@ -11,7 +11,7 @@ export const FIELDS = "fields";
 const cmd = z
   .string()
   .regex(/\S/, "is empty; give a shell command")
-  .describe("A command for sh. {{ name }} stands for a variable or a field, and is always data");
+  .describe("A shell command. {{ name }} stands for a variable or a field, and is always data");
 
 const watchedPath = z
   .string()
@@ -28,7 +28,9 @@ const variable = z.strictObject({
   cmd,
   type: z
     .enum(["string", "number", "boolean", "json"])
-    .describe("How templates see the output; string by default, and json where a part is used")
+    .describe(
+      "How templates see the output; string by default, and json where a part is used, looped over or tested",
+    )
     .optional(),
 });
 
@@ -55,11 +57,15 @@ const field = z.lazy(() =>
         .optional(),
       watch: z
         .union([z.boolean(), z.array(watchedPath).min(1, "needs at least one path")])
-        .describe("Keeps the value until these paths change; true for all that git does not ignore")
+        .describe(
+          "Keeps the value until the content of these files or folders changes, ignored or not; a link counts by its text. true means all that git does not ignore, submodules included, or outside git every file",
+        )
         .optional(),
       background: z
         .boolean()
-        .describe("Whether a server reruns it aside, and meanwhile gives the last value as stale")
+        .describe(
+          "Whether a server reruns it aside, and meanwhile gives the last value as stale. A run starts once a request has asked and its files have been the same for 2 s; one runs at a time for every four cores, under nice. A failure is kept until a change, or for five times the run's length and at least a minute",
+        )
         .optional(),
       timeout: durationSchema.describe("Replaces timeouts.field for this field").optional(),
     })

@@ -96,51 +96,59 @@ const lastOf = (node: SyntaxNode | undefined): SyntaxNode | undefined =>
   node?.type === "Pipeline" ? node.commands.at(-1) : node;
 
 /**
- * The commands before a `|`, in a `$(…)` and in a condition. `set -o pipefail` would not do: dash
+ * The commands before a `|` or `;`, in a `$(…)` and in a condition. `set -o pipefail` would not do: dash
  * lacks it, it fails `git log | head -1`, and `a | b && echo true || echo false` still hides `a`.
  */
 export function stepsIn(source: string, script: SyntaxNode): Step[] {
   if (source.includes("PIPESTATUS")) return [];
+  const checksSequence = /\$\?|(^\s*#!.*|\bset) -\w*e/.test(source);
   const steps = new Map<SyntaxNode, Step>();
   /** Commands whose exit code the script looks at. */
   const tested = new Set<SyntaxNode | undefined>();
 
-  function add(node: SyntaxNode | undefined, role: "output" | "condition"): void {
+  function add(node: SyntaxNode | undefined, role: "must succeed" | "must run"): void {
     if (!node || steps.has(node)) return;
     const isSilenced = SILENCED.test(source.slice(node.pos, node.end));
-    if (role === "condition" && isSilenced) return;
+    if (role === "must run" && isSilenced) return;
     const nodes = nodesIn(node);
     const commands = nodes.filter((each) => each.type === "Command").map(wordsOf);
     // bash's $(<file) has no command, and works only as it is.
     if (commands.every((words) => words.length === 0)) return;
     const name = commands.flat()[0] ?? "";
-    // In dash these say "no" with 127.
-    if (name === "command" || name === "type") return;
+    // In dash the first two say "no" with 127, and `wait` tells of a job that the script killed.
+    if (["command", "type", "wait"].includes(name)) return;
     const asks =
       commands.some((words) => ASKS.test(words.join(" "))) ||
       nodes.some(({ type }) => BRANCHES.has(type));
     const afterNo = name === "xargs" ? XARGS_NO + 1 : 2;
-    const failsFrom = role === "condition" || isSilenced ? FATAL : asks ? afterNo : 1;
+    const failsFrom = role === "must run" || isSilenced ? FATAL : asks ? afterNo : 1;
     steps.set(node, { pos: node.pos, end: node.end, name, failsFrom });
   }
 
   function visit(node: SyntaxNode, isTested: boolean): void {
     // Positions within escaped backticks are not the source's.
     if (node.type === "Script" && node.source !== undefined) return;
+    if ((node.type === "Script" || node.type === "CompoundList") && !checksSequence) {
+      for (const statement of node.commands.slice(0, -1)) {
+        const command = lastOf(statement.command);
+        if (statement.background || command?.type !== "Command") continue;
+        add(command, command.name?.value === "cd" ? "must succeed" : "must run");
+      }
+    }
     if (node.type === "Script" && node !== script && !isTested) {
-      add(lastOf(node.commands.at(-1)?.command), "output");
+      add(lastOf(node.commands.at(-1)?.command), "must succeed");
     } else if (node.type === "Pipeline") {
-      for (const command of node.commands.slice(0, -1)) add(command, "output");
+      for (const command of node.commands.slice(0, -1)) add(command, "must succeed");
     } else if (node.type === "AndOr") {
       for (const [index, operator] of node.operators.entries()) {
         const command = lastOf(node.commands[index]);
         tested.add(command);
-        if (operator === "&&") add(command, "condition");
+        if (operator === "&&") add(command, "must run");
       }
     } else if (node.type === "If" || node.type === "Elif") {
       const command = lastOf(node.clause.commands.at(-1)?.command);
       tested.add(command);
-      add(command, "condition");
+      add(command, "must run");
     }
     // A bare assignment exits as its substitution does, so the script can test that.
     const passesOn =

@@ -53,7 +53,10 @@ test("the listed documents are resources too, and failures show in both", async 
   const { resources } = await client.listResources();
   t.like(resources, [{ name, mimeType: "text/markdown" }, { mimeType: "text/plain" }]);
   const read = async (uri) => (await client.readResource({ uri })).contents[0].text;
-  t.regex(await read(resources[0].uri), /^On \n\[fleetmeta warning: metadata\.git_sha: unknown/);
+  t.regex(
+    await read(resources[0].uri),
+    /^On \[git_sha is unknown]\n\[fleetmeta warning: metadata\.git_sha: unknown/,
+  );
   t.is(await read("fleetmeta://content/rules/plain.txt"), "plain");
   await t.throwsAsync(read("fleetmeta://content/rules/gone"), { message: /not found/ });
 });

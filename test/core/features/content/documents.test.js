@@ -107,6 +107,12 @@ test("bad front matter only warns, and prose between two rules is kept", async (
   t.is(await text("rules/prose"), prose);
 });
 
+test("a document whose conditions cannot be read is not shown", async (t) => {
+  const text = "---\ndescription: {{ x }}\nrequires-merged: true\n---\nIt is merged.";
+  const { get } = await library(t, { "rules/a.hbs": text });
+  await t.throwsAsync(get(), { message: /^rules\/a.hbs:2: description/ });
+});
+
 test("the list holds what applies, and a broken file or folder hides nothing else", async (t) => {
   const files = {
     "rules/a.hbs": "---\ndescription: For {{workspace.name}}\n---\n",

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { appendFileSync, cpSync, readFileSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { internalsOf } from "../../../support/internals.js";
 import { sandbox } from "../../../support/sandbox.js";
@@ -24,6 +24,21 @@ async function setUp(t, version) {
   const addTask = () => appendFileSync(`${path}/Taskfile.yml`, "  lint: echo lint\n");
   return { box, trust, addTask, review: () => trust.review({ path }) };
 }
+
+test("an approval stores no secret, and still tells one from another", async (t) => {
+  const box = sandbox(t);
+  const define = (key) =>
+    box.write("app", { ".fleetmeta.yaml": `data: { a: { cmd: API_KEY=${key} printenv HOME } }` });
+  const approve = async () => (await box.cli(["trust", "--yes"], { cwd: "app" })).stdout;
+  define("made-up-1");
+  await approve();
+  const folder = box.path("home/.local/state/fleetmeta/approvals");
+  const stored = readdirSync(folder, { recursive: true }).find((name) => name.endsWith(".json"));
+  t.regex(readFileSync(`${folder}/${stored}`, "utf8"), /API_KEY=\[secret\] printenv/);
+  t.regex(await approve(), /already approved/);
+  define("made-up-2");
+  t.regex(await approve(), /^Approved/m);
+});
 
 test("approvals in version 1 cover the files whole", async (t) => {
   const { trust, review, addTask } = await setUp(t, "v1");

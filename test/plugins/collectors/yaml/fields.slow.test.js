@@ -30,6 +30,28 @@ test("output is trimmed and read as its type, and empty output is null", async (
   t.deepEqual(await values({ data }), { ...expected, none: null });
 });
 
+test("a variable without a type is tested and looped over by what it says", async (t) => {
+  const outputs = { no: "false", zero: "0", word: "no", list: '["a", "b"]' };
+  const variables = Object.fromEntries(
+    Object.entries(outputs).map(([name, text]) => [name, { cmd: `echo '${text}'` }]),
+  );
+  const data = {
+    tested: { cmd: "echo {% if no or zero %}wrong{% elif word %}right{% endif %} {{ no }}" },
+    compared: { cmd: `echo {{ "text" if no == "false" }}` },
+    looped: { cmd: "echo {% for item in list %}{{ item }}.{% endfor %}" },
+  };
+  const expected = { tested: "right false", compared: "text", looped: "a.b." };
+  t.deepEqual(await values({ variables, data }), expected);
+});
+
+test("an integer in JSON is never rounded", async (t) => {
+  const json =
+    '{"id": 12345678901234567890, "n": [7, 0.12345678901234567890], "s": "1 \\" 12345678901234567890"}';
+  t.deepEqual(await values({ data: { a: { cmd: `echo '${json}'`, type: "json" } } }), {
+    a: { ...JSON.parse(json), id: "12345678901234567890" },
+  });
+});
+
 test("either spelling of include_in_list reaches the schema", async (t) => {
   const { data } = await metadata({
     data: {

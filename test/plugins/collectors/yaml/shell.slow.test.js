@@ -21,6 +21,8 @@ const HIDDEN_FAILURES = [
   [`if ${BROKEN}; then echo true; else echo false; fi`, GIT_FAILED],
   [`{ ${BROKEN} | wc -l; } 2>/dev/null`, /^git failed with exit 128;/],
   [`${BROKEN} 2>/dev/null | wc -l`, /^git failed with exit 128;/],
+  [`${BROKEN}\necho done`, GIT_FAILED],
+  ["cd missing; ls | wc -l", /^cd failed with exit/],
   ["cat missing | wc -l", /^cat failed with exit 1: cat: missing/],
   ["grep x missing | wc -l", /^grep failed with exit 2/],
   ["false | wc -l", /^false failed with exit 1;/],
@@ -30,6 +32,8 @@ const HIDDEN_FAILURES = [
 const EXPECTED_ENDINGS = [
   ["yes | head -1", "y"],
   ["yes | xargs -n 1000 echo | head -c 1", "y"],
+  ["grep -c x a; echo", "0"],
+  ["f() { cat <<EOF\na\nEOF\n return 1; }; f; x=b; echo $x", "a\nb"],
   ["grep x a | wc -l", "0"],
   ["echo a | xargs grep -l x | wc -l", "0"],
   ["diff a /dev/null | grep -c '^<'", "2"],
@@ -59,6 +63,7 @@ const BASH = [
   ["false | true; echo ${PIPESTATUS[0]}", "1"],
 ];
 
+const timeouts = { field: 60, collection: 120 };
 const dataOf = (cases) => Object.fromEntries(cases.map(([cmd], index) => [`f${index}`, { cmd }]));
 
 function check(t, cases, { data }) {
@@ -70,7 +75,7 @@ function check(t, cases, { data }) {
 }
 
 const collect = (cases) =>
-  collectMetadata("yaml", { config: { data: dataOf(cases) }, files: FILES });
+  collectMetadata("yaml", { config: { data: dataOf(cases), timeouts }, files: FILES });
 
 test("a failure that the shell would hide is the field's error", async (t) => {
   check(t, HIDDEN_FAILURES, await collect(HIDDEN_FAILURES));
@@ -99,7 +104,7 @@ test("without bash such a command is an error, and the others are checked as eve
     HIDDEN_FAILURES[0],
     ["echo a | wc -l", "1"],
   ];
-  configure(box, { workspaces: [box.write("app", FILES)], data: dataOf(cases) });
+  configure(box, { workspaces: [box.write("app", FILES)], data: dataOf(cases), timeouts });
   check(t, cases, await (await box.host({ env: { PATH } })).getMetadata("app"));
 });
 
@@ -113,6 +118,6 @@ testWith("sshd", "ssh")("the same holds over SSH", async (t) => {
   const sshd = await startSshd(t, box);
   box.write("app", FILES);
   const cases = [...HIDDEN_FAILURES, ...EXPECTED_ENDINGS, ...BASH];
-  configure(box, { workspaces: [sshd.entry("app")], data: dataOf(cases) });
+  configure(box, { workspaces: [sshd.entry("app")], data: dataOf(cases), timeouts });
   check(t, cases, await (await box.host()).getMetadata("box:app"));
 });
