@@ -168,7 +168,7 @@ test("a Taskfile that reaches past what can be read cannot be approved", async (
     box.write("app", { "Taskfile.yml": taskfile({ a: field("echo 1") }, rest) });
     const { pending, obstacles } = await review();
     t.deepEqual(pending, []);
-    t.regex(obstacles[0], reason);
+    t.regex(obstacles[0].message, reason);
     t.regex((await read("a")).error, /cannot be approved because .*; set trust: true/);
   }
 });
