@@ -1,3 +1,4 @@
+import { closest, distance } from "fastest-levenshtein";
 import { MEBIBYTE } from "./limits.js";
 
 /** A size as messages give it. */
@@ -15,4 +16,13 @@ export function oneLine(text: string, length: number): string {
   const characters = Array.from(text.replace(/\s+/g, " ").trim());
   if (characters.length <= length) return characters.join("");
   return `${characters.slice(0, length - 1).join("")}…`;
+}
+
+/** A question to append to a message about an unknown word, or nothing if no known one is near. */
+export function didYouMean(word: string, known: Iterable<string>): string {
+  const candidates = [...known];
+  if (candidates.length === 0 || word.length > 100) return "";
+  const nearest = closest(word.toLowerCase(), candidates);
+  const near = distance(word.toLowerCase(), nearest) <= Math.max(2, word.length / 3);
+  return near ? `; did you mean "${nearest}"?` : "";
 }

@@ -1,6 +1,6 @@
 import type { SchemaIssue } from "../api/index.js";
 import { childOf, isRecord } from "../base/records.js";
-import { didYouMean } from "../base/suggest.js";
+import { didYouMean } from "../base/format.js";
 import { type Path } from "./located.js";
 import { describeLookAlike } from "./look-alikes.js";
 import { keysOf, shapeAt, type Shape } from "./tidy.js";

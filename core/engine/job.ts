@@ -2,7 +2,7 @@
 import { setMaxListeners } from "node:events";
 import type { Awaitable, Caller } from "../api/index.js";
 import type { Clock } from "../base/clock.js";
-import type { Timeout } from "../base/timeout.js";
+import type { Timeout } from "../base/promises.js";
 import { toError } from "../base/errors.js";
 import { Freshness } from "./freshness.js";
 

@@ -4,8 +4,7 @@ import type { Awaitable } from "../api/index.js";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { toError } from "../base/errors.js";
-import { promised } from "../base/promises.js";
-import { timeoutError } from "../base/timeout.js";
+import { promised, timeoutError } from "../base/promises.js";
 import { CacheSlot } from "./cache.js";
 import { judgeFreshness, type Freshness } from "./freshness.js";
 import {

@@ -1,6 +1,6 @@
 import { toMilliseconds, type Duration } from "../api/index.js";
 import { inject, service } from "../base/di.js";
-import type { Timeout } from "../base/timeout.js";
+import type { Timeout } from "../base/promises.js";
 import { Settings } from "../config/settings.js";
 
 /** Loading code takes its time, however short the operator's limits on collecting are. */

@@ -1,7 +1,7 @@
 // `list --format`: a line for each agent, from a Jinja template.
 import type { Json, Template } from "../api/index.js";
 import { messageOf, UsageError } from "../base/errors.js";
-import { valueIn } from "../shapes/agent-keys.js";
+import { valueIn } from "../shapes/values.js";
 import { UnknownValue } from "../templates/language.js";
 import { parseTemplate } from "../templates/jinja.js";
 import type { TrackedAgent } from "./rows.js";

@@ -3,7 +3,7 @@ import { Environment } from "../base/environment.js";
 import { Requests, type RequestOptions } from "../engine/requests.js";
 import { CollectionRunner } from "../fields/collection-runner.js";
 import { Registry } from "../plugins/registry.js";
-import { AGENT_KEYS } from "../shapes/agent-keys.js";
+import { AGENT_KEYS } from "../shapes/values.js";
 import { STATUSES } from "../shapes/statuses.js";
 import { shownPath, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js";

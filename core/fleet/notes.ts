@@ -4,20 +4,18 @@ import { fewOf } from "../base/causes.js";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
-import { didYouMean } from "../base/suggest.js";
+import { didYouMean } from "../base/format.js";
 import type { Job } from "../engine/job.js";
 import { CollectionRunner } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { Registry } from "../plugins/registry.js";
-import { AGENT_KEYS } from "../shapes/agent-keys.js";
-import { toQuantity } from "../shapes/quantity.js";
+import { AGENT_KEYS, toQuantity } from "../shapes/values.js";
 import { STATUSES } from "../shapes/statuses.js";
 import { nearbyCheckouts, type CheckoutGroup } from "../workspaces/unlisted-checkouts.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { noteUnmatched } from "./described.js";
+import { noteUnmatched, isOrdering, type Term } from "./where.js";
 import { FIELD_SET } from "./present.js";
-import { isOrdering, type Term } from "./where.js";
 
 /** How long advice is kept. The folders that it looks at are not watched. */
 const ADVICE_TTL_MS = 30_000;

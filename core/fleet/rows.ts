@@ -7,12 +7,11 @@ import { Runner } from "../engine/runner.js";
 import { CollectionRunner, type Collection } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
-import { isAgentKey } from "../shapes/agent-keys.js";
+import { isAgentKey } from "../shapes/values.js";
 import type { Agent } from "../shapes/fleet.js";
 import { holding, shownPath, type WorkspaceState } from "../workspaces/workspace-state.js";
-import { describedAs, isDescribed } from "./described.js";
+import { describedAs, isDescribed, matches, type Term } from "./where.js";
 import { toAgent } from "./present.js";
-import { matches, type Term } from "./where.js";
 
 /** One collection of a workspace for a list. Lists that agree on `key` share its cached row. */
 interface Step {

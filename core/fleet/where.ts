@@ -1,7 +1,8 @@
 import type { Json } from "../api/index.js";
 import { UsageError } from "../base/errors.js";
-import { toQuantity } from "../shapes/quantity.js";
-import { matchesGlob } from "./glob.js";
+import { didYouMean } from "../base/format.js";
+import { toQuantity } from "../shapes/values.js";
+import type { WorkspaceState } from "../workspaces/workspace-state.js";
 
 const ORDERINGS = {
   "<": (a: number, b: number) => a < b,
@@ -103,3 +104,71 @@ function equals(value: Json, wanted: string): boolean {
 }
 
 const textOf = (value: Json) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** An escaped character, a class such as `[a-z]` or `[!a]`, or any other character. */
+const GLOB_TOKEN = /\\.|\[[!^]?(?:\\.|[^\\\]])+\]|./gsu;
+
+/**
+ * Whether the whole text matches; `*` also covers slashes and line breaks. It never backtracks past
+ * a `*`, so no pattern is slow.
+ */
+export function matchesGlob(text: string, glob: string): boolean {
+  const pattern = glob.match(GLOB_TOKEN) ?? [];
+  const characters = Array.from(text);
+  let [at, next] = [0, 0];
+  /** Where to try again, with the latest `*` covering one more character. */
+  let retry: [at: number, next: number] | undefined;
+  while (at < characters.length) {
+    const token = pattern[next];
+    if (token === "*") retry = [at + 1, next++];
+    else if (token !== undefined && fits(characters[at] as string, token))
+      [at, next] = [at + 1, next + 1];
+    else if (retry) [at, next] = retry;
+    else return false;
+  }
+  return pattern.slice(next).every((token) => token === "*");
+}
+
+function fits(character: string, token: string): boolean {
+  if (token === "?") return true;
+  if (!token.startsWith("[") || token === "[") return character === token.replace(/^\\(?=.)/s, "");
+  const [, negation, members = ""] = /^\[([!^](?=..))?(.*)\]$/s.exec(token) ?? [];
+  const isMember = [...members.matchAll(/\\?(.)(?:-\\?(.))?/gsu)].some(
+    ([, first = "", last = first]) => first <= character && character <= last,
+  );
+  return isMember !== (negation !== undefined);
+}
+
+/** The keys that a source's description of a workspace answers, with nothing collected. */
+const DESCRIBED = ["name", "project", "role"];
+
+export const isDescribed = ({ field }: Term): boolean => DESCRIBED.includes(field);
+
+/** A name grows when a namesake appears, so a workspace answers to every name that it could have. */
+function valuesOf({ name, spec }: WorkspaceState, { field, operator }: Term): (string | null)[] {
+  if (field !== "name") return [(field === "role" ? spec.role : spec.project) ?? null];
+  // The longer names hold the parent folders, which a glob is not meant to match.
+  return [name, ...(operator === "=" ? spec.names : spec.names.slice(0, 1))];
+}
+
+export function describedAs(workspace: WorkspaceState, term: Term): boolean {
+  return holds(term, valuesOf(workspace, term));
+}
+
+/** A note for each name, project or role that a condition gives, and that no workspace has. */
+export function noteUnmatched(terms: readonly Term[], fleet: readonly WorkspaceState[]): string[] {
+  return terms
+    .filter((term) => isDescribed(term) && !isOrdering(term))
+    .flatMap((term) => {
+      const known = fleet.flatMap((workspace) => valuesOf(workspace, term));
+      const names = known.filter((value) => value !== null);
+      return term.values.flatMap((value) => {
+        if (value === null || holds({ ...term, negated: false, values: [value] }, known)) return [];
+        if (term.operator === "~")
+          return `No workspace has a ${term.field} that matches '${value}'`;
+        const otherCase = names.find((name) => name.toLowerCase() === value.toLowerCase());
+        const hint = otherCase ? `; did you mean "${otherCase}"?` : didYouMean(value, names);
+        return `No workspace has the ${term.field} '${value}'${hint}`;
+      });
+    });
+}

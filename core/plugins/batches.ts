@@ -1,7 +1,7 @@
 import type { BatchOptions } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { toError } from "../base/errors.js";
-import type { Timeout } from "../base/timeout.js";
+import type { Timeout } from "../base/promises.js";
 import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";

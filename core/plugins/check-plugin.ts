@@ -1,11 +1,19 @@
 import satisfies from "semver/functions/satisfies.js";
 import validRange from "semver/ranges/valid.js";
 import * as z from "zod";
-import type { Collector, Contributions, Extractor, Plugin, Query, Source } from "../api/index.js";
-import type { StatusHooks, StatusProvider } from "../api/index.js";
+import type {
+  Collector,
+  Contributions,
+  Extractor,
+  Plugin,
+  Query,
+  Source,
+  StatusHooks,
+  StatusProvider,
+} from "../api/index.js";
 import { VERSION } from "../base/package.js";
 import { isRecord } from "../base/records.js";
-import { didYouMean } from "../base/suggest.js";
+import { didYouMean } from "../base/format.js";
 import { FIELD_LAYERS } from "./registry.js";
 import { expect, InvalidPluginError, parseResult } from "./results.js";
 

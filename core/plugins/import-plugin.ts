@@ -7,7 +7,7 @@ import { shellQuote } from "../api/index.js";
 import { hasCode, messageOf } from "../base/errors.js";
 import { PACKAGE_ROOT } from "../base/package.js";
 import { childOf } from "../base/records.js";
-import { didYouMean } from "../base/suggest.js";
+import { didYouMean } from "../base/format.js";
 import { recordImport } from "./imported-files.js";
 import { importUrl } from "./import-url.js";
 import { InvalidPluginError } from "./results.js";

@@ -3,7 +3,7 @@ import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { ConfigError, messageOf } from "../base/errors.js";
 import { childOf } from "../base/records.js";
-import { didYouMean } from "../base/suggest.js";
+import { didYouMean } from "../base/format.js";
 import { foldKey, LocatedValue } from "../config/located.js";
 import { Log } from "../config/log.js";
 import { Settings, type Setting } from "../config/settings.js";

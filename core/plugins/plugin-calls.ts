@@ -3,7 +3,7 @@ import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { failureOf, messageOf, toError } from "../base/errors.js";
-import type { Timeout } from "../base/timeout.js";
+import type { Timeout } from "../base/promises.js";
 import { unwrap, type Job, type JobResult, type Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { redactStrings, type Redact } from "./results.js";

@@ -4,7 +4,7 @@ import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { createFetch } from "../base/fetch.js";
 import { VERSION } from "../base/package.js";
-import { timeoutError, type Timeout } from "../base/timeout.js";
+import { timeoutError, type Timeout } from "../base/promises.js";
 import { Log } from "../config/log.js";
 import { Settings } from "../config/settings.js";
 import { Runner } from "../engine/runner.js";

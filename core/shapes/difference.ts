@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { AgentList } from "./fleet.js";
-import type { ListChange } from "./history.js";
+import type { AgentList, ListChange } from "./fleet.js";
 
 /** The new list's counts, with only its new and changed agents, and the ids of those that left. */
 export function difference(before: AgentList, after: AgentList): ListChange {

@@ -97,3 +97,45 @@ export type Agent = z.infer<typeof agentShape>;
 export type AgentList = z.infer<typeof agentListShape>;
 export type WaitResult = z.infer<typeof waitResultShape>;
 export type AgentDetail = z.infer<typeof agentDetailShape>;
+
+export const taskPageShape = z.object({
+  tasks: z
+    .array(
+      z.object({
+        state: z.string(),
+        message: z.string(),
+        uri: z.string().nullable(),
+        created_at: z.string().describe("ISO 8601"),
+      }),
+    )
+    .describe("Newest first"),
+  total_count: z.int(),
+  page: z.int(),
+  page_size: z.int(),
+  total_pages: z.int(),
+});
+
+export const listChangeShape = agentListShape.extend({
+  removed: z.array(z.string()).optional().describe("In a change: the ids that left the list"),
+});
+
+export type ListChange = z.infer<typeof listChangeShape>;
+export type TaskPage = z.infer<typeof taskPageShape>;
+
+/** Which page of a history to give. */
+export interface Paging {
+  page?: number;
+  page_size?: number;
+}
+
+export interface FieldReading extends FieldValue {
+  name: string;
+  /** When the field was last read, in ISO 8601. */
+  read_at?: string;
+}
+
+/** A piece of one agent's detail. The outline comes first, and the rest as each is ready. */
+export type AgentUpdate =
+  | { name: "outline"; data: { fields: { name: string; description: string }[] } }
+  | { name: "field"; data: FieldReading }
+  | { name: "spec"; data: { spec: string | null; error?: string } };

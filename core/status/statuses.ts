@@ -3,7 +3,7 @@ import { inject, service } from "../base/di.js";
 import { UnreachableError, UsageError } from "../base/errors.js";
 import { Requests } from "../engine/requests.js";
 import { canInspect, StoredReports } from "./stored-reports.js";
-import type { Paging, TaskPage } from "../shapes/history.js";
+import type { Paging, TaskPage } from "../shapes/fleet.js";
 import type { Hook, ReportedStatus } from "../shapes/statuses.js";
 import { Reports, toTask, type IncomingReport } from "./reports.js";
 import { SourceLister } from "../workspaces/source-lister.js";

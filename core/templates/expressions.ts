@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Json, TemplateFilter } from "../api/index.js";
 import { LIMITS } from "../base/limits.js";
-import { didYouMean } from "../base/suggest.js";
+import { didYouMean } from "../base/format.js";
 import { checkLength, LineError, TOO_DEEP, type Budget } from "./language.js";
 import { lineOf, unsupported, type FilterCall, type Node } from "./jinja-syntax.js";
 import { isTrue, member, textOf, itemsOf, kindOf, type Value } from "./values.js";

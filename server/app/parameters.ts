@@ -1,6 +1,6 @@
 // Turns the parameters of an operation, or of a plugin's query, into a front door's schemas.
 import * as z from "zod";
-import { didYouMean } from "../../core/base/suggest.js";
+import { didYouMean } from "../../core/base/format.js";
 import {
   parametersOf,
   type InputOf,

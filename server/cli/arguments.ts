@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { Environment } from "../../core/base/environment.js";
 import { NotFoundError, UsageError } from "../../core/base/errors.js";
-import { didYouMean } from "../../core/base/suggest.js";
+import { didYouMean } from "../../core/base/format.js";
 import type { Location } from "../app/operations.js";
 import type { SharedOperations } from "../socket/shared-operations.js";
 

@@ -1,6 +1,6 @@
 // A row of a list waits for the slowest of its fields. So the dashboard follows several lists, which
 // it calls parts, and joins their rows itself: a question never waits for git, a forge or a command.
-import type { ListChange } from "../../core/shapes/history.js";
+import type { ListChange } from "../../core/shapes/fleet.js";
 import { COLUMN_FIELDS } from "../view/columns.js";
 
 /** The fields of each part. One more part, `listed`, has the fields marked `include_in_list`. */

@@ -4,7 +4,7 @@ import type { Context } from "koa";
 import * as z from "zod";
 import type { Awaitable } from "../../core/api/index.js";
 import { UsageError } from "../../core/base/errors.js";
-import { isAgentKey } from "../../core/shapes/agent-keys.js";
+import { isAgentKey } from "../../core/shapes/values.js";
 import type { App } from "../app/app.js";
 import { parametersOf, type InputOf, type OperationName } from "../app/operations.js";
 import { JSON_SYNTAX, spellOut, text, type Syntax } from "../app/parameters.js";

@@ -1,7 +1,6 @@
 import type { Json } from "../../core/api/fields.js";
-import { valueIn } from "../../core/shapes/agent-keys.js";
+import { valueIn, toQuantity } from "../../core/shapes/values.js";
 import type { Agent } from "../../core/shapes/fleet.js";
-import { toQuantity } from "../../core/shapes/quantity.js";
 
 /** Created on first use, because that takes several milliseconds. */
 let collator: Intl.Collator | undefined;

@@ -8,7 +8,7 @@ import {
 } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { handled } from "../../base/promises.js";
-import { didYouMean } from "../../base/suggest.js";
+import { didYouMean } from "../../base/format.js";
 import type { Job } from "../../engine/job.js";
 import { Runner } from "../../engine/runner.js";
 import { Timeouts } from "../../engine/timeouts.js";

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import * as z from "zod";
 import type { CategoryFacts, CollectionFacts, Located } from "../../api/index.js";
 import { UsageError, messageOf } from "../../base/errors.js";
-import { didYouMean } from "../../base/suggest.js";
+import { didYouMean } from "../../base/format.js";
 
 /** The documented limits on content. */
 export const CONTENT_LIMITS = {

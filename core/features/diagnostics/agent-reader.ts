@@ -7,7 +7,7 @@ import { Runner } from "../../engine/runner.js";
 import { CollectionRunner, type Collection } from "../../fields/collection-runner.js";
 import { FieldReader } from "../../fields/field-reader.js";
 import { toFieldValue } from "../../fleet/present.js";
-import type { AgentUpdate, FieldReading } from "../../shapes/agent-update.js";
+import type { AgentUpdate, FieldReading } from "../../shapes/fleet.js";
 import { holding, type WorkspaceState } from "../../workspaces/workspace-state.js";
 import { SourceLister } from "../../workspaces/source-lister.js";
 import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";

@@ -1,7 +1,7 @@
 import type { Manager, NewAgent, Transition } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { messageOf, NotFoundError, UsageError } from "../../base/errors.js";
-import { didYouMean } from "../../base/suggest.js";
+import { didYouMean } from "../../base/format.js";
 import { Requests } from "../../engine/requests.js";
 import { CollectionRunner } from "../../fields/collection-runner.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";

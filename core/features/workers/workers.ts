@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { FleetUpdate, LiveFleet, Worker } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { messageOf } from "../../base/errors.js";
-import { withTimeout } from "../../base/timeout.js";
+import { withTimeout } from "../../base/promises.js";
 import { Log } from "../../config/log.js";
 import { Changes } from "../../fleet/changes.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";

@@ -1,9 +1,18 @@
 import type { Caller, CallTransport } from "../../api/index.js";
 import { messageOf, TimeoutError } from "../../base/errors.js";
 import { formatBytes } from "../../base/format.js";
-import { withTimeout } from "../../base/timeout.js";
-import { COMMAND_SETTING, failureOf, noAnswer, PendingRequest, silenceTimeout } from "./channel.js";
-import type { Channel, ChannelOptions, Failure, Request } from "./channel.js";
+import { withTimeout } from "../../base/promises.js";
+import {
+  COMMAND_SETTING,
+  failureOf,
+  noAnswer,
+  PendingRequest,
+  silenceTimeout,
+  type Channel,
+  type ChannelOptions,
+  type Failure,
+  type Request,
+} from "./channel.js";
 import { Frames, newMark, type Reply } from "./frames.js";
 import { splitMark, FLUSH, invoke, prelude, REDIRECTIONS, underSh } from "./script.js";
 

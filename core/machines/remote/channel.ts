@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Caller, PluginHost } from "../../api/index.js";
 import { UnreachableError } from "../../base/errors.js";
 import { formatDuration } from "../../base/format.js";
-import { timeoutError } from "../../base/timeout.js";
+import { timeoutError } from "../../base/promises.js";
 import type { Reply } from "./frames.js";
 
 /** A call of one of the functions in functions.sh. */

@@ -2,11 +2,20 @@ import type { Socket } from "node:net";
 import type { Caller, StreamTransport } from "../../api/index.js";
 import type { Environment } from "../../base/environment.js";
 import { hasCode } from "../../base/errors.js";
-import { withTimeout } from "../../base/timeout.js";
+import { withTimeout } from "../../base/promises.js";
 import { explainSpawnError, type ProcessGroup } from "../local/process-group.js";
 import type { Processes } from "../local/processes.js";
-import { failureOf, noAnswer, PendingRequest, silenceTimeout } from "./channel.js";
-import type { Channel, ChannelOptions, Failure, Request, SilenceTimeout } from "./channel.js";
+import {
+  failureOf,
+  noAnswer,
+  PendingRequest,
+  silenceTimeout,
+  type Channel,
+  type ChannelOptions,
+  type Failure,
+  type Request,
+  type SilenceTimeout,
+} from "./channel.js";
 import { Frames, newMark, type Reply } from "./frames.js";
 import { splitMark, FLUSH, invoke, prelude, REDIRECTIONS, SHELL_NAME, underSh } from "./script.js";
 

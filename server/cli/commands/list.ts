@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import { valueIn } from "../../../core/shapes/agent-keys.js";
+import { valueIn } from "../../../core/shapes/values.js";
 import type { AgentList } from "../../../core/shapes/fleet.js";
 import type { ListQuery } from "../../app/operations.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";

@@ -1,9 +1,8 @@
 // What may come next on a command line. It is read from the commands' own definitions, so a new
 // command or flag needs nothing here.
 import type { Argument, Command, Option } from "commander";
-import { isAgentKey } from "../../../core/shapes/agent-keys.js";
+import { isAgentKey, escapeValue } from "../../../core/shapes/values.js";
 import { REPORTED_STATUSES } from "../../../core/shapes/statuses.js";
-import { escapeValue } from "../../../core/shapes/where.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
 import { addQueryCommands } from "../query-commands.js";
 

@@ -1,5 +1,5 @@
 import type { Json } from "../../../core/api/index.js";
-import { isAgentKey } from "../../../core/shapes/agent-keys.js";
+import { isAgentKey } from "../../../core/shapes/values.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
 import { doubtOf, failuresOf, type RowFailure } from "../../view/causes.js";
 import { stageOf, TABLE_FIELDS } from "../../view/columns.js";

@@ -1,4 +1,4 @@
-import { isAgentKey, type AgentKey } from "../../../core/shapes/agent-keys.js";
+import { isAgentKey, type AgentKey } from "../../../core/shapes/values.js";
 import type { AgentDetail, FieldValue } from "../../../core/shapes/fleet.js";
 import { SIGNS, statusSpan, valueSpan } from "./columns.js";
 import { labelled, type Row } from "./grid.js";

@@ -2,8 +2,12 @@
 import type { Context } from "koa";
 import * as z from "zod";
 import { UsageError } from "../../../core/base/errors.js";
-import { agentDetailShape, agentListShape, metadataShape } from "../../../core/shapes/fleet.js";
-import { taskPageShape } from "../../../core/shapes/history.js";
+import {
+  agentDetailShape,
+  agentListShape,
+  metadataShape,
+  taskPageShape,
+} from "../../../core/shapes/fleet.js";
 import { hookShape } from "../../../core/shapes/hook.js";
 import { REPORTED_STATUSES } from "../../../core/shapes/statuses.js";
 import { parametersOf, type IncomingReport, type QueryDescription } from "../../app/operations.js";

@@ -2,8 +2,7 @@
 import { once } from "node:events";
 import type { Context } from "koa";
 import { difference } from "../../../core/shapes/difference.js";
-import type { AgentList } from "../../../core/shapes/fleet.js";
-import { listChangeShape } from "../../../core/shapes/history.js";
+import { listChangeShape, type AgentList } from "../../../core/shapes/fleet.js";
 import { operationRoute } from "../route.js";
 
 const EVENT_STREAM = "text/event-stream";

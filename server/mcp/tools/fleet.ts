@@ -7,7 +7,7 @@ import {
   type AgentDetail,
 } from "../../../core/shapes/fleet.js";
 import { STATUSES } from "../../../core/shapes/statuses.js";
-import { escapeValue } from "../../../core/shapes/where.js";
+import { escapeValue } from "../../../core/shapes/values.js";
 import { text } from "../../app/parameters.js";
 import { operationTool, type Tool } from "../tool.js";
 

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { waitResultShape } from "../../../core/shapes/fleet.js";
-import { taskPageShape } from "../../../core/shapes/history.js";
+import { waitResultShape, taskPageShape } from "../../../core/shapes/fleet.js";
 import { REPORTED_STATUSES } from "../../../core/shapes/statuses.js";
 import { parametersOf } from "../../app/operations.js";
 import { text } from "../../app/parameters.js";

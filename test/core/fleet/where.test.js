@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { stale } from "fleetmeta/plugin";
 import { assignNames } from "../../../dist/core/workspaces/names.js";
 import { matches, parseWhere } from "../../../dist/core/fleet/where.js";
-import { escapeValue } from "../../../dist/core/shapes/where.js";
+import { escapeValue } from "../../../dist/core/shapes/values.js";
 import { collector, field } from "../../support/plugins.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";

@@ -1,5 +1,4 @@
-import type { AgentUpdate, FieldReading } from "../../../../core/shapes/agent-update.js";
-import type { TaskPage } from "../../../../core/shapes/history.js";
+import type { AgentUpdate, FieldReading, TaskPage } from "../../../../core/shapes/fleet.js";
 import { events, explain, request } from "../request.js";
 
 /** One load may be held up by a slow field, while a second keeps the others current. */

@@ -1,6 +1,6 @@
 // What the panel draws: the summary, the history and the fields.
 import { isRecord } from "../../../../core/base/records.js";
-import type { TaskPage } from "../../../../core/shapes/history.js";
+import type { TaskPage } from "../../../../core/shapes/fleet.js";
 import {
   element,
   line,

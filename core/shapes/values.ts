@@ -1,4 +1,32 @@
+// The values that a query names, compares and quotes. Every command loads this, so it holds no schema.
 import type { Json } from "../api/fields.js";
+import type { Agent } from "./fleet.js";
+
+/**
+ * The keys of an agent that a query can name as it names fields. The last four are not reserved: in
+ * a workspace that has a field of that name, the field answers.
+ */
+export const AGENT_KEYS = [
+  "name",
+  "status",
+  "project",
+  "role",
+  "id",
+  "path",
+  "current_task",
+  "status_since",
+] as const;
+
+export type AgentKey = (typeof AGENT_KEYS)[number];
+
+export const isAgentKey = (name: string): name is AgentKey =>
+  AGENT_KEYS.some((key) => key === name);
+
+/** A row's field or key. Undefined when it has neither. */
+export function valueIn(agent: Agent, name: string): Json | undefined {
+  if (Object.hasOwn(agent.metadata, name)) return agent.metadata[name];
+  return isAgentKey(name) ? (agent[name] ?? null) : undefined;
+}
 
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)$/;
 const TIME = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$/;
@@ -24,3 +52,8 @@ export function toQuantity(value: Json): Quantity | undefined {
 
 /** `Date` takes the 30th of February for a day in March. */
 const isRealDay = (day: string) => new Date(day).toISOString().startsWith(day);
+
+/** Escapes a string so that a `where` condition takes it as one literal value. */
+export function escapeValue(value: string): string {
+  return value.replace(/[\\,|=\s]|^null$/g, "\\$&");
+}
