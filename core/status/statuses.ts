@@ -1,6 +1,6 @@
 import type { Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
-import { UnreachableError, UsageError } from "../base/errors.js";
+import { UsageError } from "../base/errors.js";
 import { Requests } from "../engine/requests.js";
 import { canInspect, StoredReports } from "./stored-reports.js";
 import type { Paging, TaskPage } from "../shapes/fleet.js";
@@ -69,7 +69,7 @@ export class Statuses {
     }
     if (spec.agent) {
       throw new UsageError(
-        `'${name}' cannot take a report: ${spec.unavailable ?? `its status comes from ${source}`}`,
+        `'${name}' cannot take a report: ${workspace.unavailableError()?.message ?? `its status comes from ${source}`}`,
       );
     }
     // A report never waits for another machine.

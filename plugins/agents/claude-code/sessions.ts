@@ -9,7 +9,7 @@ import {
 } from "fleetmeta/plugin";
 import * as z from "zod";
 import { readTranscript, type TranscriptState } from "../shared/events.js";
-import { absolutePath, optionalPath, optionalString, timestamp } from "../shared/schemas.js";
+import { absolutePath, optionalPath, optionalString } from "../shared/schemas.js";
 import { eventsOf, latestLines } from "./transcript.js";
 
 const MAX_SESSION_BYTES = 64 * 1024;
