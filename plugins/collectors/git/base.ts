@@ -2,7 +2,7 @@ import { failureError } from "fleetmeta/plugin";
 import { readConfig } from "./config.js";
 import { DEFAULT_BRANCHES, perHistory, readRefs, type Refs } from "./refs.js";
 import { fetchAllCommand, shortName } from "./remotes.js";
-import { gitLines, type Repository } from "./repository.js";
+import { gitLines, perRepository, type Repository } from "./repository.js";
 
 /** The branch that work is compared with. */
 export interface Base {
@@ -18,7 +18,11 @@ const REMOTES = ["upstream", "origin"];
 const OTHER_DEFAULTS = ["develop", "development", "devel", "dev", "trunk", "next", "canary"];
 
 /** The default branch. Throws if a remote has one, but the clone does not show which it is. */
-export async function readBase(repo: Repository): Promise<Base | undefined> {
+export function readBase(repo: Repository): Promise<Base | undefined> {
+  return perRepository(repo, "base", () => findBase(repo));
+}
+
+async function findBase(repo: Repository): Promise<Base | undefined> {
   const refs = await readRefs(repo);
   for (const remote of REMOTES) {
     const prefix = `refs/remotes/${remote}/`;

@@ -16,6 +16,7 @@ type NamedEntry = ConfigEntry & { name: string };
 export class Config {
   private readonly values = new Map<string, string[]>();
   private readonly matches = new Map<string, NamedEntry[]>();
+  private readonly derived = new Map<unknown, unknown>();
 
   constructor(readonly entries: readonly ConfigEntry[]) {
     for (const { key, value } of entries) this.values.set(key, [...this.all(key), value]);
@@ -27,6 +28,12 @@ export class Config {
 
   all(key: string): readonly string[] {
     return this.values.get(key) ?? [];
+  }
+
+  /** What `derive` makes of it, worked out once for all the worktrees that share it. */
+  once<T>(derive: (config: Config) => T): T {
+    if (!this.derived.has(derive)) this.derived.set(derive, derive(this));
+    return this.derived.get(derive) as T;
   }
 
   /** The entries whose key matches, with the pattern's first capture group as `name`. */

@@ -173,7 +173,7 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   git_remote_urls: {
     type: "json",
     internal: true,
-    read: async (repo) => remoteUrlsOf(await readConfig(repo)),
+    read: async (repo) => (await readConfig(repo)).once(remoteUrlsOf),
   },
   git_bookmarks: { type: "json", internal: true, read: readBookmarks },
   git_locked: {

@@ -16,6 +16,8 @@ export interface Head {
 
 export const OPERATIONS = ["rebase", "merge", "cherry-pick", "revert", "bisect"] as const;
 
+const REBASE_FOLDERS = ["rebase-merge", "rebase-apply"];
+
 /** Prints a file's age in seconds. GNU and BusyBox `stat` take -c, and that of macOS takes -f. */
 const AGE = 'at=$(stat -c %Y "$1" 2>/dev/null || stat -f %m "$1") && echo $(($(date +%s) - at))';
 
@@ -24,7 +26,10 @@ export function readHead(repo: Repository): Promise<Head> {
   return perCheckout(repo, "head", async () => {
     const { branch, commit } = (await headFromFiles(repo)) ?? (await headFromGit(repo));
     if (branch !== null) return { branch, commit };
-    const [ref, rebasing] = await Promise.all([rebasedRef(repo), rebasedCommit(repo)]);
+    const [ref, rebasing] = await Promise.all([
+      readRebaseFile(repo, "head-name"),
+      readRebaseFile(repo, "orig-head"),
+    ]);
     return { branch: ref?.startsWith("refs/") ? shortName(ref) : null, commit, rebasing };
   });
 }
@@ -59,31 +64,25 @@ async function headFromGit(repo: Repository): Promise<Head> {
   return { branch: ref.startsWith("refs/") ? shortName(ref) : null, commit };
 }
 
-/** The ref that the rebase in progress started from, or `detached HEAD`. */
-const rebasedRef = (repo: Repository) => readRebaseFile(repo, "head-name");
-
-/** The commit that the rebase in progress started from. */
-const rebasedCommit = (repo: Repository) => readRebaseFile(repo, "orig-head");
-
 async function readRebaseFile(repo: Repository, name: string): Promise<string | undefined> {
-  const texts = ["rebase-merge", "rebase-apply"].map((dir) =>
-    readGitFile(repo, repo.gitDir, dir, name),
-  );
+  const texts = REBASE_FOLDERS.map((dir) => readGitFile(repo, repo.gitDir, dir, name));
   return (await Promise.all(texts)).find(Boolean);
 }
 
 export async function readOperation(repo: Repository): Promise<(typeof OPERATIONS)[number] | null> {
   const read = (name: string) => readGitFile(repo, repo.gitDir, name);
-  const [config, rebase, stashed, merge, sequence, bisect] = await Promise.all([
+  const [config, merge, sequence, bisect, ...rebase] = await Promise.all([
     readConfig(repo),
-    rebasedRef(repo),
-    // A rebase that failed to start may leave only the autostash, which holds the uncommitted work.
-    readRebaseFile(repo, "autostash"),
     read("MERGE_HEAD"),
     read("sequencer/todo"),
     read("BISECT_START"),
+    // A rebase that failed to start may leave only the autostash, which holds the uncommitted work.
+    ...REBASE_FOLDERS.flatMap((folder) => [
+      read(`${folder}/head-name`),
+      read(`${folder}/autostash`),
+    ]),
   ]);
-  if (rebase !== undefined || stashed !== undefined) return "rebase";
+  if (rebase.some(Boolean)) return "rebase";
   if (merge !== undefined) return "merge";
 
   const inFiles = config.get("extensions.refstorage") !== "reftable";

@@ -78,8 +78,8 @@ export function needsTrust(reason: string): Error {
 export function guardFilters(configs: readonly Config[]): FilterGuard {
   // The last override of a key wins, so turning LFS off must come after the resets.
   const overrides = [
-    ...configs.flatMap(resetRepositoryFilters),
-    ...(configs.some(({ entries }) => entries.some(extendsLfs))
+    ...configs.flatMap((config) => config.once(resetRepositoryFilters)),
+    ...(configs.some((config) => config.once(hasLfsProgram))
       ? configs.flatMap(disableLfsFilters)
       : []),
   ];
@@ -102,6 +102,8 @@ function resetRepositoryFilters(config: Config): Override[] {
     return value === usersOwn?.value ? [] : { key, filter: name, value: usersOwn?.value ?? "" };
   });
 }
+
+const hasLfsProgram = ({ entries }: Config) => entries.some(extendsLfs);
 
 /** Whether the entry is the repository's, and makes an LFS filter start another program. */
 export function extendsLfs({ key, value, fromRepository }: ConfigEntry): boolean {

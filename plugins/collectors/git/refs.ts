@@ -155,18 +155,15 @@ export function isObjectId(text: string): boolean {
  * A branch's commit, read from its loose ref file or from `packed-refs` without starting git.
  * Undefined when the files give no plain answer, in which case the caller must ask git.
  */
-export async function readBranchFile(
-  repo: Repository,
-  branch: string,
-): Promise<string | undefined> {
-  if (INVALID_NAME.test(branch)) return undefined;
-  try {
-    const commit = await readRefFile(repo, `refs/heads/${branch}`);
-    return commit !== undefined && isObjectId(commit) ? commit : undefined;
-  } catch (error) {
-    if ((error as Error).name === "UnreachableError") throw error;
-    return undefined;
-  }
+export function readBranchFile(repo: Repository, branch: string): Promise<string | undefined> {
+  if (INVALID_NAME.test(branch)) return Promise.resolve(undefined);
+  return readRefFile(repo, `refs/heads/${branch}`).then(
+    (commit) => (commit !== undefined && isObjectId(commit) ? commit : undefined),
+    (error: unknown) => {
+      if ((error as Error).name === "UnreachableError") throw error;
+      return undefined;
+    },
+  );
 }
 
 /** A ref's commit, or `ref: TARGET` for a symbolic one. Finds nothing with reftable. */

@@ -17,6 +17,10 @@ export interface Upstream {
 }
 
 export function remotesOf(config: Config): Remote[] {
+  return config.once(listRemotes);
+}
+
+function listRemotes(config: Config): Remote[] {
   const names = new Set(config.matching(/^remote\.(.+)\.url$/s).map(({ name }) => name));
   return [...names].map((name) => {
     const [given = ""] = config.all(`remote.${name}.url`);

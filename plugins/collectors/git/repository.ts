@@ -25,14 +25,15 @@ export interface Repository {
 type Context = Pick<Repository, "workspace" | "host">;
 
 const CONFIGS = ["config", "config.worktree"];
+const ANYWHERE = { anywhere: true };
 const IS_BARE = /^\s*bare\s*=\s*true\s*$/im;
 
 /** Reads a small file in a git folder, without its trailing line break. */
-export async function readGitFile(
+export function readGitFile(
   { workspace }: Context,
   ...path: string[]
 ): Promise<string | undefined> {
-  return (await workspace.readFile(path.join("/"), { anywhere: true }))?.trimEnd();
+  return workspace.readFile(path.join("/"), ANYWHERE).then((text) => text?.trimEnd());
 }
 
 /** Finds the repository that contains the workspace, as git would but without starting a process. */
@@ -49,11 +50,14 @@ export async function findRepository(context: Context): Promise<Repository | und
 /** The repository whose top is exactly this folder. */
 export async function repositoryAt(context: Context, top: string): Promise<Repository | undefined> {
   const read = (...path: string[]) => readGitFile(context, ...path);
-  const [pointer, dotGitHead, ownHead] = await Promise.all([
-    read(top, ".git"),
-    read(top, ".git/HEAD"),
-    read(top, "HEAD").catch(() => undefined),
-  ]);
+  const readHeads = () =>
+    Promise.all([read(top, ".git/HEAD"), read(top, "HEAD").catch(() => undefined)]);
+  // Most of a fleet are linked worktrees, which need neither HEAD. But a round trip costs more than a read.
+  const [pointer, heads] =
+    context.workspace.machineId === "local"
+      ? [await read(top, ".git")]
+      : await Promise.all([read(top, ".git"), readHeads()]);
+  const [dotGitHead, ownHead] = pointer === undefined ? (heads ?? (await readHeads())) : [];
 
   let gitDir = top;
   if (pointer !== undefined) gitDir = posix.resolve(top, pointer.replace(/^gitdir: /, ""));
@@ -68,10 +72,10 @@ export async function repositoryAt(context: Context, top: string): Promise<Repos
   const readConfigs = () => Promise.all(CONFIGS.map((name) => read(gitDir, name)));
   // A `.git` file usually means a linked worktree, which is never bare, so its configuration is not
   // needed. Otherwise read the configuration at once, to save a round trip on a remote machine.
-  const [common, early] = await Promise.all([
-    read(gitDir, "commondir"),
-    pointer === undefined ? readConfigs() : undefined,
-  ]);
+  const [common, early] =
+    pointer === undefined
+      ? await Promise.all([read(gitDir, "commondir"), readConfigs()])
+      : [await read(gitDir, "commondir")];
   const texts = common === undefined ? (early ?? (await readConfigs())) : [];
   const bare = texts.some((text) => IS_BARE.test(text ?? ""));
   // A file named HEAD does not make a folder a repository.

@@ -70,8 +70,10 @@ export async function runStatus(repo: Repository): Promise<Status> {
 }
 
 async function guardAll(repo: Repository, withSubmodules: boolean): Promise<FilterGuard> {
-  const repositories = withSubmodules ? [repo, ...(await allSubmodules(repo))] : [repo];
-  return guardFilters(await Promise.all(repositories.map(readFileSettings)));
+  if (!withSubmodules) return guardFilters([await readFileSettings(repo)]);
+  return guardFilters(
+    await Promise.all([repo, ...(await allSubmodules(repo))].map(readFileSettings)),
+  );
 }
 
 /** `edited` holds the raw entries of files whose content differs from the index. */

@@ -18,20 +18,20 @@ import { readSubmodules } from "./submodules.js";
 const NOT_ABOUT_FILES = /^(?:branch|user)\.|^remote\.(?!.*\.(?:promisor|partialclonefilter)$)/s;
 const BRANCH = "refs/heads/";
 
-/** Filtered once for all the worktrees that share a configuration. */
-const fileSettings = new WeakMap<Config, ConfigEntry[]>();
-
 /** Watches everything that the output of `git status` depends on. What cannot be watched is not cached. */
-export async function watchWorktree(repo: Repository): Promise<void> {
+export function watchWorktree(repo: Repository): Promise<void> {
+  // Where nothing is watched, one call is enough to keep the result out of the cache.
+  return repo.workspace.watching ? watchAll(repo) : repo.workspace.watch(repo.top);
+}
+
+async function watchAll(repo: Repository): Promise<void> {
   const { workspace, host, top, gitDir } = repo;
-  if (workspace.watching) {
-    const options = { watch: true, survivesRefresh: true, timeout: host.timeouts.field };
-    try {
-      await workspace.share(`watches in ${gitDir}`, () => watchGitFiles(repo), options);
-    } catch {
-      // Git may still answer, and the failure already keeps that answer out of the cache.
-      return;
-    }
+  const options = { watch: true, survivesRefresh: true, timeout: host.timeouts.field };
+  try {
+    await workspace.share(`watches in ${gitDir}`, () => watchGitFiles(repo), options);
+  } catch {
+    // Git may still answer, and the failure already keeps that answer out of the cache.
+    return;
   }
   await workspace.watch({
     path: top,
@@ -126,17 +126,14 @@ function compared<T>(repo: Repository, key: string, work: () => Promise<T>): Pro
 }
 
 /** The part of the configuration that can decide how files compare, and which are ignored. */
-export async function readFileSettings(repo: Repository): Promise<Config> {
+export function readFileSettings(repo: Repository): Promise<Config> {
   if (!repo.workspace.watching) return readConfig(repo);
-  const entries = await compared(repo, "file settings", async () => {
-    const config = await readConfig(repo);
-    const kept =
-      fileSettings.get(config) ??
-      config.entries.filter((entry) => !NOT_ABOUT_FILES.test(entry.key) || extendsLfs(entry));
-    fileSettings.set(config, kept);
-    return kept;
-  });
-  return new Config(entries);
+  const read = async () => (await readConfig(repo)).once(entriesAboutFiles);
+  return compared(repo, "file settings", read).then((entries) => new Config(entries));
+}
+
+function entriesAboutFiles({ entries }: Config): ConfigEntry[] {
+  return entries.filter((entry) => !NOT_ABOUT_FILES.test(entry.key) || extendsLfs(entry));
 }
 
 /** Makes the caller depend on the branch, its upstream and the history of both. */
