@@ -82,8 +82,6 @@ export const contentSchema = z
   })
   .describe("Guidance documents");
 
-type ContentSettings = z.infer<typeof contentSchema>;
-
 /** A category or a collection, with any patterns that replace the categories' own. */
 export interface ExpressionTerm {
   name: string;
