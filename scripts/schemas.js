@@ -1,6 +1,6 @@
 // The JSON Schemas of both YAML files, made from the zod schemas that read them.
 import * as z from "zod";
-import { hostSettings } from "../dist/core/config/schema.js";
+import { hostSettings } from "../dist/core/config/operator-file.js";
 import { contentSchema } from "../dist/core/features/content/schema.js";
 import { Registry } from "../dist/core/plugins/registry.js";
 import { workspaceFileSchema } from "../dist/plugins/collectors/yaml/schema.js";

@@ -11,7 +11,7 @@ import { isInside } from "../base/files.js";
 import { MEBIBYTE } from "../base/limits.js";
 import type { Job } from "../engine/job.js";
 import { Processes } from "../machines/local/processes.js";
-import { SHELL_NAME } from "../machines/remote/script.js";
+import { SHELL_NAME } from "../machines/remote/protocol.js";
 import { Inspections } from "./inspections.js";
 
 /** The command line of any fleetmeta program, and of the shell that one keeps on a remote machine. */

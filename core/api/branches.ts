@@ -3,7 +3,12 @@ import type { PullRequest, PullRequestFacts } from "./forges.js";
 const LONG_LIVED =
   /^(main|master|trunk|dev|develop|development|next|qa|uat|staging|stable|prod|production|gh-pages|releases?[/-].+|v?[\d.]+\.x)$/;
 
-/** Whether this is a usual name for a branch that a team keeps, such as `develop` or `release/2`. */
+/**
+ * Whether this is a usual name for a branch that a team keeps, and not for one piece of work:
+ * `main`, `master`, `trunk`, `dev`, `develop`, `development`, `next`, `qa`, `uat`, `staging`,
+ * `stable`, `prod`, `production`, `gh-pages`, or one like `release/2`, `release-2` or `2.x`. Give
+ * the name without its remote.
+ */
 export function isLongLivedBranch(name: string): boolean {
   return LONG_LIVED.test(name);
 }

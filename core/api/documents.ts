@@ -1,3 +1,5 @@
+import type { Json } from "./fields.js";
+
 /** One validation error from a {@link Schema}. */
 export interface SchemaIssue {
   /** What is wrong. */
@@ -37,4 +39,56 @@ export interface Located<T = unknown> {
    * be typed in any letter case, and a key with nothing after it counts as absent.
    */
   parse<U>(schema: Schema<U>): Promise<Located<U>>;
+}
+
+/** What {@link parseRecords} needs of a schema. Any Zod schema will do. */
+export interface RecordSchema<T> {
+  /** Checks a value without throwing. */
+  safeParse(value: unknown): { success: true; data: T } | { success: false };
+}
+
+/** Parses each string as JSON, and leaves out those that are damaged or do not fit the schema. */
+export function parseRecords<T>(texts: readonly string[], schema: RecordSchema<T>): T[] {
+  return texts.flatMap((text) => {
+    try {
+      const result = schema.safeParse(JSON.parse(text));
+      return result.success ? [result.data] : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** A piece of a template's output: the author's own text, or a value that must stay data. */
+export type Segment = { kind: "text"; text: string } | { kind: "value"; text: string };
+
+/** What follows `|` in a template. `value` is undefined for an unknown name. */
+export type TemplateFilter = (value: Json | undefined, ...args: Json[]) => Json;
+
+/** How to parse a template. */
+export interface TemplateOptions {
+  /** Filters besides the standard ones. */
+  filters?: Readonly<Record<string, TemplateFilter>>;
+  /** False leaves `{#` and `#}` as text, which shell scripts need. */
+  comments?: boolean;
+  /** True drops the indentation before a block tag and the line break after it. */
+  trimBlocks?: boolean;
+}
+
+/** A Jinja-style template that can reach nothing but the values that it is given. */
+export interface Template {
+  /** Every dotted name that it reads, such as `pr_info.number`, without loop variables. */
+  readonly names: readonly string[];
+  /** The same names as arrays of keys, which distinguishes `a["b.c"]` from `a.b.c`. */
+  readonly paths: readonly (readonly string[])[];
+  /** The output, for the given top-level variables. */
+  evaluate(lookup: (name: string) => Json | undefined): Segment[];
+  /** Every piece of text and every placeholder (with empty text) in source order, all branches included. */
+  outline(): Segment[];
+}
+
+/** What parsing or evaluating a template throws. */
+export interface TemplateError extends Error {
+  /** Counted from 1, within the template. */
+  readonly line: number;
 }

@@ -114,17 +114,23 @@ export interface Field {
   read(workspace: Workspace): Awaitable<Json | Stale | undefined>;
 }
 
-/** Fields by name. `false` masks a field of a lower layer. */
+/**
+ * Fields by name, 1,000 at most. A name has no spaces and none of `, = ! | \`, and is not `name`,
+ * `status`, `project` or `role`. A field replaces a lower one of its name, and `false` masks that.
+ */
 export type Fields = Record<string, Field | false>;
 
-/** The layers of fields, lowest first. */
+/** The layers of fields, lowest first. Within a layer, a later plugin is higher. */
 export type FieldLayer = "built-in" | "plugin" | "operator" | "taskfile" | "workspace";
 
 /** Decides which fields a workspace has. */
 export interface Collector {
   /** By default `built-in` for the plugins that ship with fleetmeta, and `plugin` for the rest. */
   layer?: FieldLayer;
-  /** Every field that it can offer, where that is known in advance. */
+  /**
+   * Every field that it can offer, where that is known in advance. YAML commands that use them are
+   * then checked at start-up, and to ask for one is no mistake while no workspace has it.
+   */
   names?: readonly string[];
   /** A field that `fleetmeta doctor` reads in each workspace, to see that it works and is watched. */
   probe?: string;

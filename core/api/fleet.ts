@@ -20,3 +20,54 @@ export interface FleetReader {
    */
   withWorkspace<T>(workspace: string, use: (workspace: Workspace) => Awaitable<T>): Promise<T>;
 }
+
+/** Which list to follow; see {@link LiveFleet.follow}. */
+export interface FollowOptions {
+  /** Only the agents that match these conditions. */
+  where?: string;
+  /** By default those marked `include_in_list`. */
+  fields?: readonly string[];
+  /** More fields, wherever a workspace offers them. It is no mistake if none does. */
+  extraFields?: readonly string[];
+}
+
+/** The agents that match, and those that certainly do not. */
+export interface FleetUpdate extends AgentList {
+  /**
+   * The ids of the agents whose status or fields fail `where`. A value that failed, is stale or is
+   * `unknown` rules nobody out, so an agent that is in neither list may still match. To act once on
+   * each match, forget an agent when it is ruled out, not when it leaves `agents`.
+   */
+  ruled_out: string[];
+}
+
+/** A view of the fleet that also tells of changes. */
+export interface LiveFleet extends FleetReader {
+  /**
+   * Yields the list at once and whenever it differs, until the worker is stopped. A slow reader gets
+   * the latest list, and not each one in between.
+   */
+  follow(options?: FollowOptions): AsyncIterable<FleetUpdate>;
+}
+
+/** What a {@link Worker} is given. */
+export interface WorkerContext {
+  /** Reading it does not keep a sleeping workspace awake. */
+  fleet: LiveFleet;
+  /**
+   * Aborted when the server stops or reloads its configuration. The server waits 3 s for `run` to
+   * return, and then exits or starts the new workers. After a reload, the old host lets its programs
+   * run on until `run` has returned, for 5 minutes at most.
+   */
+  signal: AbortSignal;
+}
+
+/** Work that runs for as long as `fleetmeta serve` does, and under no other command. */
+export interface Worker {
+  /**
+   * Called once the server listens, with no timeout. When it returns, its `signal` is aborted. If
+   * it throws, the host logs the error, counts it in `/metrics` and calls it again: after 1 s, then
+   * twice as long each time, up to 5 minutes. A broken configuration leaves it running.
+   */
+  run(context: WorkerContext): Awaitable<void>;
+}

@@ -75,7 +75,7 @@ export interface PullRequest {
   mergeCommit?: string | null;
   /**
    * When it last changed, which a push must count as, in ISO 8601. Checks are awaited for five minutes
-   * from then, or else from when fleetmeta first sees the commit. Since fleetmeta 0.3.
+   * from then, or else from when fleetmeta first sees the commit.
    */
   updatedAt?: string;
   /** The path of the repository that it comes from; null when that is not known. */
@@ -94,7 +94,7 @@ export interface PullRequestSearch {
   repository: string;
   /** The name of the head branch. */
   branch: string;
-  /** The local commit, for a forge that cannot find every pull request by name. Since fleetmeta 0.3. */
+  /** The local commit, for a forge that cannot find every pull request by name. */
   commit: string;
   /** The repositories that a match may come from. Pull requests from any other are dropped. */
   sources: readonly string[];
@@ -124,7 +124,7 @@ export interface ForgeClient<Pull extends PullRequest = PullRequest> {
   commitsOf?(pull: Pull): Promise<string[]>;
   /**
    * The names of the checks of its newest earlier commit that has any. It is called only soon after a
-   * push whose checks pass so far, to see whether more are to come. Since fleetmeta 0.3.
+   * push whose checks pass so far, to see whether more are to come.
    */
   earlierChecksOf?(pull: Pull): Promise<string[]>;
   /** For `fleetmeta doctor`, if a workspace uses the server. Throwing gives a check too. */

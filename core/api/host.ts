@@ -1,10 +1,9 @@
-import type { Located } from "./documents.js";
+import type { Located, Template, TemplateOptions } from "./documents.js";
 import type { Duration } from "./duration.js";
 import type { Forge, ForgeServer, PullRequest } from "./forges.js";
 import type { ExecOptions, ExecResult, RemoteMachine, RemoteOptions } from "./machine.js";
 import type { Contributions } from "./plugin.js";
 import type { Store, StoreOptions } from "./store.js";
-import type { Template, TemplateOptions } from "./templates.js";
 
 /** Writes structured lines to stderr, with secrets removed. */
 export type Logger = Record<
@@ -36,7 +35,7 @@ export interface Detached<T> {
   wait(giveUp: () => Error | undefined): Promise<T>;
 }
 
-/** How to run a program on the host's own machine. These keys exist since fleetmeta 0.2. */
+/** How to run a program on the host's own machine. */
 export interface HostExecOptions extends ExecOptions {
   /** The absolute path of the folder to run it in; `/` by default. */
   cwd?: string;
@@ -50,9 +49,15 @@ export interface HostExecOptions extends ExecOptions {
 export interface PluginHost {
   /** The plugin's logger. */
   readonly log: Logger;
-  /** The plugin's own folder for disposable data. It may not exist yet. */
+  /**
+   * The plugin's own folder for disposable data. It may not exist yet; {@link PluginHost.store}
+   * creates it.
+   */
   readonly cacheDir: string;
-  /** The plugin's own folder for data that must last. It may not exist yet. */
+  /**
+   * The plugin's own folder for data that must last. It may not exist yet. Keep here whatever must
+   * outlast a reload.
+   */
   readonly stateDir: string;
   /** The host's environment. Read this, never `process.env`. */
   readonly env: Readonly<Record<string, string | undefined>>;
@@ -84,25 +89,31 @@ export interface PluginHost {
   /**
    * From within a field's `read` or a `check`, starts work that goes on after the request has ended,
    * such as filling a cache from a slow server. It may use the same workspace, must return plain
-   * data, and may take twelve times `timeouts.collection`, and at least two minutes. Since
-   * fleetmeta 0.3.
+   * data, and may take twelve times `timeouts.collection`, and at least two minutes.
    */
   detach<T>(work: () => Promise<T>): Detached<T>;
   /**
    * The standard `fetch`, through the proxy that `HTTPS_PROXY` or `HTTP_PROXY` names in `env`,
-   * unless `NO_PROXY` lists the host. Since fleetmeta 0.2.
+   * unless `NO_PROXY` lists the host.
    */
   fetch(url: string | URL, init?: RequestInit): Promise<Response>;
   /**
    * Makes a collector of the {@link PULL_REQUEST_FIELDS} out of a forge's queries, for `setup` to
-   * return. The host matches branches, caches answers and obeys limits. Since fleetmeta 0.2.
+   * return. The host matches branches, caches answers and obeys limits.
    */
   forge<Server extends ForgeServer, Pull extends PullRequest>(
     forge: Forge<Server, Pull>,
   ): Required<Pick<Contributions, "collectors" | "check" | "dispose">>;
-  /** Makes a machine out of any connection to a POSIX shell. It connects when first used. */
+  /**
+   * Makes a machine out of any connection to a POSIX shell. It connects when first used. Call it
+   * once for each machine, and `close` the machine in `dispose`. The machine needs the same
+   * programs as an SSH host.
+   */
   remoteMachine(options: RemoteOptions): Promise<RemoteMachine>;
-  /** Replaces this string with `[secret]` in every value, error and log line. */
+  /**
+   * Replaces this string with `[secret]` in every value, error and log line. One of under 8
+   * characters is ignored, since it could appear by chance.
+   */
   hideSecret(secret: string): void;
   /**
    * Treats this variable's value as a secret, and removes the variable from the environment of

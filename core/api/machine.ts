@@ -59,7 +59,7 @@ export interface Mount {
 export interface Machine {
   /** The same for all workspaces that share a file system. */
   readonly id: string;
-  /** The folders that it shares with other machines. Since fleetmeta 0.2. */
+  /** The folders that it shares with other machines. */
   readonly mounts?: readonly Mount[];
   /** Runs a program. Rejects when the folder is missing or the output exceeds its limit. */
   exec(command: Command, caller: Caller): Promise<ExecResult>;
@@ -85,7 +85,10 @@ export interface RemoteMachine extends Machine {
   close(): Promise<void>;
 }
 
-/** A connection that stays open and carries many commands at once. */
+/**
+ * A connection that stays open and carries many commands at once. The host pings it, and the far
+ * side ends its commands when it is lost.
+ */
 export interface StreamTransport {
   /**
    * Returns the local program that runs the shell command `remoteCommand` on the remote machine and
@@ -120,7 +123,7 @@ export interface RemoteOptions {
   name?: string;
   /** How commands get to the machine. */
   transport: StreamTransport | CallTransport;
-  /** See {@link Machine.mounts}. Since fleetmeta 0.2. */
+  /** See {@link Machine.mounts}. */
   mounts?: readonly Mount[];
 }
 

@@ -51,7 +51,10 @@ export interface CreatedAgent {
 /** What can be done to an existing agent. */
 export type Transition = "start" | "stop" | "restart" | "delete";
 
-/** Creates and controls a source's agents. An error's message should say what to do next. */
+/**
+ * Creates and controls a source's agents. An error's message should say what to do next. `create`
+ * and `transition` get five times `timeouts.collection`.
+ */
 export interface Manager {
   /** Lists the projects that agents can be created from. */
   projects(signal: AbortSignal): Promise<Project[]>;

@@ -1,12 +1,11 @@
 import type { Schema } from "./documents.js";
 import type { Extractor } from "./extractors.js";
 import type { Awaitable, Collector } from "./fields.js";
-import type { FleetReader } from "./fleet.js";
+import type { FleetReader, Worker } from "./fleet.js";
 import type { PluginHost } from "./host.js";
 import type { Query } from "./queries.js";
 import type { Source } from "./sources.js";
 import type { StatusProvider } from "./status.js";
-import type { Worker } from "./workers.js";
 
 /** One line of `fleetmeta doctor`. */
 export interface Check {
@@ -32,7 +31,10 @@ export interface KnownFields {
   complete: boolean;
 }
 
-/** What a plugin adds to a host. */
+/**
+ * What a plugin adds to a host. Each hook's shape is checked. Unknown keys are allowed, here and in
+ * the plugin, unless one is a near miss of a known key, such as `colect`.
+ */
 export interface Contributions {
   /** Short for one entry of `collectors`. */
   collect?: Collector["collect"];
@@ -42,41 +44,60 @@ export interface Contributions {
   extractors?: readonly Extractor[];
   /** Add workspaces to the fleet. Each handles the `workspaces` entries that have its key. */
   sources?: Readonly<Record<string, Source>>;
-  /** Add commands, routes and MCP tools, by name. Since fleetmeta 0.2. */
+  /** Add commands, routes and MCP tools, by a name of lower-case letters, digits and hyphens. */
   queries?: Readonly<Record<string, Query<object>>>;
-  /** Find the sessions of agent programs, by the program's name. Since fleetmeta 0.2. */
+  /**
+   * Find the sessions of agent programs, by the program's name: lower-case letters, digits and
+   * hyphens.
+   */
   statusProviders?: Readonly<Record<string, StatusProvider>>;
-  /** Run under `fleetmeta serve` only, by name. Since fleetmeta 0.2. */
+  /** Run under `fleetmeta serve` only, by name. An embedded host does not start them. */
   workers?: Readonly<Record<string, Worker>>;
   /** Runs once every plugin is set up. Throwing stops start-up. */
   ready?(fields: KnownFields): Awaitable<void>;
   /**
    * Checks for `fleetmeta doctor`. It runs after `collect` has run in every workspace. The host
-   * always passes `context`, since fleetmeta 0.2.
+   * always passes `context`.
    */
   check?(context?: CheckContext): Awaitable<Check[]>;
   /** Releases the plugin's resources when the host shuts down. */
   dispose?(): Awaitable<void>;
 }
 
-/** A plugin: a plain object, and the default export of its module. */
+/**
+ * A plugin: a plain object, and the default export of its module, which may be an ES module or
+ * CommonJS. It is loaded only from the operator's configuration, never from a workspace.
+ *
+ * Start-up stops with exit 2 when a plugin has the wrong shape, bad options or another's name, or
+ * when its import, `setup` or `ready` throws or takes longer than `timeouts.collection` (at least 5
+ * s).
+ */
 export interface Plugin<Config = unknown> {
   /** The version of this API that the plugin was written for. */
   apiVersion: 1;
-  /** Unique in a host. It names the plugin in errors and under `plugins` in the configuration. */
+  /**
+   * Unique in a host. It names the plugin in errors and under `plugins` in the configuration. A
+   * plugin takes the place of a built-in one of its name.
+   */
   name: string;
   /** One line for `fleetmeta plugins`. */
   description?: string;
-  /** The fleetmeta versions that it works with, as a semver range such as `>=0.2`. */
+  /**
+   * The fleetmeta versions that it works with, as a semver range such as `>=0.2`. Any other version
+   * stops at start-up, and names both.
+   */
   requires?: string;
-  /** The schema of its options under `plugins`. Without it, the plugin takes none. */
+  /**
+   * The schema of its options under `plugins`. Without it, the plugin takes none. A higher
+   * configuration file replaces the options whole. `fleetmeta plugins --json` can describe a schema
+   * from zod 4.2 or later.
+   */
   config?: Schema<Config>;
   /** Top-level keys that it adds to the operator's files, read through `host.settings`. */
   settings?: Readonly<Record<string, Schema>>;
   /**
    * All that it takes from the environment, through the programs that it runs too. A command uses a
    * running server only where the two agree on these or, without this key, on every variable.
-   * Since fleetmeta 0.3.
    */
   reads?: {
     /** Names in any letter case, where `*` stands for any text, as in `GH_*`. */

@@ -30,31 +30,47 @@ export interface QueryRequest {
   workspaces: readonly WorkspaceReference[];
   /** On the command line: the current directory, and the listed workspace around it if there is one. */
   caller?: { directory: string; workspace?: WorkspaceReference };
-  /** Time spent waiting for it does not count against the query's timeout. */
+  /**
+   * It obeys the caller's `--refresh` or `force_refresh`. Time spent waiting for it does not count
+   * against the query's timeout.
+   */
   fleet: FleetReader;
   /** Aborted when the query times out or its caller gives up. */
   signal: AbortSignal;
 }
 
 /**
- * A read-only question about the fleet. One named `things` is served as `fleetmeta things`, as
- * `GET /things` and as an MCP tool. A built-in command, route or tool of that name comes first.
+ * A read-only question about the fleet. One named `things` is served as `fleetmeta things`, as `GET
+ * /things` behind the server's token, and as an MCP tool. A built-in command, route or tool of that
+ * name comes first, and so does a folder of that name in the current directory.
  */
 export interface Query<Result extends object = Record<string, Json>> {
   /** What it answers. The first sentence is its summary; MCP clients get all of it. */
   description: string;
   /** The MCP tool's name; by default the query's own, with `_` for `-`. False offers no tool. */
   tool?: string | false;
-  /** Gives it a `workspace` parameter, with this description. A command takes that as its argument. */
+  /**
+   * Gives it a `workspace` parameter, with this description. A command takes that as its argument.
+   * Over MCP it is `agent_name` or `workspace`.
+   */
   workspace?: string;
   /** Lets a command name several workspaces, and a request repeat `workspace`. */
   manyWorkspaces?: boolean;
-  /** Its other parameters, by name. */
+  /**
+   * Its other parameters, by a name of lower-case letters, digits and underscores. These are taken:
+   * `workspace`, `agent_name`, `json`, `config`, `trust`, `refresh`, `force_refresh` and `help`.
+   */
   parameters?: Readonly<Record<string, QueryParameter>>;
   /** Describes the result to OpenAPI and MCP clients, if the schema's library can give JSON Schema. */
   result?: Schema;
-  /** Returns a JSON object. An error whose `name` is `UsageError` blames the caller. */
+  /**
+   * Returns a JSON object, within `timeouts.collection`. An error whose `name` is `UsageError`
+   * blames the caller, with exit 2 or HTTP 400.
+   */
   run(request: QueryRequest): Awaitable<Result>;
-  /** The result as lines for a terminal. Without it, the command prints JSON. */
+  /**
+   * The result as lines for a terminal. Without it, the command prints JSON. Control characters are
+   * replaced.
+   */
   format?(result: Result): string[];
 }

@@ -19,4 +19,6 @@ export const durationSchema = z.union(
 export const excludeSchema = z
   .array(z.string().min(1, "is empty; give a name or a glob"))
   .optional()
-  .describe("Names of workspaces to leave out; each may be a glob");
+  .describe(
+    "Names or globs of workspaces to leave out; none by default. A longer name such as x/app tells namesakes apart, and a remote one matches with or without its machine",
+  );

@@ -26,7 +26,8 @@ export interface WorkspaceSpec {
   names: readonly string[];
   /**
    * The machine that holds the workspace. Give the same object in every list, or the host discards
-   * what it cached. The workspace is local when this is `listing.machine`.
+   * what it cached. The workspace is local when this is `listing.machine`. Its files can then be
+   * watched, and `fleetmeta report` finds it.
    */
   machine: Machine;
   /** The workspace's folder on that machine. */
@@ -41,7 +42,10 @@ export interface WorkspaceSpec {
   trusted?: boolean;
   /** Why the workspace cannot be used at present. When set, the host does not call the machine. */
   unavailable?: string | Failure;
-  /** The agent's state, where the source knows it. Otherwise it comes from `fleetmeta report`. */
+  /**
+   * The agent's state, where the source knows it. Otherwise it comes from agent programs' files and
+   * `fleetmeta report`. With `unreadable`, its `detail` is also the row's error.
+   */
   agent?: AgentState;
   /**
    * For a workspace that is costly to connect to, or that a connection keeps awake. Until this string
@@ -57,7 +61,11 @@ export interface WorkspaceSpec {
   history?(): Promise<Task[]>;
 }
 
-/** One of the machines that come and go in a source, such as a container or a pod. */
+/**
+ * One of the machines that come and go in a source, such as a container or a pod. Its workspaces'
+ * ids, and so their reports and approvals, follow from its `id`. Put the cluster or daemon into
+ * that if two may use one name.
+ */
 export interface MachineSpec extends RemoteOptions {
   /** Possible names, best first. Its workspaces are named `NAME:FOLDER`. */
   names: readonly string[];
@@ -76,17 +84,20 @@ export interface MachineSpec extends RemoteOptions {
 export interface Listing extends Tracker, Caller {
   /** The machine to search: the host's own, unless another source called `listOn`. */
   readonly machine: Machine;
-  /** The workspaces that a `path` entry would give on another machine: folders, globs, worktrees. */
+  /**
+   * The workspaces that a `path` entry would give on another machine: folders, globs, worktrees.
+   * Their keys follow from the machine's `id`.
+   */
   listOn(machine: Machine, path: string): Promise<WorkspaceSpec[]>;
   /**
    * The workspaces on all of an entry's machines; call it once in each list. The host connects to
    * new machines, and disconnects from those that are gone. One that is offline or cannot be
-   * reached keeps the rows that it last had. Since fleetmeta 0.2.
+   * reached keeps the rows that it last had.
    */
   listMachines(machines: readonly MachineSpec[]): Promise<WorkspaceSpec[]>;
   /**
    * Leaves out each workspace with a possible name that one of the globs matches. On another
-   * machine, a name also matches without its `MACHINE:`. Since fleetmeta 0.2.
+   * machine, a name also matches without its `MACHINE:`.
    */
   exclude(specs: WorkspaceSpec[], patterns?: readonly string[]): Promise<WorkspaceSpec[]>;
 }
@@ -104,10 +115,16 @@ export interface OpenSource {
   remote?: boolean;
   /**
    * Set it if the entry's machines may have {@link Machine.mounts}, so that
-   * {@link Workspace.isShared} lists the entry. Since fleetmeta 0.2.
+   * {@link Workspace.isShared} lists the entry. A checkout that is listed twice then neither
+   * collides with itself nor reads as safe to remove.
    */
   usesMounts?: boolean;
-  /** Returns the entry's current workspaces. Throws when they cannot be listed. */
+  /**
+   * Returns the entry's current workspaces, for every request unless `watch` is set, within
+   * `timeouts.collection`. Throw when the whole entry cannot be listed: its rows then show the
+   * cause and their last known values. Set `unavailable` on a single workspace that cannot be
+   * reached, and do not leave it out.
+   */
   list(listing: Listing): Promise<WorkspaceSpec[]>;
   /** Present when the operator lets fleetmeta create, stop and delete this entry's agents. */
   manage?: Manager;
@@ -121,6 +138,9 @@ export interface OpenSource {
 export interface Source<Entry = unknown> {
   /** The schema of a whole entry, the source's own key included. */
   config: Schema<Entry>;
-  /** Prepares one validated entry. Its relative paths start at `dir`. */
+  /**
+   * Prepares one validated entry, once. Its relative paths start at `dir`. If it throws, the entry
+   * is a row with the error, and a later list tries again; only a `ConfigError` stops start-up.
+   */
   open(entry: Entry, context: { dir: string }): Awaitable<OpenSource>;
 }

@@ -1,5 +1,5 @@
 import type { Duration } from "./duration.js";
-import type { RecordSchema } from "./records.js";
+import type { RecordSchema } from "./documents.js";
 
 /** What a {@link Store} holds, and for how long. */
 export interface StoreOptions<T> {

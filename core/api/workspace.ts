@@ -1,7 +1,6 @@
 import type { Duration } from "./duration.js";
 import type { Awaitable, Json } from "./fields.js";
 import type { ExecOptions, ExecResult } from "./machine.js";
-import type { PeerGroup, PeerOptions } from "./peers.js";
 import type { AgentSession } from "./status.js";
 
 /** What an agent is doing. */
@@ -21,7 +20,10 @@ export interface AgentState {
   reportedAt?: string;
   /** Whether its turn ended in an error, or its program died in mid-turn, with nothing since. */
   failed?: boolean;
-  /** Whether a session or report that may be its own could not be read, for the reason in `detail`. */
+  /**
+   * Whether a session or report that may be its own could not be read, for the reason in `detail`.
+   * `status` then rests on the others, so `unknown` does not mean that no agent is there.
+   */
   unreadable?: boolean;
   /** Whether an agent program is or may be running in the workspace's folder, even an idle one. */
   live?: boolean;
@@ -41,7 +43,7 @@ export interface Exclusion {
   /**
    * Whether each of those files decides only about what is in or below its own folder, which often
    * saves a second call of `folders`. Leave it out if a file can exclude a folder elsewhere in the
-   * tree, or a change may be missed. Since fleetmeta 0.2.
+   * tree, or a change may be missed.
    */
   decidedFromAbove?: boolean;
 }
@@ -62,7 +64,7 @@ export interface ShareOptions {
   /**
    * With `watch`: other shared work, and a tree's exclusion, that used this result run again only if
    * it comes out different, not whenever its files change. The result must be plain data, and is
-   * compared deeply. Since fleetmeta 0.2.
+   * compared deeply.
    */
   compare?: boolean;
   /** `machine` shares the result with the other workspaces of the same machine. */
@@ -106,14 +108,18 @@ export interface TrustRequest {
   /**
    * For some files of `contents`, the part that decides what runs; empty where nothing does. An
    * approval survives edits that leave these as they are. They are stored with it, to show what has
-   * changed, so give none for a file of secrets. Since fleetmeta 0.2.
+   * changed, so give none for a file of secrets.
    */
   excerpts?: Record<string, string>;
-  /** A sentence for `fleetmeta trust` to show, such as why a file counts whole. Since fleetmeta 0.2. */
+  /** A sentence for `fleetmeta trust` to show, such as why a file counts whole. */
   note?: string;
   /** What `fleetmeta trust` shows before it asks. */
   commands: readonly { name: string; command: string }[];
-  /** Why these commands cannot be approved by content, if so. Only `trust: true` then runs them. */
+  /**
+   * Set it when `contents` cannot pin down what runs, as with a file that is chosen at run time,
+   * and say why. `fleetmeta trust` then gives this reason and approves nothing, so that only
+   * `trust: true` or `--trust` runs the commands.
+   */
   unapprovable?: string;
 }
 
@@ -127,7 +133,10 @@ export interface WorkspaceProcess {
   folder: string;
 }
 
-/** A collector's only way into a workspace: the same on every machine. */
+/**
+ * A collector's only way into a workspace: the same on every machine. One object serves every call,
+ * and its members work only while the `collect`, `read` or `extract` that uses them is running.
+ */
 export interface Workspace extends Tracker {
   /** A stable id, derived from the workspace's {@link WorkspaceSpec.key}. */
   readonly id: string;
@@ -135,17 +144,17 @@ export interface Workspace extends Tracker {
   readonly name: string;
   /** The workspace's folder on its own machine. */
   readonly path: string;
-  /** The {@link Machine.id} of its machine. Since fleetmeta 0.2. */
+  /** The {@link Machine.id} of its machine. */
   readonly machineId: string;
   /**
    * Identifies an absolute path of its machine. The string is the same on every machine that has
-   * that very file or folder, as a container has through a bind mount. Since fleetmeta 0.2.
+   * that very file or folder, as a container has through a bind mount.
    */
   locationOf(path: string): string;
   /**
    * Whether its folder, or a part of it, is mounted on another machine of the fleet, or mounted from
    * a workspace there. Also true while an entry that uses mounts cannot be listed. Call it in a
-   * field's `read`, not in `collect`. Since fleetmeta 0.2.
+   * field's `read`, not in `collect`.
    */
   isShared(): Promise<boolean>;
   /** Whether the operator trusts it outright, through `trust: true` or `--trust`. */
@@ -158,10 +167,10 @@ export interface Workspace extends Tracker {
   /** Runs a program in the workspace's folder, without a shell. A missing program exits 127. */
   exec(program: string, args?: readonly string[], options?: ExecOptions): Promise<ExecResult>;
   /**
-   * Reads another field. Returns undefined when the workspace has no such field, and rejects when
-   * the field failed, is stale or depends on the caller, with a {@link FieldError}.
-   * `from` reads the named plugin's own
-   * definition, ignoring overrides. Inside `collect`, only lower collectors' fields can be read.
+   * Reads another field. Returns undefined when the workspace has no such field, and rejects with a
+   * {@link FieldError} when the field failed, is stale or depends on the caller. `from` reads the
+   * named plugin's own definition, ignoring overrides. Inside `collect`, only lower collectors'
+   * fields can be read.
    */
   field(name: string, options?: { from?: string }): Promise<Json | undefined>;
   /** The names that `field` can read, without reading any. */
@@ -176,14 +185,15 @@ export interface Workspace extends Tracker {
   /**
    * Calls `use` with the checkouts of this workspace's repository, and keeps their machines
    * connected meanwhile. The result also depends on peers coming and going. Call it in a field's
-   * `read`, not in `collect`. Since fleetmeta 0.2.
+   * `read`, not in `collect`.
    */
   withPeers<T>(use: (peers: PeerGroup) => Awaitable<T>, options?: PeerOptions): Promise<T>;
   /**
    * The processes whose working folder is in the workspace, without fleetmeta's own. Those of other
    * users are seen only by root. A request scans each machine once, and a result that used the scan
-   * is not cached by `watch`. Rejects where processes cannot be seen, as from a sandbox. Since
-   * fleetmeta 0.3.
+   * is not cached by `watch`. Rejects where processes cannot be seen, as from a sandbox. For a
+   * workspace with a {@link WorkspaceSpec.revision}, it also rejects unless the request forces a
+   * refresh.
    */
   processes(): Promise<WorkspaceProcess[]>;
   /** The state of the workspace's agent. */
@@ -197,4 +207,32 @@ export interface Workspace extends Tracker {
    * their digests in the same `exec`, which narrows that gap to the program's start-up.
    */
   requireTrust(request: TrustRequest): Promise<boolean>;
+}
+
+/** What makes workspaces peers, besides a source giving them the same `repository`. */
+export interface PeerOptions {
+  /**
+   * A field whose value is a string or a list of strings, such as a remote's address. Workspaces
+   * that have one in common are peers. It is read in the whole fleet; where it cannot be read,
+   * its last known value counts.
+   */
+  by?: { field: string; from?: string };
+}
+
+/** The checkouts of one repository; see {@link Workspace.withPeers}. */
+export interface PeerGroup {
+  /**
+   * All of them by name, the asking workspace included: find that one by its `id`. Whatever is read
+   * through a member is tracked like any other read. A member may be unreachable.
+   */
+  readonly members: readonly Workspace[];
+  /**
+   * Like {@link Tracker.share}, but shared by the whole group. Read every member in here, so that
+   * each is read once, not once for each of its peers.
+   */
+  share<T>(
+    key: string,
+    work: () => Awaitable<T>,
+    options?: Pick<ShareOptions, "watch" | "timeout">,
+  ): Promise<T>;
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ChainMap } from "../api/index.js";
 import type { Environment } from "../base/environment.js";
+import { readText } from "../base/files.js";
 import { LocatedValue } from "./located.js";
 import { Settings, type LogLevel, type OperatorFile, type Setting } from "./settings.js";
 
@@ -106,4 +107,15 @@ function settingsIn({ located, dir }: Setting<object>): [string, Setting][] {
     )
     .map((path): [string, Setting] => [path.join("."), { located: located.at(...path), dir }])
     .filter(([, setting]) => setting.located.value !== undefined);
+}
+
+/** The first of the configuration files that no longer holds what the settings were read from. */
+export function findEditedFile({ files }: Settings, paths: readonly string[]): string | undefined {
+  return paths.find((path) => {
+    try {
+      return readText(path, path) !== files.find(({ located }) => located.file === path)?.text;
+    } catch {
+      return true;
+    }
+  });
 }

@@ -1,12 +1,82 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Located } from "../api/index.js";
+import * as z from "zod";
+import { toMilliseconds, type Located } from "../api/index.js";
+import { durationSchema } from "../api/schemas.js";
 import { ConfigError, messageOf } from "../base/errors.js";
 import { readText } from "../base/files.js";
 import { isRecord } from "../base/records.js";
 import { foldKey } from "./located.js";
-import { hostSettings } from "./schema.js";
-import type { OperatorFile } from "./settings.js";
+import { LOG_LEVELS, type OperatorFile } from "./settings.js";
+
+const duration = durationSchema
+  .transform(toMilliseconds)
+  .refine((milliseconds) => milliseconds > 0, "must be more than zero");
+
+/** The `version` key of both YAML files. */
+export const formatVersion = z
+  .literal(1, "is not supported: this fleetmeta reads version 1")
+  .describe("The version of this file's format; 1 by default, and any other is refused");
+
+/** The keys of an operator's file that the host itself reads. Plugins add theirs through `settings`. */
+export const hostSettings = z.strictObject({
+  version: formatVersion.optional(),
+  workspaces: z
+    .array(z.union([z.string(), z.record(z.string(), z.unknown())]))
+    .describe(
+      "Where the workspaces are; by default the repository or folder around the current directory. An entry that is only text is a path",
+    )
+    .optional(),
+  plugins: z
+    .record(z.string(), z.union([z.boolean(), z.null(), z.record(z.string(), z.unknown())]))
+    .describe(
+      "Options by built-in plugin, by npm package (looked for from this file's folder, then from fleetmeta's own) or by a path that starts with ., ~ or /; false masks a plugin",
+    )
+    .optional(),
+  timeouts: z
+    .strictObject({
+      field: duration
+        .describe(
+          "The limit for a field that sets none of its own; 5s by default. Also FLEETMETA_TIMEOUTS_FIELD",
+        )
+        .optional(),
+      collection: duration
+        .describe(
+          "The limit for one workspace, and for listing one entry; 10s by default. Also FLEETMETA_TIMEOUTS_COLLECTION",
+        )
+        .optional(),
+    })
+    .describe("Time limits, each above zero. Time spent queueing counts against neither")
+    .optional(),
+  allowed_hosts: z
+    .array(z.string())
+    .describe("Host names that the server accepts besides loopback; none by default")
+    .optional(),
+  busy_expires_after: duration
+    .describe(
+      "How long a busy status lasts unless it is renewed, before it becomes unknown; 30m by default",
+    )
+    .optional(),
+  watch: z
+    .boolean()
+    .describe(
+      "False collects on every request, instead of watching files; true by default. Also FLEETMETA_WATCH",
+    )
+    .optional(),
+  use_server: z
+    .boolean()
+    .describe(
+      "False makes commands work alone, even when a server is running; true by default. Also FLEETMETA_USE_SERVER",
+    )
+    .optional(),
+  log_level: z
+    .enum(LOG_LEVELS)
+    .describe(
+      "The least severe level that is logged; by default info for a server, and error for other commands. Also FLEETMETA_LOG_LEVEL",
+    )
+    .optional(),
+  content: z.unknown().describe("Guidance documents").optional(),
+});
 
 export const HOST_KEYS = Object.keys(hostSettings.shape);
 

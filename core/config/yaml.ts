@@ -16,8 +16,7 @@ import { ConfigError, messageOf } from "../base/errors.js";
 import { formatBytes } from "../base/format.js";
 import { LIMITS } from "../base/limits.js";
 import { foldKey, LocatedValue, type Path } from "./located.js";
-import { describeLookAlike } from "./look-alikes.js";
-import { findMisplacedLookAlike } from "./yaml-look-alikes.js";
+import { describeLookAlike, findMisplacedLookAlike } from "./look-alikes.js";
 
 const FIXES: Record<string, string> = {
   BLOCK_AS_IMPLICIT_KEY: "check the indentation, and put text that holds ': ' in quotes",

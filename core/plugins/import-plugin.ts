@@ -1,14 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, isAbsolute, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { pathToFileURL, fileURLToPath } from "node:url";
 import { moduleResolve } from "import-meta-resolve";
 import { shellQuote } from "../api/index.js";
 import { hasCode, messageOf } from "../base/errors.js";
 import { PACKAGE_ROOT } from "../base/package.js";
 import { childOf } from "../base/records.js";
 import { didYouMean } from "../base/format.js";
-import { recordImport } from "./imported-files.js";
 import { importUrl } from "./import-url.js";
 import { InvalidPluginError } from "./results.js";
 
@@ -113,4 +112,19 @@ function resolveFrom(specifier: string, folder: string): URL {
     if (!hasCode(error, ...FOR_REQUIRE)) throw error;
     return pathToFileURL(createRequire(parent).resolve(specifier));
   }
+}
+
+/** By entry file. Node imports a module once for the whole process, so this is the process's too. */
+const changedAt = new Map<string, number | undefined>();
+
+const changeTimeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.ctimeMs;
+
+function recordImport(url: URL): void {
+  const path = fileURLToPath(url);
+  if (!changedAt.has(path)) changedAt.set(path, changeTimeOf(path));
+}
+
+/** A plugin's entry file that has been edited or installed again since it was imported, if any. */
+export function findChangedPlugin(): string | undefined {
+  return [...changedAt].find(([path, time]) => changeTimeOf(path) !== time)?.[0];
 }

@@ -1,11 +1,10 @@
 // Lets other fleetmeta processes use this one's caches and watches.
 import { setMaxListeners } from "node:events";
 import { Environment } from "../../core/base/environment.js";
-import { findEditedFile } from "../../core/config/edits.js";
-import { configPaths } from "../../core/config/load.js";
+import { findEditedFile, configPaths } from "../../core/config/load.js";
 import { Settings } from "../../core/config/settings.js";
 import { ClientScope, type ClientFleet } from "../../core/features/sharing/client-scope.js";
-import { findChangedPlugin } from "../../core/plugins/imported-files.js";
+import { findChangedPlugin } from "../../core/plugins/import-plugin.js";
 import { Registry } from "../../core/plugins/registry.js";
 import type { Runtime } from "../../core/runtime.js";
 import { WorkspaceIndex } from "../../core/workspaces/workspace-index.js";

@@ -1,8 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Located } from "../../core/api/index.js";
 import { Environment } from "../../core/base/environment.js";
-import { findEditedFile } from "../../core/config/edits.js";
-import { configPaths } from "../../core/config/load.js";
+import { findEditedFile, configPaths } from "../../core/config/load.js";
 import { Log } from "../../core/config/log.js";
 import { Settings } from "../../core/config/settings.js";
 import { Runtime } from "../../core/runtime.js";

@@ -1,12 +1,16 @@
 /**
- * Runs a plugin through the real host, from any test runner.
+ * Runs a plugin through the real host, from any test runner. Your own configuration, git settings
+ * and tokens are out of its reach.
  *
  * @packageDocumentation
  */
 export type { FieldValue, Metadata } from "../embed/types.js";
-export type { Commands } from "./commands.js";
-export { runExtractor, type ExtractorScenario } from "./extractor.js";
-export { collectMetadata, runCollector, type Scenario } from "./run.js";
-export { runStatusProvider } from "./status.js";
-export { runWorkers, type WorkerTest } from "./workers.js";
-export { createSandbox, type Files, type Sandbox } from "./sandbox.js";
+export {
+  collectMetadata,
+  runCollector,
+  runExtractor,
+  runStatusProvider,
+  runWorkers,
+} from "./run.js";
+export type { ExtractorScenario, Scenario, WorkerTest } from "./run.js";
+export { createSandbox, type Commands, type Files, type Sandbox } from "./sandbox.js";

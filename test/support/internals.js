@@ -81,4 +81,4 @@ export async function internalsWithClock(t, box, options) {
 }
 export { Matches } from "../../dist/plugins/features/notify/matches.js";
 export { messageAbout } from "../../dist/plugins/features/notify/message.js";
-export { Deliveries } from "../../dist/plugins/features/notify/store.js";
+export { Deliveries } from "../../dist/plugins/features/notify/deliveries.js";

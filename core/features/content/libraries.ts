@@ -4,7 +4,7 @@ import { inject, service } from "../../base/di.js";
 import { Environment } from "../../base/environment.js";
 import { toError } from "../../base/errors.js";
 import { foldKey } from "../../config/located.js";
-import { formatVersion } from "../../config/schema.js";
+import { formatVersion } from "../../config/operator-file.js";
 import { Settings } from "../../config/settings.js";
 import type { Job } from "../../engine/job.js";
 import { Runner } from "../../engine/runner.js";

@@ -1,16 +1,21 @@
+import { Observer } from "../../agents/observer.js";
+import type { Observation } from "../../agents/providers.js";
 import type { Awaitable, Check, CheckContext } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { Environment } from "../../base/environment.js";
-import { messageOf } from "../../base/errors.js";
+import { isUnreachable, messageOf } from "../../base/errors.js";
 import { Settings } from "../../config/settings.js";
+import { Requests } from "../../engine/requests.js";
 import { Timeouts } from "../../engine/timeouts.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { Registry } from "../../plugins/registry.js";
 import { expect, plainData } from "../../plugins/results.js";
+import { Reports } from "../../status/reports.js";
+import { isOnlyPrompt } from "../../status/session.js";
+import { canInspect } from "../../status/stored-reports.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import { FleetReaders } from "../queries/fleet-readers.js";
 import { FleetChecks } from "./fleet-checks.js";
-import { StatusChecks } from "./status-checks.js";
 
 const checkChecks = plainData(
   "check()",
@@ -34,7 +39,9 @@ export class Doctor {
     @inject(PluginCalls) private readonly calls: PluginCalls,
     @inject(Timeouts) private readonly timeouts: Timeouts,
     @inject(FleetChecks) private readonly fleetChecks: FleetChecks,
-    @inject(StatusChecks) private readonly statusChecks: StatusChecks,
+    @inject(Requests) private readonly requests: Requests,
+    @inject(Observer) private readonly observer: Observer,
+    @inject(Reports) private readonly reports: Reports,
     @inject(FleetReaders) private readonly readers: FleetReaders,
   ) {}
 
@@ -48,7 +55,7 @@ export class Doctor {
       ...this.index.entries.map(({ plugin, label, source }) =>
         this.runChecks(plugin, label, source),
       ),
-      this.statusChecks.run(),
+      this.statusChecks(),
     ]);
     return [this.configuration(), ...pluginChecks.flat(), ...fleetChecks];
   }
@@ -57,6 +64,20 @@ export class Doctor {
     const files = this.settings.files.map(({ located }) => located.file);
     const none = `no file in ${this.environment.configDir}, and none is needed; fleetmeta init writes one`;
     return { name: "configuration", result: "ok", message: files.join(", ") || none };
+  }
+
+  /** Which agent programs each listed machine has, and whether their files are understood. */
+  private statusChecks(): Promise<Check[]> {
+    const observed = this.index.lastListed.filter((it) => !it.spec.agent && canInspect(it));
+    const machines = new Map(observed.map(({ machine, remote }) => [machine, remote]));
+    return this.requests.run({}, async (job) => {
+      const checks = [...machines].map(async ([machine, remote]) =>
+        (await this.observer.observe(job, machine)).flatMap((observation) =>
+          toChecks(`${observation.program}${remote ? ` on ${machine.id}` : ""}`, observation),
+        ),
+      );
+      return [...(await Promise.all(checks)).flat(), ...this.reports.check()];
+    });
   }
 
   /** A plugin's or a source's own checks. If the call fails, that is a failed check under `name`. */
@@ -78,4 +99,21 @@ export class Doctor {
       return [{ name, result: "failure", message: `its check failed: ${messageOf(error)}` }];
     }
   }
+}
+
+function toChecks(name: string, observation: Observation): Check[] {
+  const { error, installed, notUnderstood, sessions } = observation;
+  if (error && !isUnreachable(error)) {
+    const message = `its sessions could not be read: ${messageOf(error)}`;
+    return [{ name, result: "warning", message }];
+  }
+  const [first, ...others] = notUnderstood;
+  if (first !== undefined) {
+    const more = others.length > 0 ? ` (and ${others.length} more)` : "";
+    const message = `not understood, so reports decide: ${first.message}${more}`;
+    return [{ name, result: "warning", message }];
+  }
+  const count = sessions.filter((session) => !isOnlyPrompt(session)).length;
+  const message = `${count} ${count === 1 ? "session" : "sessions"} found`;
+  return installed ? [{ name, result: "ok", message }] : [];
 }

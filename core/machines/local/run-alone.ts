@@ -2,9 +2,9 @@ import { constants } from "node:os";
 import type { Command, ExecResult } from "../../api/index.js";
 import { hasCode } from "../../base/errors.js";
 import { realFolder } from "../../base/files.js";
-import { Output } from "./output.js";
-import { explainSpawnError } from "./process-group.js";
-import type { Processes } from "./processes.js";
+import { formatBytes } from "../../base/format.js";
+import { LIMITS } from "../../base/limits.js";
+import { explainSpawnError, type Processes } from "./processes.js";
 
 /** How long to wait for output that a process outside the group may hold open. */
 const DRAIN_MS = 100;
@@ -58,4 +58,28 @@ export function runAlone(
     child.once("close", finish);
     child.stdin.end(command.stdin);
   });
+}
+
+/** Buffers what a command prints, up to its limit. */
+export class Output {
+  readonly stdout: Buffer[] = [];
+  readonly stderr: Buffer[] = [];
+  private readonly limit: number;
+  private size = 0;
+
+  constructor(command: Command) {
+    this.limit = command.maxOutput ?? LIMITS.outputBytes;
+  }
+
+  /** Returns an error once the limit is exceeded. */
+  add(stream: "stdout" | "stderr", chunk: Buffer): Error | undefined {
+    this[stream].push(chunk);
+    this.size += chunk.length;
+    if (this.size <= this.limit) return undefined;
+    return new Error(`printed more than ${formatBytes(this.limit)}`);
+  }
+
+  text(stream: "stdout" | "stderr"): string {
+    return Buffer.concat(this[stream]).toString();
+  }
 }

@@ -2,10 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import { shellQuote, type Command, type ExecResult } from "../../api/index.js";
 import type { Variables } from "../../base/environment.js";
-import { Output } from "./output.js";
-import { explainSpawnError, type ProcessGroup } from "./process-group.js";
-import type { Processes } from "./processes.js";
-import { missingFolder } from "./run-alone.js";
+import { Output, missingFolder } from "./run-alone.js";
+import { explainSpawnError, type ProcessGroup, type Processes } from "./processes.js";
 
 const IDLE_MS = 30_000;
 const NO_FOLDER = "---";

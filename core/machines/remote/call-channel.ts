@@ -13,8 +13,17 @@ import {
   type Failure,
   type Request,
 } from "./channel.js";
-import { Frames, newMark, type Reply } from "./frames.js";
-import { splitMark, FLUSH, invoke, prelude, REDIRECTIONS, underSh } from "./script.js";
+import {
+  Frames,
+  newMark,
+  splitMark,
+  FLUSH,
+  invoke,
+  prelude,
+  REDIRECTIONS,
+  underSh,
+  type Reply,
+} from "./protocol.js";
 
 /** How long a batch accepts more requests. A call takes far longer, so saving one is worth the wait. */
 const BATCH_WINDOW_MS = 20;

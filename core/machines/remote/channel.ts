@@ -3,7 +3,7 @@ import type { Caller, PluginHost } from "../../api/index.js";
 import { UnreachableError } from "../../base/errors.js";
 import { formatDuration } from "../../base/format.js";
 import { timeoutError } from "../../base/promises.js";
-import type { Reply } from "./frames.js";
+import type { Reply } from "./protocol.js";
 
 /** A call of one of the functions in functions.sh. */
 export interface Request {

@@ -1,6 +1,6 @@
 import type { Caller } from "../../api/index.js";
 import type { Channel, ChannelOptions, Failure, Request } from "./channel.js";
-import type { Reply } from "./frames.js";
+import type { Reply } from "./protocol.js";
 
 /** How long a request waits for a machine that was slow to fail the last time. */
 const RECOVERY_WAIT_MS = 1000;

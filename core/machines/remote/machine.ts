@@ -1,18 +1,24 @@
 import { posix } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
-import { shellQuote } from "../../api/index.js";
-import type { Caller, Command, ExecResult, PluginHost } from "../../api/index.js";
-import type { Mount, RemoteMachine, RemoteOptions } from "../../api/index.js";
+import {
+  shellQuote,
+  type Caller,
+  type Command,
+  type ExecResult,
+  type PluginHost,
+  type Mount,
+  type RemoteMachine,
+  type RemoteOptions,
+} from "../../api/index.js";
 import type { Environment, Variables } from "../../base/environment.js";
 import { isInside, outsideError } from "../../base/files.js";
 import { formatBytes } from "../../base/format.js";
 import { LIMITS } from "../../base/limits.js";
-import { Output } from "../local/output.js";
+import { Output, missingFolder } from "../local/run-alone.js";
 import type { Processes } from "../local/processes.js";
-import { missingFolder } from "../local/run-alone.js";
 import { CallChannel } from "./call-channel.js";
 import type { Request } from "./channel.js";
-import type { Reply } from "./frames.js";
+import type { Reply } from "./protocol.js";
 import { Link } from "./link.js";
 import { StreamChannel } from "./stream-channel.js";
 

@@ -3,8 +3,7 @@ import type { Caller, StreamTransport } from "../../api/index.js";
 import type { Environment } from "../../base/environment.js";
 import { hasCode } from "../../base/errors.js";
 import { withTimeout } from "../../base/promises.js";
-import { explainSpawnError, type ProcessGroup } from "../local/process-group.js";
-import type { Processes } from "../local/processes.js";
+import { explainSpawnError, type ProcessGroup, type Processes } from "../local/processes.js";
 import {
   failureOf,
   noAnswer,
@@ -16,8 +15,18 @@ import {
   type Request,
   type SilenceTimeout,
 } from "./channel.js";
-import { Frames, newMark, type Reply } from "./frames.js";
-import { splitMark, FLUSH, invoke, prelude, REDIRECTIONS, SHELL_NAME, underSh } from "./script.js";
+import {
+  Frames,
+  newMark,
+  splitMark,
+  FLUSH,
+  invoke,
+  prelude,
+  REDIRECTIONS,
+  SHELL_NAME,
+  underSh,
+  type Reply,
+} from "./protocol.js";
 
 const TICK_MS = 100;
 /** How long a connection may be silent before it is pinged. */

@@ -1,9 +1,8 @@
 import { access, constants, stat } from "node:fs/promises";
 import { delimiter, resolve } from "node:path";
 import type { Check, FleetReader, PluginHost } from "fleetmeta/plugin";
-import { programOf } from "./program.js";
+import { programOf, addressProblem } from "./destinations.js";
 import type { Rule } from "./rules.js";
-import { addressProblem } from "./webhook.js";
 
 /** For `fleetmeta doctor`. It runs no program and sends nothing. */
 export function checkRules(

@@ -3,10 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { toMilliseconds, type PluginHost, type WorkerContext } from "fleetmeta/plugin";
 import { isSameState, Matches, type Match } from "./matches.js";
 import { messageAbout, type Message } from "./message.js";
-import { runProgram } from "./program.js";
+import { runProgram, addressProblem, callWebhook, RefusedError } from "./destinations.js";
 import type { Rule } from "./rules.js";
-import { Deliveries } from "./store.js";
-import { addressProblem, callWebhook, RefusedError } from "./webhook.js";
+import { Deliveries } from "./deliveries.js";
 
 const AGENT_FIELDS = ["attention", "attention_reason", "git_branch", "pull_request_url"];
 const WEBHOOK_SUMMARY_ABOVE = 5;

@@ -1,8 +1,7 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import * as z from "zod";
-import type { Deployment } from "./deployment.js";
-import { hasStatus, quote } from "./errors.js";
+import { hasStatus, quote, type Deployment } from "./deployment.js";
 
 const ENDPOINT = "/api/experimental/mcp/http";
 const TOOL = "coder_workspace_bash";

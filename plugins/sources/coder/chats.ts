@@ -1,5 +1,4 @@
-import type { Deployment } from "./deployment.js";
-import { isMissingRoute } from "./errors.js";
+import { isMissingRoute, type Deployment } from "./deployment.js";
 import * as shapes from "./shapes.js";
 
 /** Coder 2.37 and later. */

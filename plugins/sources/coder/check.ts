@@ -1,9 +1,8 @@
 import type { Check } from "fleetmeta/plugin";
 import type { Api } from "./api.js";
 import type { Availability, Chats } from "./chats.js";
-import type { Deployment } from "./deployment.js";
-import type { Entry } from "./entry.js";
-import { messageOf } from "./errors.js";
+import { messageOf, type Deployment } from "./deployment.js";
+import type { Entry } from "./index.js";
 import { projectsOf } from "./projects.js";
 import type { Transports } from "./transports.js";
 

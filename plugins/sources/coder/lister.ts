@@ -1,15 +1,24 @@
-import type { AgentState, PluginHost, WorkspaceSpec } from "fleetmeta/plugin";
+import type { AgentState, PluginHost, WorkspaceSpec, Task } from "fleetmeta/plugin";
 import pLimit from "p-limit";
 import type { Api } from "./api.js";
-import { mayAsk, questionIn } from "./chat-state.js";
 import type { Chats } from "./chats.js";
-import type { Entry } from "./entry.js";
-import { messageOf } from "./errors.js";
-import { firstPrompt, historyOf } from "./history.js";
-import type { Machines } from "./machines.js";
-import { roleOf } from "./roles.js";
-import type { Chat, Preset, Workspace } from "./shapes.js";
-import { accessTo, fullName, keyOf, revisionOf, stateOf } from "./state.js";
+import { messageOf } from "./deployment.js";
+import type { Entry } from "./index.js";
+import { roleOf } from "./projects.js";
+import type { Chat, Preset, Workspace, Message } from "./shapes.js";
+import {
+  mayAsk,
+  questionIn,
+  accessTo,
+  fullName,
+  keyOf,
+  revisionOf,
+  stateOf,
+  errorOf,
+  newestFirst,
+  reportsOf,
+} from "./state.js";
+import type { Machines } from "./transports.js";
 
 const PARALLEL_REQUESTS = 8;
 
@@ -130,4 +139,49 @@ export class Lister {
       },
     };
   }
+}
+
+const PARALLEL_CHATS = 4;
+
+const isRoot = (chat: Chat) => !chat.parent_chat_id;
+const isSpoken = ({ role, content }: Message) =>
+  (role === "user" || role === "assistant") && content.trim() !== "";
+
+/** The workspace's reports and its chats' messages, newest first. A list never reads that much. */
+async function historyOf(
+  workspace: Workspace,
+  api: Chats,
+  chats: readonly Chat[],
+  signal: AbortSignal,
+): Promise<Task[]> {
+  const conversations = await pLimit(PARALLEL_CHATS).map(chats.filter(isRoot), (chat) =>
+    conversationOf(api, chat, signal),
+  );
+  const reports = reportsOf(workspace).map(({ state, message, uri, created_at }) => ({
+    state,
+    message,
+    uri: uri || null,
+    created_at,
+  }));
+  return [...conversations.flat(), ...reports].sort(newestFirst);
+}
+
+/** The user's first message in the oldest chat. */
+async function firstPrompt(
+  api: Chats,
+  chats: readonly Chat[],
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const oldest = chats.filter(isRoot).sort(newestFirst).at(-1);
+  const messages = oldest ? await api.messages(oldest, signal) : [];
+  return messages.filter(isSpoken).findLast(({ role }) => role === "user")?.content;
+}
+
+async function conversationOf(api: Chats, chat: Chat, signal: AbortSignal): Promise<Task[]> {
+  const uri = api.linkTo(chat);
+  const tasks = (await api.messages(chat, signal))
+    .filter(isSpoken)
+    .map(({ role, content, created_at }) => ({ state: role, message: content, uri, created_at }));
+  if (chat.status !== "error") return tasks;
+  return [{ state: "error", message: errorOf(chat), uri, created_at: chat.updated_at }, ...tasks];
 }

@@ -2,9 +2,8 @@ import type { CreatedAgent, Manager, NewAgent, Project, Role, Transition } from 
 import type { Api } from "./api.js";
 import type { Builds } from "./builds.js";
 import type { Chats } from "./chats.js";
-import { hasStatus, isRefusal, messageOf } from "./errors.js";
-import { choose, projectsOf } from "./projects.js";
-import { rolesOf } from "./roles.js";
+import { hasStatus, isRefusal, messageOf } from "./deployment.js";
+import { choose, projectsOf, rolesOf } from "./projects.js";
 import type { Workspace } from "./shapes.js";
 import { accessTo, idOf, keyOf, stateOf } from "./state.js";
 

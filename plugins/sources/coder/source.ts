@@ -4,11 +4,10 @@ import { Builds } from "./builds.js";
 import { Chats } from "./chats.js";
 import { check } from "./check.js";
 import { Deployment } from "./deployment.js";
-import type { Entry } from "./entry.js";
+import type { Entry } from "./index.js";
 import { Lister } from "./lister.js";
-import { Machines } from "./machines.js";
+import { Machines, overMcp, overSsh } from "./transports.js";
 import { CoderManager } from "./manager.js";
-import { overMcp, overSsh } from "./transports.js";
 
 /** Builds the source for one entry. No request is sent until it is listed. */
 export async function openSource(entry: Entry, host: PluginHost): Promise<OpenSource> {

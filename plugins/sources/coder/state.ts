@@ -1,10 +1,17 @@
 // What a Coder workspace and its chats say about the coding agent that works there. Coder's own
-// "agent" is the daemon that gives access to a workspace.
+// "agent" is the daemon that gives access to a workspace. A "report" is what Coder calls an app
+// status: a note that a coding agent posts from its workspace.
 import type { AgentState, Status } from "fleetmeta/plugin";
-import { stateOfChat } from "./chat-state.js";
-import { quote } from "./errors.js";
-import { reportedState } from "./reports.js";
-import { agentsOf, type Agent, type Build, type Chat, type Workspace } from "./shapes.js";
+import { quote } from "./deployment.js";
+import {
+  agentsOf,
+  type Agent,
+  type Build,
+  type Chat,
+  type Workspace,
+  type Step,
+  type Report,
+} from "./shapes.js";
 
 const KEY_PREFIX = "coder:";
 
@@ -88,4 +95,105 @@ function chooseAgent(build: Build, wanted?: string): Agent | undefined {
   return agentsOf(build).find(({ name, parent_id }) =>
     wanted ? name.toLowerCase() === wanted.toLowerCase() : !parent_id,
   );
+}
+
+const AWAITS_TOOL = "The chat waits for the result of a tool that its client runs";
+
+/** By a chat's status. Coder's `waiting` means that the turn is over. */
+const CHAT_STATES = new Map<string, AgentState>([
+  ["pending", { status: "busy" }],
+  ["running", { status: "busy" }],
+  ["interrupting", { status: "busy", detail: "the chat is being interrupted" }],
+  ["requires_action", { status: "waiting", question: AWAITS_TOOL }],
+  ["waiting", { status: "idle" }],
+  ["completed", { status: "idle" }],
+  ["paused", { status: "idle", detail: "the chat is paused" }],
+  ["error", { status: "idle", failed: true }],
+]);
+
+/** Undefined for a subagent that is not working, since its parent takes its result or its error. */
+function stateOfChat(chat: Chat): AgentState | undefined {
+  const { status, question } = chat;
+  const state: AgentState = question
+    ? { status: "waiting", question }
+    : (CHAT_STATES.get(status) ?? { status: "unknown", detail: `the chat is ${status}` });
+  if (chat.parent_chat_id && state.status !== "busy") return undefined;
+  // The summary is of the last turn that ended well.
+  const summary = state.status === "idle" && !state.failed && chat.last_turn_summary;
+  return {
+    ...state,
+    ...(state.failed && { detail: quote(errorOf(chat)) }),
+    task: summary || chat.title || undefined,
+    reportedAt: chat.updated_at,
+  };
+}
+
+/** Only in plan mode has a chat the tools that end its turn with a question. */
+export const mayAsk = (chat: Chat) =>
+  chat.status === "waiting" && chat.plan_mode === "plan" && !chat.parent_chat_id;
+
+/** What the last turn asked of the user, if it ended that way. `steps` are newest first. */
+export function questionIn(steps: readonly Step[]): string | undefined {
+  const last = steps.findIndex(({ role }) => role === "assistant" || role === "user");
+  const parts = steps.slice(0, last + 1).flatMap(({ content }) => content);
+  const callOf = (tool: string) => {
+    const own = parts.filter(({ tool_name }) => tool_name === tool);
+    return own.some(({ is_error }) => is_error)
+      ? undefined
+      : own.find(({ type }) => type === "tool-call");
+  };
+  const asked = callOf("ask_user_question")?.args.questions.map(({ question }) => question);
+  if (asked) return asked.join(" ") || "The chat asks a question";
+  return callOf("propose_plan") && "The chat's plan awaits approval";
+}
+
+export function errorOf(chat: Chat): string {
+  return chat.last_error || "the chat ended in an error";
+}
+
+/** An agent that reports a failure cannot go on without a person. */
+const REPORT_STATES = new Map<string, AgentState>([
+  ["working", { status: "busy" }],
+  ["idle", { status: "idle" }],
+  ["complete", { status: "idle", detail: "the task is complete" }],
+  ["failure", { status: "waiting", detail: "the agent reported a failure" }],
+]);
+
+/** Undefined if nothing has been reported in this build. */
+function reportedState(workspace: Workspace): AgentState | undefined {
+  const { latest_app_status: latest, latest_build: build } = workspace;
+  // Coder keeps the latest report across builds. One from an earlier build has an unknown agent id.
+  if (!latest || !agentsOf(build).some(({ id }) => id === latest.agent_id)) return undefined;
+  const { state, message, created_at } = failureBehind(latest, workspace) ?? latest;
+  return {
+    ...(REPORT_STATES.get(state) ?? { status: "unknown", detail: `reported ${state}` }),
+    task: message || undefined,
+    reportedAt: created_at,
+  };
+}
+
+/** Each report once, newest first. */
+export function reportsOf({ latest_app_status, latest_build }: Workspace): Report[] {
+  const reports = agentsOf(latest_build)
+    .flatMap(({ apps }) => apps)
+    .flatMap(({ statuses }) => statuses)
+    .concat(latest_app_status ?? []);
+  return [...new Map(reports.map((report) => [report.id, report])).values()].sort(newestFirst);
+}
+
+export function newestFirst(a: { created_at: string }, b: { created_at: string }): number {
+  return Date.parse(b.created_at) - Date.parse(a.created_at);
+}
+
+/**
+ * Under AgentAPI, Coder repeats the agent's last message as `idle` once its screen stops changing.
+ * After a failure, that only shows that the agent has begun to wait.
+ */
+function failureBehind(latest: Report, workspace: Workspace): Report | undefined {
+  if (latest.state !== "idle") return undefined;
+  const previous = reportsOf(workspace).find(
+    ({ id, agent_id }) => id !== latest.id && agent_id === latest.agent_id,
+  );
+  const isRepeated = previous?.state === "failure" && previous.message === latest.message;
+  return isRepeated ? previous : undefined;
 }

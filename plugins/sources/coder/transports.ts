@@ -1,9 +1,14 @@
-import { outputOf, type PluginHost, type RemoteOptions } from "fleetmeta/plugin";
+import {
+  outputOf,
+  type PluginHost,
+  type RemoteOptions,
+  type RemoteMachine,
+} from "fleetmeta/plugin";
 import type { Api } from "./api.js";
 import type { Deployment } from "./deployment.js";
-import type { Entry } from "./entry.js";
+import type { Entry } from "./index.js";
 import type { Agent, Workspace } from "./shapes.js";
-import { accessTo, fullName } from "./state.js";
+import { accessTo, fullName, keyOf } from "./state.js";
 
 const NO_AUTOSTART = "--disable-autostart";
 /** How the usage line ends in the programs that can run a command. Older ones only open a shell. */
@@ -91,4 +96,42 @@ function agentIn(workspace: Workspace, entry: Entry): Agent {
   const access = accessTo(workspace, entry.agent);
   if ("unavailable" in access) throw new Error(access.unavailable);
   return access.agent;
+}
+
+/**
+ * Keeps one machine object for each listed workspace, since a new object would invalidate
+ * everything that the host cached for it.
+ */
+export class Machines {
+  private readonly known = new Map<
+    string,
+    { latest: Workspace; machine: Promise<RemoteMachine> }
+  >();
+
+  constructor(
+    private readonly host: PluginHost,
+    private readonly transports: Transports,
+  ) {}
+
+  of(workspace: Workspace): Promise<RemoteMachine> {
+    const slot = this.known.get(workspace.id) ?? {
+      latest: workspace,
+      machine: this.host.remoteMachine({
+        id: keyOf(workspace),
+        name: fullName(workspace),
+        transport: this.transports.to((): Workspace => slot.latest),
+      }),
+    };
+    slot.latest = workspace;
+    this.known.set(workspace.id, slot);
+    return slot.machine;
+  }
+
+  /** Closes the machines of all other workspaces. */
+  async keepOnly(workspaces: readonly Workspace[]): Promise<void> {
+    const listed = new Set(workspaces.map(({ id }) => id));
+    const gone = [...this.known].filter(([id]) => !listed.has(id));
+    for (const [id] of gone) this.known.delete(id);
+    await Promise.all(gone.map(async ([, { machine }]) => (await machine).close()));
+  }
 }

@@ -1,9 +1,15 @@
 import type { Check, Listing, MachineSpec, OpenSource, PluginHost } from "fleetmeta/plugin";
-import { DockerClient, isLabel, type Container } from "./client.js";
-import { ALL_DEV_CONTAINERS, configurationOf } from "./dev-container.js";
-import { remoteUserOf, workspaceFolderOf } from "./dev-container.js";
-import type { Entry } from "./entry.js";
-import { mountsOf } from "./mounts.js";
+import {
+  DockerClient,
+  isLabel,
+  ALL_DEV_CONTAINERS,
+  configurationOf,
+  remoteUserOf,
+  workspaceFolderOf,
+  mountsOf,
+  type Container,
+} from "./containers.js";
+import type { Entry } from "./index.js";
 
 /** How long a server stays connected to a container after its last request. */
 const LINGER_MS = 60_000;

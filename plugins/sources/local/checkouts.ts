@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { shellQuote, type Failure, type Listing } from "fleetmeta/plugin";
-import { unlessDenied } from "./denied.js";
+import { unlessDenied } from "./folders.js";
 
 /** Worktrees that were made in a container look missing too, and pruning breaks them all. */
 const UNLESS_IN_USE = "unless a container has worktrees of this repository";

@@ -1,8 +1,7 @@
 import { posix } from "node:path";
 import type { Listing, WorkspaceSpec } from "fleetmeta/plugin";
 import { identify, linkedWorktrees, type Checkout } from "./checkouts.js";
-import { unlessDenied } from "./denied.js";
-import { expandGlob, findFolder, isGlob } from "./glob.js";
+import { unlessDenied, expandGlob, findFolder, isGlob } from "./folders.js";
 
 interface Search {
   path: string;

@@ -6,24 +6,33 @@ import { SshHost } from "./ssh-host.js";
 const config = z.strictObject({
   linger: durationSchema
     .default(60)
-    .describe("How long a server stays connected to a host after its last request"),
+    .describe("How long a server stays connected to a host after its last request; 60s by default"),
 });
 
 const entry = z.strictObject({
   ssh: z
     .string()
     .regex(/^[^\s-]\S*$/, "must be a destination such as user@host; options go in ssh_args")
-    .describe("Anything that ssh accepts as a destination"),
+    .describe(
+      "An alias, user@host or ssh://user@host:port. Workspaces' ids follow from this, ssh_args and their folders",
+    ),
   path: z
     .string()
     .min(1)
-    .describe("A folder or a glob on that host; a main checkout brings all its worktrees"),
+    .describe(
+      "A folder or a glob on that host, where ~ and relative paths start at the home folder; a main checkout brings all its worktrees. Put a bare ~ in quotes, since YAML reads it as null",
+    ),
   ssh_args: z
     .array(z.union([z.string(), z.number()]))
     .default([])
-    .describe("More arguments for ssh; relative paths start at this file's folder"),
+    .describe(
+      "More arguments for ssh, one word each; none by default. Relative paths start at this file's folder. fleetmeta always sets BatchMode=yes, RemoteCommand=none and EscapeChar=none. Unless these arguments say otherwise, it overrides your SSH files with RequestTTY=no, ControlMaster=no, ClearAllForwardings=yes, ForwardX11=no, ForwardAgent=no, PermitLocalCommand=no, SessionType=default, StdinNull=no, ForkAfterAuthentication=no and IgnoreUnknown=*",
+    ),
   exclude: excludeSchema,
-  trust: z.boolean().optional().describe("Runs the commands that these workspaces define"),
+  trust: z
+    .boolean()
+    .optional()
+    .describe("Runs the commands that these workspaces define, without approval; false by default"),
 });
 
 export default definePlugin({

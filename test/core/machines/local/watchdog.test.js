@@ -4,7 +4,7 @@ import { isRunning } from "../../../support/processes.js";
 import { eventually } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
-const MODULE = new URL("../../../../dist/core/machines/local/watchdog.js", import.meta.url);
+const MODULE = new URL("../../../../dist/core/machines/local/processes.js", import.meta.url);
 
 test("the watchdog spares a group that was removed, whose id may be another's by then", async (t) => {
   const pids = Array.from({ length: 5 }, () => {

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { Frames, newMark } from "../../../../dist/core/machines/remote/frames.js";
+import { Frames, newMark } from "../../../../dist/core/machines/remote/protocol.js";
 import { test } from "../../../support/test.js";
 
 test("replies of any bytes are recovered, whatever lies between and however they are cut", (t) => {

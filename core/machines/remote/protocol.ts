@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { LIMITS } from "../../base/limits.js";
+import source from "./functions.js";
 
 /** The remote shell's reply to one request. */
 export interface Reply {
@@ -10,9 +12,9 @@ export interface Reply {
 }
 
 /** The id of a reply that holds many files, and in place of stderr the ids that asked for them. */
-export const FILES_ID = -1;
+const FILES_ID = -1;
 /** The id of a reply that answers no request, and holds a secret that commands might print. */
-export const SECRET_ID = -2;
+const SECRET_ID = -2;
 
 /** A delimiter that no output contains by chance. It cannot overlap itself, since only it starts with `M`. */
 export function newMark(): string {
@@ -89,4 +91,43 @@ export class Frames {
 function reply(id: string, status: string, stdout = "", stderr = ""): Reply {
   const bytes = (text: string) => Buffer.from(text, "latin1");
   return { id: Number(id), status, stdout: bytes(stdout), stderr: bytes(stderr) };
+}
+
+/** functions.sh without comments and indentation, since every call has to carry it. */
+const FUNCTIONS = source.replace(/^\s*(#.*\n\s*)*/gm, "");
+
+/** Sends a shell's replies to descriptor 3, and anything else that it prints nowhere. */
+export const REDIRECTIONS = "3>&1 >/dev/null 2>&1";
+
+/** The last argument of each of fleetmeta's shells, by which a process scan knows them. */
+export const SHELL_NAME = "fleetmeta-shell";
+
+/** Shell text that expands to `mark` without containing it, so a terminal's echo or `ps` cannot match. */
+export function splitMark(mark: string): string {
+  return `${mark.slice(0, 4)}""${mark.slice(4)}`;
+}
+
+/** What a shell must run before its first request. It sends the values of `secretNames` first. */
+export function prelude(mark: string, secretNames: readonly string[]): string {
+  const secrets = secretNames.map((name) => invoke("secret", SECRET_ID, `"$${name}"`));
+  return `fm_mark=${splitMark(mark)}\n${FUNCTIONS}${secrets.join("")}`;
+}
+
+/** Calls a function of functions.sh. The braces keep a truncated line from running. */
+export function invoke(name: string, id: number, ...words: (string | number)[]): string {
+  return `{ fm_${name} ${[id, ...words].join(" ")}; }\n`;
+}
+
+/** Must follow any run of `read` requests. One byte past the limit shows that a file is too large. */
+export const FLUSH = invoke("flush", FILES_ID, LIMITS.fileBytes + 1);
+
+/**
+ * A command that runs the script in `sh`, whatever the login shell: between the single quotes is no
+ * character that fish or csh would read in its own way.
+ */
+export function underSh(script: string): string {
+  const escaped = Buffer.from(script)
+    .toString("latin1")
+    .replace(/[^ -~]|^-|['"$`\\!%]/g, (c) => `\\${c.charCodeAt(0).toString(8).padStart(3, "0")}`);
+  return `exec sh -c 'eval "$(printf "${escaped}")"' ${SHELL_NAME}`;
 }

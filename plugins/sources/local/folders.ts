@@ -1,6 +1,19 @@
 import { posix } from "node:path";
 import type { Listing } from "fleetmeta/plugin";
-import { unlessDenied } from "./denied.js";
+
+/** Returns `fallback` when this user may not read a folder, so that the other folders are still listed. */
+export async function unlessDenied<T>(
+  work: Promise<T>,
+  fallback: (cause: string) => T,
+): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code !== "EACCES" && code !== "EPERM") throw error;
+    return fallback(message);
+  }
+}
 
 /** How far `**` descends. */
 const MAX_DEPTH = 8;
