@@ -5,7 +5,7 @@ import {
   type Workspace,
 } from "fleetmeta/plugin";
 
-/** Where a checkout's own commits stand; docs/git.md describes each state. */
+/** Where a checkout's own commits stand, as the git plugin's `git_own_work` gives it. */
 export type Work =
   | { state: "none" | "untouched" }
   | { state: "merged"; base: string; local: boolean }

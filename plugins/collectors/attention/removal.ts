@@ -9,7 +9,7 @@ import {
   type WorkspaceProcess,
 } from "fleetmeta/plugin";
 import { count, Evidence, fewOf, wasMergedByPullRequest } from "./evidence.js";
-import { factsOf, type Facts, type FactTypes, type Work } from "./facts.js";
+import { factsOf, type FactTypes, type Work } from "./facts.js";
 import { linksInto, onlyCopies } from "./untracked-files.js";
 
 export interface RemovalOptions {
@@ -17,7 +17,7 @@ export interface RemovalOptions {
   disposable: readonly string[];
 }
 
-/** The facts that only a removal turns on. Those of the git plugin are described in its fields. */
+/** The facts that only a removal turns on. */
 interface OwnFacts {
   git_branch: string | null;
   git_linked: boolean;
@@ -37,7 +37,7 @@ interface OwnFacts {
 
 type AllFacts = FactTypes & OwnFacts;
 
-/** Like {@link Facts}, with the facts that only a removal turns on. */
+/** Like the facts of a verdict, with the facts that only a removal turns on. */
 type RemovalFacts = <N extends keyof AllFacts>(name: N) => Promise<AllFacts[N] | undefined | Error>;
 
 /** Gives a sentence for each thing that it finds in the way. */
@@ -187,7 +187,7 @@ function* agentReasons({ status, live, failed, unreadable, reportedAt, detail }:
 }
 
 async function isInMergedPullRequest(facts: RemovalFacts): Promise<boolean> {
-  const evidence = new Evidence(facts as Facts, false);
+  const evidence = new Evidence(facts, false);
   // A merge into a branch that is not named does not show that the work will stay.
   return Boolean(await evidence.read("pull_request_base")) && wasMergedByPullRequest(evidence);
 }

@@ -64,7 +64,7 @@ export const BARE_FIELDS: Record<string, GitField> = {
 export const CHECKOUT_FIELDS: Record<string, GitField> = {
   git_branch: {
     type: "string",
-    description: "The current branch; null when detached",
+    description: "The current branch, or the one being rebased; null when detached",
     includeInList: true,
     anchor: true,
     read: async (repo) => (await readHead(repo)).branch,
@@ -77,7 +77,7 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   },
   git_commit: {
     type: "string",
-    description: "The current commit, in full",
+    description: "The current commit, in full; null before the first commit",
     anchor: true,
     read: async (repo) => (await readHead(repo)).commit,
   },
@@ -88,7 +88,7 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   },
   git_committed_at: {
     type: "string",
-    description: "When the current commit was made",
+    description: "When the current commit was made, in UTC",
     read: async (repo) => (await readLastCommit(repo))?.at,
   },
   git_dirty: {
@@ -137,7 +137,7 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   },
   git_ahead: {
     type: "number",
-    description: "Commits that the upstream lacks",
+    description: "Commits that the upstream lacks; null without one, or when it is gone",
     read: async (repo) => (await distanceToUpstream(repo))?.ahead,
   },
   git_behind: {

@@ -18,7 +18,15 @@ import { readRefs, perHistory } from "./refs.js";
 import { remotesOf, upstreamOf, shortName } from "./remotes.js";
 import { gitLines, type Repository } from "./repository.js";
 
-/** The value of `git_own_work`; docs/git.md describes each state. */
+/**
+ * The value of `git_own_work`. The checkout's own commits are:
+ * - `none`: there are none, as it is in the base or another branch answers for what it has.
+ * - `untouched`: there are none, but its branch came with a bare clone, and no other copy is in sight.
+ * - `merged`: in the base or, with `local`, in the local default branch.
+ * - `unpushed`: on no remote. `remote` says whether there is one.
+ * - `ahead`: on the default branch, whose remote copy lacks them.
+ * - `pushed`: on a remote, and not known to be in the base.
+ */
 type Work =
   | { state: "none" | "untouched" }
   | { state: "merged"; base: string; local: boolean }
