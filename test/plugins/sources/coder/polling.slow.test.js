@@ -68,7 +68,7 @@ test("no route of a server enters a second time", async (t) => {
   const { box, coder, config, visits } = await setUp(t);
   box.write("home/.config/fleetmeta", { "config.yaml": JSON.stringify(config) });
   const { url } = await box.serve([], { env: coder.env });
-  const routes = ["agents", "agents/a", "metadata?workspace=a", "metrics"];
+  const routes = ["agents", "agents/a", "metadata?workspace=a", "metrics", "log?since=1h"];
   routes.push("agents?where=attention!=null", "agents?fields=git_dirty,safe_to_remove");
   const poll = async () => {
     for (const route of routes) t.is((await fetch(`${url}/${route}`)).status, 200, route);
