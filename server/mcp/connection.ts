@@ -2,8 +2,7 @@ import { fileURLToPath } from "node:url";
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/sdk/types.js";
 import type { Awaitable } from "../../core/api/index.js";
 import { realFolder } from "../../core/base/files.js";
-import type { App } from "../app/app.js";
-import { explainFailure } from "../app/failure.js";
+import { explainFailure, type App } from "../app/app.js";
 import type { Operations } from "../app/operations.js";
 
 /** How long `wait_for_agents` waits by default. Many clients give up on a call after 60 seconds. */

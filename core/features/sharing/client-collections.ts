@@ -15,7 +15,7 @@ import { Peers } from "../../fields/peers.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
 import { SharedFolders } from "../../workspaces/shared-folders.js";
 import type { WorkspaceState } from "../../workspaces/workspace-state.js";
-import type { BorrowedIndex } from "./borrowed-index.js";
+import type { BorrowedIndex } from "./client-scope.js";
 
 /** Collects for a client, and declines any field that could read otherwise in the client's own process. */
 export class ClientCollections extends CollectionRunner {

@@ -1,9 +1,19 @@
+import { Clock } from "../../base/clock.js";
 import type { Service, Services } from "../../base/di.js";
+import { digest } from "../../base/digest.js";
 import { LocatedValue } from "../../config/located.js";
 import { Settings } from "../../config/settings.js";
+import type { Job } from "../../engine/job.js";
+import { Trackers } from "../../engine/trackers.js";
 import { CollectionRunner } from "../../fields/collection-runner.js";
-import { FleetDefinition, WorkspaceIndex } from "../../workspaces/workspace-index.js";
-import { BorrowedIndex } from "./borrowed-index.js";
+import { SourceOpener, type SourceEntry } from "../../workspaces/source-entry.js";
+import { SourceLister } from "../../workspaces/source-lister.js";
+import {
+  FleetDefinition,
+  WorkspaceIndex,
+  type NamedWorkspace,
+} from "../../workspaces/workspace-index.js";
+import type { WorkspaceState } from "../../workspaces/workspace-state.js";
 import { ClientCollections } from "./client-collections.js";
 
 /** What sets one client's answers apart from the server's own. */
@@ -66,4 +76,89 @@ function definitionFor(server: Services, { cwd, paths }: ClientFleet): FleetDefi
     );
   }
   return new FleetDefinition(configured, cwd);
+}
+
+const listsFolders = (entry: SourceEntry) => entry.listsFolders;
+
+/**
+ * A client's fleet, inside a server. It lists and names workspaces as the client would alone, and
+ * then uses the server's state for each, caches included. It declines a workspace that the server
+ * does not have, or has under another name or with other trust.
+ */
+export class BorrowedIndex extends WorkspaceIndex {
+  /** Tells this part of the server's fleet from other parts. Empty when it is all of it. */
+  part = "not listed";
+  private readonly server: WorkspaceIndex;
+
+  constructor(
+    services: Services,
+    definition: FleetDefinition,
+    private readonly decline: (reason: string) => never,
+  ) {
+    super(
+      services.get(SourceOpener),
+      services.get(SourceLister),
+      definition,
+      services.get(Trackers),
+      services.get(Clock),
+    );
+    this.server = services.get(WorkspaceIndex);
+  }
+
+  /** Whether both fleets come from the same setting, so that the server's open entries serve. */
+  private get sharesEntries(): boolean {
+    return this.configured && this.definition.workspaces === this.server.definition.workspaces;
+  }
+
+  override async open(): Promise<void> {
+    if (this.sharesEntries) this.opened = this.server.entries;
+    else await super.open();
+  }
+
+  override async list(job: Job, only?: (entry: SourceEntry) => boolean) {
+    await this.server.list(job, this.sharesEntries ? only : listsFolders);
+    return super.list(job, only);
+  }
+
+  override async unlisted(job: Job, named: NamedWorkspace): Promise<WorkspaceState> {
+    // Its peers may be among the client's own workspaces, unless those are plain folders.
+    const own = this.opened.filter(listsFolders);
+    await Promise.all(own.map((entry) => this.lister.refresh(job, entry)));
+    if (own.some(({ specs }) => specs.some(({ repository }) => repository)))
+      await this.list(job, listsFolders);
+    const listed = await this.server.list(job, listsFolders);
+    return this.borrow(
+      named,
+      listed.find(({ id }) => id === named.id),
+    );
+  }
+
+  override dispose(): Promise<void> {
+    if (!this.sharesEntries) this.trackers.release(this.opened);
+    return Promise.resolve();
+  }
+
+  protected override sourcesOfState(): readonly unknown[] {
+    return [...super.sourcesOfState(), this.server.lastListed];
+  }
+
+  protected override statesFor(named: readonly NamedWorkspace[]): WorkspaceState[] {
+    const served = new Map(this.server.lastListed.map((workspace) => [workspace.id, workspace]));
+    const isWhole =
+      this.sharesEntries ||
+      (named.length === served.size && this.server.entries.every(listsFolders));
+    this.part = isWhole ? "" : digest(named.map(({ id }) => id).sort());
+    return named.map((each) => this.borrow(each, served.get(each.id)));
+  }
+
+  private borrow(
+    { name, spec }: NamedWorkspace,
+    served: WorkspaceState | undefined,
+  ): WorkspaceState {
+    if (!served) return this.decline(`the server does not serve ${name}`);
+    if (served.name !== name) return this.decline(`the server calls ${name} ${served.name}`);
+    if (!served.matches(name, spec))
+      return this.decline(`the server has other settings for ${name}`);
+    return served;
+  }
 }

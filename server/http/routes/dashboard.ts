@@ -5,7 +5,7 @@ import type { Context } from "koa";
 import * as z from "zod";
 import { NotFoundError } from "../../../core/base/errors.js";
 import { PACKAGE_ROOT } from "../../../core/base/package.js";
-import { explainFailure } from "../../app/failure.js";
+import { explainFailure } from "../../app/app.js";
 import { commaList } from "../../app/parameters.js";
 import { PART_NAMES, PARTS, type Part } from "../../dashboard/parts.js";
 import { operationRoute, type Route, type RouteRequest } from "../route.js";

@@ -91,7 +91,7 @@ test("a word that means nothing, or too much, is refused", async (t) => {
     [["--sort", "git_ahed"], 2, /did you mean "git_ahead"/],
     [["--format", "{{ nme }}"], 2, /did you mean "name"/],
     [["--format", "{{ name"], 2, /The format is wrong/],
-    [["report", "busy", "--workspace", "sea"], 0, /nothing was reported/],
+    [["report", "busy", "--workspace", "sea"], 1, /nothing was reported/],
     [["trust", "sea"], 1, /'sea' not found/],
   ];
   for (const [args, exitCode, message] of refusals) {

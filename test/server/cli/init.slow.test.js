@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { HOOK_SETTINGS } from "../../../dist/plugins/agents/claude-code/hooks.js";
+import claudeCode from "../../../dist/plugins/agents/claude-code/index.js";
 import { sandbox, valuesOf } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 
@@ -100,7 +100,7 @@ test("a name that is no package's, a built-in plugin's or an unknown starter is 
 test("init hooks prints the settings and writes nothing", async (t) => {
   const box = sandbox(t);
   t.like(await box.cli(["init", "hooks"]), {
-    stdout: `${JSON.stringify(HOOK_SETTINGS, undefined, 2)}\n`,
+    stdout: `${JSON.stringify(claudeCode.setup().statusProviders.claude.hooks.content, undefined, 2)}\n`,
     exitCode: 0,
   });
   t.false(existsSync(box.path(CONFIG)));

@@ -50,7 +50,7 @@ test("every tool has flat, described parameters, an output schema and hints", as
   );
   t.like(parameters, {
     get_metadata: "agent_name,workspace,fields,force_refresh",
-    list_agents: "fields,where,status_filter,project_filter,force_refresh",
+    list_agents: "fields,where,force_refresh,status_filter,project_filter",
     show_agent: "agent_name,workspace,fields,force_refresh",
   });
   const mentioned = client.getInstructions().match(/\b(get|list|show|wait|report)_\w+/g);
