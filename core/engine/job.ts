@@ -1,6 +1,6 @@
 // The engine's plain data: a request, the work that it needs, and the result of running that work.
 import { setMaxListeners } from "node:events";
-import type { Awaitable, Caller } from "../api/index.js";
+import type { Awaitable, Json, Caller } from "../api/index.js";
 import type { Clock } from "../base/clock.js";
 import type { Timeout } from "../base/promises.js";
 import { toError } from "../base/errors.js";
@@ -43,7 +43,7 @@ export interface FieldInput {
   name: string;
   /** The plugin whose own definition was asked for, if one was. */
   from: string | undefined;
-  seen: string;
+  seen: Json;
 }
 
 /** A shared value that a job used, and the way to get it again. */

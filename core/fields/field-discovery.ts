@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import {
   defineFields,
   type Awaitable,
@@ -244,7 +245,8 @@ function isAbsent(path: string): boolean {
 
 /** Ignores order, because reads that run in parallel finish in any order. */
 function sameInputs(before: readonly Input[], after: readonly Input[]): boolean {
-  const alike = (a: Input, b: Input) => a.kind === b.kind && a.name === b.name && a.seen === b.seen;
+  const alike = (a: Input, b: Input) =>
+    a.kind === b.kind && a.name === b.name && isDeepStrictEqual(a.seen, b.seen);
   const within = (some: readonly Input[], all: readonly Input[]) =>
     some.every((input) => all.some((other) => alike(input, other)));
   return within(before, after) && within(after, before);

@@ -1,4 +1,4 @@
-import { toMilliseconds, type Awaitable, type Field } from "../api/index.js";
+import { toMilliseconds, type Awaitable, type Field, type Json } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { digest } from "../base/digest.js";
 import { isUnreachable, messageOf } from "../base/errors.js";
@@ -26,7 +26,7 @@ import { toFieldResult, type FieldResult } from "./checks.js";
 export interface Lookup extends Subject {
   fieldSet(job: Job): Awaitable<FieldSet>;
   /** Reads a field, records it as an input of the job, and gives what the input's `seen` holds. */
-  observe(job: Job, name: string, from: string | undefined): Promise<string>;
+  observe(job: Job, name: string, from: string | undefined): Promise<Json>;
 }
 
 interface RunTimes {

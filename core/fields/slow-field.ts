@@ -1,4 +1,4 @@
-import { failureError, toMilliseconds, type Field, type Failure } from "../api/index.js";
+import { failureError, toMilliseconds, type Field, type Json, type Failure } from "../api/index.js";
 import type { Clock } from "../base/clock.js";
 import { digest } from "../base/digest.js";
 import type { Environment } from "../base/environment.js";
@@ -39,8 +39,8 @@ export interface FieldCalls {
   definition: Definition;
   read: Work<FieldResult>;
   fingerprint: Work<string> | undefined;
-  /** Reads another field, and gives a string that differs whenever its result does. */
-  observe(job: Job, name: string, from: string | undefined): Promise<string>;
+  /** Reads another field, and gives a value that differs whenever its result does. */
+  observe(job: Job, name: string, from: string | undefined): Promise<Json>;
   /** Looks the field up afresh and reads it, so that an edited or untrusted one does not run. */
   readAgain(job: Job): Promise<unknown>;
 }
@@ -154,9 +154,8 @@ export class SlowField {
     }
     const watching = definition.field.watch ? outcome.freshness : undefined;
     // What it read in other workspaces is too much to compare, so any change there ends a plain `ttl`.
-    const { background, fingerprint: isCompared } = definition.field;
-    const restsOnPeers =
-      !background && !isCompared && outcome.inputs.some(({ kind }) => kind === "peers");
+    const isPlain = !definition.field.background && !calls.fingerprint;
+    const restsOnPeers = isPlain && outcome.inputs.some(({ kind }) => kind === "peers");
     const watched = restsOnPeers || watching?.isCurrent() ? outcome.freshness : undefined;
     const discarded = watching?.changedBefore(clock.now());
     const { chosenExpiry } = outcome.freshness;

@@ -177,7 +177,7 @@ export class FieldLookup implements Lookup {
     });
   }
 
-  async observe(job: Job, name: string, from: string | undefined): Promise<string> {
+  async observe(job: Job, name: string, from: string | undefined): Promise<Json> {
     return summarise(await this.readByName(job, name, from));
   }
 
@@ -220,8 +220,8 @@ function fieldError(name: string, error: Error, { value, staleSince }: FieldResu
   return Object.assign(passed, { failure: failureOf(error) }, isStale && { value, staleSince });
 }
 
-/** A string that differs whenever the result does. */
-function summarise(result: FieldResult | undefined): string {
+/** A value that differs whenever the result does. */
+function summarise(result: FieldResult | undefined): Json {
   if (!result) return "absent";
-  return result.error ? "failed" : JSON.stringify(result.value);
+  return result.error ? "failed" : [result.value];
 }

@@ -56,7 +56,10 @@ test("while nothing changes, the answer comes from memory", async (t) => {
   const { fleet } = internalsOf(host);
   t.is(await fleet.list({ fields: FIELDS }), await fleet.list({ fields: FIELDS }));
   t.is(await fleet.list(), await fleet.list());
-  t.is(await fleet.metadata("feat"), await fleet.metadata("feat"));
+  // These two look for processes, whose start and end raise no event.
+  const { data } = await fleet.metadata("feat");
+  const fields = Object.keys(data).filter((name) => !/^(safe_to_remove|keep_reasons)$/.test(name));
+  t.is(await fleet.metadata("feat", { fields }), await fleet.metadata("feat", { fields }));
 });
 
 test("an edit costs one status in that workspace, and force_refresh one in each", async (t) => {
