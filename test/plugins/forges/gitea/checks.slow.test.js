@@ -66,7 +66,7 @@ test("a writer's last verdict stands until it is dismissed, or asked for again",
 });
 
 test("the merge state follows the branch's rules", async (t) => {
-  const { box, forge, git, push, open, settle } = await forgeScene(t, driver);
+  const { box, forge, git, push, open, read, settle } = await forgeScene(t, driver);
   const { main } = forge.repositories;
   const status_check_contexts = ["CI / {test,lint} (*)", "de?loy[0-9]"];
   await main.api("POST", "/branch_protections", {
@@ -106,11 +106,9 @@ test("the merge state follows the branch's rules", async (t) => {
   await push(["main"]);
   await settle({ merge_state: "behind", attention_reason: "Behind main; update the branch" });
   // A user who is no administrator may read only some of the rules.
-  const error = "only an administrator's token may read all the rules that protect main";
-  await settle(
-    { merge_state: { value: "behind", error }, attention: "unknown" },
-    { env: { GITEA_TOKEN: forge.gitea.users.reviewer.readToken } },
-  );
+  const writer = { env: { GITEA_TOKEN: forge.gitea.users.reviewer.readToken } };
+  await settle({ mergeable: "mergeable", attention: "unknown" }, writer);
+  t.regex((await read(["merge_state"], writer)).merge_state.error, /only an administrator's token/);
 
   await changeRule({ block_on_outdated_branch: false });
   await settle({ attention: "ready_to_merge" });
@@ -168,7 +166,7 @@ test("protected files, a signature and an open dependency each stand in the way"
   const { main } = forge.repositories;
   const { owner, reviewer } = forge.gitea.users;
   const pull = await open();
-  await pull.check("test", "warning");
+  await pull.status("test", "warning");
   await settle({ attention: "ready_to_merge" }, { env: { GITEA_TOKEN: reviewer.readToken } });
 
   await main.api("POST", "/branch_protections", {

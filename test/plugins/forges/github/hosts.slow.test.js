@@ -134,7 +134,9 @@ test("a token that the server echoes reaches no answer, log or cache file", asyn
   outputs.push(await cli(["show", "--json", "--refresh"]));
 
   const cache = box.path("home/.cache/fleetmeta/plugins/github-pr");
-  const files = readdirSync(cache).map((name) => name + readFileSync(`${cache}/${name}`, "utf8"));
+  const files = readdirSync(cache, { recursive: true })
+    .filter((name) => name.endsWith(".json"))
+    .map((name) => name + readFileSync(`${cache}/${name}`, "utf8"));
   t.is(files.length, 2);
   t.true(outputs[0].stdout.includes("Remove [secret]"));
   t.false(JSON.stringify([outputs, files]).includes(github.token));
