@@ -52,7 +52,7 @@ test("one list has every kind of workspace, with pull requests from every forge"
 
   // A Coder workspace, on GitHub too.
   const cloud = pushedBranch(box, box.repository("cloud/app"), ON_GITHUB, "paging");
-  github.pullRequest({ branch: "paging", commit: cloud });
+  github.pullRequest({ branch: "paging", commit: cloud, checks: [{ name: "test" }] });
   const { model } = coder;
   model.report(model.addWorkspace({ name: "cloud", home: box.path("cloud") }), "working");
 
@@ -79,6 +79,6 @@ test("one list has every kind of workspace, with pull requests from every forge"
     near: ["login", (await pull.read()).html_url, "failing", "checks_failing"],
     "box:far": ["search", `${hub}/pull/1`, "passing", "ready_to_merge"],
     "devcontainer:shop": ["cart", `${lab}/-/merge_requests/1`, "failing", "checks_failing"],
-    cloud: ["paging", `${hub}/pull/2`, null, "ready_to_merge"],
+    cloud: ["paging", `${hub}/pull/2`, "passing", "ready_to_merge"],
   });
 });
