@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { koaMiddleware } from "fleetmeta";
 import { stale } from "fleetmeta/plugin";
-import { fieldsPlugin, listen, namedSource, send, served } from "../../support/doors.js";
+import { fieldsPlugin, listen, namedSource, send } from "../../support/doors.js";
 import { testWith } from "../../support/programs.js";
 import { sandbox } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
