@@ -1,5 +1,4 @@
 import type { PullRequest, PullRequestSearch } from "fleetmeta/plugin";
-import * as z from "zod";
 import {
   escape,
   pullInfo,

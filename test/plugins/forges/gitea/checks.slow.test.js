@@ -176,6 +176,7 @@ test("protected files, a signature and an open dependency each stand in the way"
   const changeRule = (changes) => main.api("PATCH", "/branch_protections/main", changes);
   await settle({ attention: "blocked" });
   await changeRule({ protected_file_patterns: "*;docs/**", require_signed_commits: true });
+  await settle({ mergeable: "mergeable", attention: "unknown" });
   t.regex((await read(["merge_state"])).merge_state.error, /needs a signed merge/);
   await t.throwsAsync(pull.merge(), { message: /sign/i });
 
