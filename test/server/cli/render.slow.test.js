@@ -33,7 +33,7 @@ test("failures go to stderr, and a value cannot steer the terminal", async (t) =
   const { box, run } = scene(t, { "a.hbs": "{{metadata.git_subject}}\t{{metadata.lint}}\n" });
   box.commit("app", { ".fleetmeta.yaml": "data: [" }, "red \u001B[31m");
   const { stdout, stderr, exitCode } = await run(["render", "rules"]);
-  t.is(stdout, "red \uFFFD[31m\t\n");
+  t.is(stdout, "red \uFFFD[31m\t[lint is unknown]\n");
   t.regex(stderr, /^fleetmeta: \.fleetmeta\.yaml: .*:1: /m);
   t.is(exitCode, 0);
 });
