@@ -18,6 +18,8 @@ export interface Inspector {
   readFile(path: string): Promise<string | undefined>;
   /** A file's first or last bytes. Empty when there is no such file. */
   readEnd(path: string, end: "head" | "tail", bytes: number): Promise<string>;
+  /** Fills the buffer from a file's offset on, and returns with how many bytes. Rejects without a file. */
+  readInto(buffer: Buffer, path: string, offset: number): Promise<number>;
   /** The table holds at least those of these processes that are running. */
   processes(pids: readonly number[]): Promise<ProcessTable>;
   /** By the path as given, without the folders that are missing. */

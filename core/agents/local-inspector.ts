@@ -52,6 +52,17 @@ export class LocalInspector implements Inspector {
     });
   }
 
+  readInto(buffer: Buffer, path: string, position: number): Promise<number> {
+    return attempt(() => {
+      const file = openSync(path, "r");
+      try {
+        return readSync(file, buffer, { position });
+      } finally {
+        closeSync(file);
+      }
+    });
+  }
+
   async processes(pids: readonly number[]): Promise<ProcessTable> {
     const table = HAS_PROC ? localTable(pids) : await this.shell.processes(pids);
     if (table.blind) this.dependencies.lasts(RETRY_MS);

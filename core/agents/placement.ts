@@ -40,7 +40,11 @@ export function belongsTo(session: Sighting, folder: string, listed: Listed): bo
 }
 
 /** Whether a place is inside `folder`, and in no checkout or listed workspace that is nested there. */
-function isInnermost(folder: string, { path, checkout = "" }: Place, listed: Listed): boolean {
+export function isInnermost(
+  folder: string,
+  { path, checkout = "" }: Omit<Place, "createdAt">,
+  listed: Listed,
+): boolean {
   if (!isInside(folder, path)) return false;
   if (path === folder) return true;
   const isNearer = (other: string) => other.length > folder.length && isInside(other, path);

@@ -104,8 +104,8 @@ export async function askProvider(
   };
 }
 
-function createStatusMachine(
-  { job, machine, inspector, env, local }: Call,
+export function createStatusMachine(
+  { job, machine, inspector, env, local }: Omit<Call, "redact">,
   folder: string,
   notUnderstood: StatusMachine["notUnderstood"],
 ): StatusMachine {

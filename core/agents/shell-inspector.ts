@@ -18,6 +18,10 @@ find -H "$@" -exec stat $flag "$format" {} + 2>/dev/null; exit 0`;
 
 const READ_END = `[ -f "$3" ] || exit 0; exec "$1" -c "$2" "$3"`;
 
+// Output is text, and a range of bytes may end within a character.
+const READ_RANGE = `[ -r "$1" ] || { echo "$1: cannot be read" >&2; exit 1; }
+tail -c "+$2" "$1" | head -c "$3" | gzip -1 | base64`;
+
 const PROCESSES = `date +%s
 if read -r uptime rest </proc/uptime; then
   id=; read -r id </etc/machine-id
@@ -78,6 +82,13 @@ export class ShellInspector implements Inspector {
 
   readEnd(path: string, end: "head" | "tail", bytes: number): Promise<string> {
     return this.run(READ_END, [end, String(bytes), path]);
+  }
+
+  async readInto(buffer: Buffer, path: string, offset: number): Promise<number> {
+    const packed = await this.run(READ_RANGE, [path, String(offset + 1), String(buffer.length)]);
+    const { gunzipSync } = await import("node:zlib");
+    const limit = { maxOutputLength: buffer.length };
+    return gunzipSync(Buffer.from(packed, "base64"), limit).copy(buffer);
   }
 
   async processes(pids: readonly number[]): Promise<ProcessTable> {

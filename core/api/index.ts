@@ -35,4 +35,5 @@ export type * from "./queries.js";
 export type * from "./sources.js";
 export type * from "./status.js";
 export type * from "./store.js";
+export type * from "./transcripts.js";
 export type * from "./workspace.js";

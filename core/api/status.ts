@@ -1,5 +1,6 @@
 import type { Awaitable, Json } from "./fields.js";
 import type { ExecOptions, ExecResult } from "./machine.js";
+import type { TranscriptSource } from "./transcripts.js";
 import type { Status } from "./workspace.js";
 
 /** What an agent or a hook can report. `failed` reads as `idle`, after a turn that ended in an error. */
@@ -247,6 +248,8 @@ export interface StatusProvider {
   sessions?(machine: StatusMachine): Awaitable<readonly ObservedSession[]>;
   /** For a program whose files do not show everything. Mark the sessions that a hook may correct as `partial`. */
   hooks?: StatusHooks;
+  /** Lets other plugins read its sessions, for their usage and their history. */
+  transcripts?: TranscriptSource;
 }
 
 /** One session in a workspace, from observation and reports together. */

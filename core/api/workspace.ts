@@ -2,6 +2,7 @@ import type { Duration } from "./duration.js";
 import type { Awaitable, Json } from "./fields.js";
 import type { ExecOptions, ExecResult } from "./machine.js";
 import type { AgentSession } from "./status.js";
+import type { Transcript } from "./transcripts.js";
 
 /** What an agent is doing. */
 export type Status = "busy" | "waiting" | "idle" | "offline" | "unknown";
@@ -196,6 +197,17 @@ export interface Workspace extends Tracker {
    * refresh.
    */
   processes(): Promise<WorkspaceProcess[]>;
+  /**
+   * The transcripts of every agent program on the workspace's whole machine, each program's newest
+   * first. With `watch`, the result holds until one of them changes. Like `processes`, it rejects for
+   * a workspace with a {@link WorkspaceSpec.revision} unless the request forces a refresh.
+   */
+  transcripts(): Promise<Transcript[]>;
+  /**
+   * Those of these absolute paths that are the workspace's own: inside its folder, and in no checkout
+   * or listed workspace that is nested there. They need not exist any more.
+   */
+  ownFolders(folders: readonly string[]): Promise<string[]>;
   /** The state of the workspace's agent. */
   agent(): Promise<AgentState>;
   /**

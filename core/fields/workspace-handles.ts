@@ -1,4 +1,5 @@
 import { ProcessScan } from "../agents/process-scan.js";
+import { Transcripts } from "../agents/transcripts.js";
 import {
   failureError,
   unreachable,
@@ -46,6 +47,7 @@ export class WorkspaceHandles {
     @inject(Peers) private readonly peers: Peers,
     @inject(SharedFolders) private readonly folders: SharedFolders,
     @inject(ProcessScan) private readonly scan: ProcessScan,
+    @inject(Transcripts) private readonly transcripts: Transcripts,
     @inject(Settings) private readonly settings: Settings,
   ) {}
 
@@ -101,6 +103,14 @@ export class WorkspaceHandles {
                 this.scan.within(job, machine, workspace.path),
               ),
         ),
+      transcripts: () =>
+        trackers.withJob((job) =>
+          workspace.isReplayed(job)
+            ? Promise.reject(failureError(NOT_ENTERED))
+            : workspace.call(job, "transcripts", (machine) => this.transcripts.list(job, machine)),
+        ),
+      ownFolders: (folders) =>
+        trackers.withJob((job) => this.agentStatus.ownFolders(job, workspace, folders)),
       agent: () => trackers.withJob((job) => this.agentStatus.of(job, workspace)),
       requireTrust: (request) =>
         trackers.withJob((job) => this.requireTrust(job, workspace, request)),

@@ -126,6 +126,7 @@ const statusProviderSchema = objectOf<StatusProvider>("statusProvider", {
   folder: aFunction,
   sessions: aFunction.optional(),
   hooks: statusHooksSchema.optional(),
+  transcripts: expect.object({ list: aFunction, reader: aFunction }).optional(),
 });
 
 const byCommandName = (item: z.ZodType) =>

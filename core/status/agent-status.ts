@@ -1,6 +1,8 @@
+import { Inspections } from "../agents/inspections.js";
 import { isDeepStrictEqual } from "node:util";
 import type { AgentState } from "../api/index.js";
 import { inject, service } from "../base/di.js";
+import { isInside } from "../base/files.js";
 import { isUnreachable, messageOf } from "../base/errors.js";
 import { Settings } from "../config/settings.js";
 import type { Job } from "../engine/job.js";
@@ -8,7 +10,7 @@ import { Runner } from "../engine/runner.js";
 import { combine, type Combined } from "./combine.js";
 import { Observer } from "../agents/observer.js";
 import type { Observation, Sighting } from "../agents/providers.js";
-import { belongsTo, concerns, mayBeRunning, presenceIn } from "../agents/placement.js";
+import { belongsTo, isInnermost, concerns, mayBeRunning, presenceIn } from "../agents/placement.js";
 import { canInspect, StoredReports, type CheckedReport } from "./stored-reports.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
@@ -17,6 +19,7 @@ import type { WorkspaceState } from "../workspaces/workspace-state.js";
 @service()
 export class AgentStatus {
   constructor(
+    @inject(Inspections) private readonly inspections: Inspections,
     @inject(Runner) private readonly runner: Runner,
     @inject(Observer) private readonly observer: Observer,
     @inject(StoredReports) private readonly stored: StoredReports,
@@ -63,6 +66,21 @@ export class AgentStatus {
     return this.accept(job, workspace, reports, this.judge(workspace, reports, [], []));
   }
 
+  /** Implements `workspace.ownFolders`. */
+  async ownFolders(job: Job, workspace: WorkspaceState, folders: readonly string[]) {
+    const inside = folders.filter((folder) => isInside(workspace.path, folder));
+    const below = inside.filter((folder) => folder !== workspace.path);
+    const places = await this.inspections.open(job, workspace.machine).places(below);
+    const listed = () => this.listedBeside(workspace);
+    return inside.filter((path) =>
+      isInnermost(workspace.path, places.get(path) ?? { path }, listed),
+    );
+  }
+
+  private listedBeside({ machine }: WorkspaceState): string[] {
+    return this.index.lastListed.flatMap((it) => (it.machine === machine ? it.path : []));
+  }
+
   /** Has no side effects, since it also tests whether a cached state still holds. */
   private judge(
     workspace: WorkspaceState,
@@ -71,8 +89,7 @@ export class AgentStatus {
     reportProblems: readonly string[],
   ): Combined {
     const all = observations.flatMap(({ sessions }) => sessions);
-    const listed = () =>
-      this.index.lastListed.flatMap((it) => (it.machine === workspace.machine ? it.path : []));
+    const listed = () => this.listedBeside(workspace);
     const sightings = all.filter((session) => belongsTo(session, workspace.path, listed));
     const others = reports.length > 0 ? all.filter((it) => !sightings.includes(it)) : [];
     // Only complete evidence follows a session from folder to folder.

@@ -32,6 +32,10 @@ const claude: StatusProvider = {
   variables: ["CLAUDE_CONFIG_DIR"],
   folder,
   sessions: async (machine) => (await import("./sessions.js")).readSessions(machine),
+  transcripts: {
+    list: async (machine) => (await import("./usage.js")).listTranscripts(machine),
+    reader: () => import("./transcript.js"),
+  },
   hooks: {
     file: (env) => `${folder(env)}/settings.json`,
     content: HOOK_SETTINGS,

@@ -1,7 +1,6 @@
 // Claude Code's transcript: projects/FOLDER/SESSION.jsonl, and one for each subagent.
-import { parseRecords } from "fleetmeta/plugin";
+import { parseRecords, type ToolRequest, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import type { ToolRequest, TranscriptEvent } from "../shared/events.js";
 import { optionalPath, optionalString, questions, timestamp } from "../shared/schemas.js";
 
 /** Most of a transcript's bytes are in other records, such as copies of requests to the model. */

@@ -30,6 +30,10 @@ const codex: StatusProvider = {
   variables: ["CODEX_HOME"],
   folder,
   sessions: async (machine) => (await import("./sessions.js")).readSessions(machine),
+  transcripts: {
+    list: async (machine) => (await import("./usage.js")).listTranscripts(machine),
+    reader: () => import("./transcript.js"),
+  },
   hooks: {
     file: (env) => `${folder(env)}/hooks.json`,
     content: HOOK_SETTINGS,

@@ -1,7 +1,6 @@
 // A thread's log, which Codex calls a rollout. It shows everything but a permission prompt.
-import { parseRecords } from "fleetmeta/plugin";
+import { parseRecords, type ToolRequest, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import type { ToolRequest, TranscriptEvent } from "../shared/events.js";
 import {
   absolutePath,
   optionalPath,

@@ -26,6 +26,10 @@ const copilot: StatusProvider = {
   variables: ["COPILOT_HOME"],
   folder,
   sessions: async (machine) => (await import("./sessions.js")).readSessions(machine),
+  transcripts: {
+    list: async (machine) => (await import("./usage.js")).listTranscripts(machine),
+    reader: () => import("./transcript.js"),
+  },
   hooks: {
     file: (env) => `${folder(env)}/hooks/fleetmeta.json`,
     content: HOOKS_FILE,

@@ -1,7 +1,6 @@
 // A session's events.jsonl. Copilot CLI calls each reply of the model a turn.
-import { parseRecords } from "fleetmeta/plugin";
+import { parseRecords, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import type { TranscriptEvent } from "../shared/events.js";
 import { optionalString, timestamp } from "../shared/schemas.js";
 
 const firstEvent = z.object({

@@ -30,6 +30,10 @@ const gemini: StatusProvider = {
   variables: ["GEMINI_CLI_HOME"],
   folder,
   sessions: async (machine) => (await import("./sessions.js")).readSessions(machine),
+  transcripts: {
+    list: async (machine) => (await import("./usage.js")).listTranscripts(machine),
+    reader: () => import("./transcript.js"),
+  },
   hooks: {
     file: (env) => `${folder(env)}/settings.json`,
     content: HOOK_SETTINGS,

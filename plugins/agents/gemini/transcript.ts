@@ -1,8 +1,7 @@
 // Gemini CLI's chat file. A later record with the same id replaces the earlier, and none marks the
 // ordinary end of a turn.
-import { parseRecords } from "fleetmeta/plugin";
+import { parseRecords, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import type { TranscriptEvent } from "../shared/events.js";
 import { timestamp } from "../shared/schemas.js";
 
 const header = z.object({ sessionId: z.string(), kind: z.string().optional() });

@@ -1,58 +1,10 @@
-// The events into which each program's transcript.ts turns its records, and the state that they give.
-import type { StatusMachine } from "fleetmeta/plugin";
-
-/** A call of a tool that the model has asked for. */
-export interface ToolRequest {
-  /** The program's id for the call. */
-  id: string | undefined;
-  /** The shell command, if that is what it runs. */
-  command?: string;
-  /** What it asks of the user, if it stops to ask. */
-  question?: string;
-  /** Whether it is of a kind that usually stops to ask (true) or never does (false). */
-  asks?: boolean;
-}
-
-/** What happened in a session, in the same terms for every agent program. */
-export type TranscriptEvent = {
-  /** In milliseconds since the epoch. Absent where the record has no time. */
-  at?: number;
-} & (
-  | /** A person typed this. A machine-made prompt is no `prompt`. */ {
-      type: "prompt";
-      text: string;
-    }
-    /** The program repeats what the session is about. */
-  | { type: "task"; text: string }
-  /** The agent said this, which may be nothing. */
-  | { type: "message"; text: string }
-  /** A turn begins or goes on. */
-  | { type: "turn-start" }
-  /** The turn is over, finished or interrupted. */
-  | { type: "turn-end" }
-  /** One reply of the model is complete. That ends the turn if it ended in a `message`. */
-  | { type: "reply-end" }
-  /** The turn ended in this error. */
-  | { type: "error"; text?: string }
-  /** The program has closed the session. */
-  | { type: "exit" }
-  | ({ type: "tool-request" } & ToolRequest)
-  /** A call was allowed and runs, or is over. Not every program records the start. */
-  | { type: "tool-start" | "tool-end"; id: string | undefined }
-  /** The agent waits for a person, until the `tool-end` or `answer` with this id. */
-  | { type: "question"; id: string | undefined; text?: string }
-  | { type: "answer"; id: string | undefined }
-  /** What holds from here on: where it works, and the program's word for when it asks for permission. */
-  | { type: "settings"; folder?: string; approvalPolicy?: string }
-  /** A record that changes the status in a way that the reader does not know. */
-  | { type: "unknown" }
-);
-
-/**
- * Turns one line of an agent program's transcript into events; none for a line that is damaged or
- * of no interest. It keeps no state, so reading can begin at any line.
- */
-type TranscriptReader = (line: string) => TranscriptEvent[];
+// The state that a transcript's events give.
+import type {
+  StatusMachine,
+  ToolRequest,
+  TranscriptEvent,
+  TranscriptReader,
+} from "fleetmeta/plugin";
 
 /** Where a session stands after some events. Times are in milliseconds since the epoch. */
 export interface TranscriptState {
@@ -94,7 +46,7 @@ interface ReadOptions {
 export async function readTranscript(
   machine: StatusMachine,
   path: string,
-  reader: TranscriptReader,
+  reader: TranscriptReader["eventsOf"],
   { sizes, isEnough, select = (lines) => lines }: ReadOptions,
 ): Promise<TranscriptState> {
   let state = stateAfter([]);

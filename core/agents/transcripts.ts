@@ -1,0 +1,166 @@
+// Lists the transcripts of a machine's agent programs, and reads them line by line for plugins.
+import { createHash } from "node:crypto";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type {
+  Machine,
+  Transcript,
+  TranscriptEvent,
+  TranscriptFile,
+  TranscriptPosition,
+  TranscriptSource,
+  UsageEvent,
+  UsageReading,
+} from "../api/index.js";
+import { inject, service } from "../base/di.js";
+import { MEBIBYTE } from "../base/limits.js";
+import type { Job } from "../engine/job.js";
+import { Runner } from "../engine/runner.js";
+import { Registry, type RegisteredProvider } from "../plugins/registry.js";
+import { Inspections } from "./inspections.js";
+import type { Inspector } from "./inspector.js";
+import { checkPath, createStatusMachine } from "./providers.js";
+
+const CHUNK_BYTES = 2 * MEBIBYTE;
+/** A longer line is cut to this length, so that its reader finds it damaged. */
+const MAX_LINE_BYTES = 64 * MEBIBYTE;
+const CHECKED_BYTES = 256;
+const LINE_FEED = 10;
+
+@service()
+export class Transcripts {
+  constructor(
+    @inject(Registry) private readonly registry: Registry,
+    @inject(Runner) private readonly runner: Runner,
+    @inject(Inspections) private readonly inspections: Inspections,
+  ) {}
+
+  list(job: Job, machine: Machine): Promise<Transcript[]> {
+    return this.inspections.share(job, machine, "transcripts", async (own) => {
+      const providers = [...this.registry.statusProviders.values()];
+      return (await Promise.all(providers.map((it) => this.listOf(own, machine, it)))).flat();
+    });
+  }
+
+  private async listOf(job: Job, machine: Machine, { program, provider }: RegisteredProvider) {
+    const { inspections } = this;
+    const source = provider.transcripts;
+    if (!source) return [];
+    const env = await inspections.variables(job, machine);
+    const inspector = inspections.open(job, machine);
+    const folder = checkPath("folder()")(provider.folder(env), (path) => path);
+    if (!(await inspector.isFolder(folder))) return [];
+
+    const call = { job, machine, inspector, env, local: machine === inspections.local };
+    const files = await source.list(createStatusMachine(call, folder, () => undefined));
+    // The list outlives its job, so each reading is that of whichever job calls.
+    const open = (file: TranscriptFile) => {
+      const reading = this.runner.currentJob();
+      return new LineReader(file, inspections.open(reading, machine), reading.signal);
+    };
+    return files.map((file): Transcript => ({
+      ...file,
+      program,
+      events: (offset = 0) => readEvents(open(file), source, Math.max(0, offset)),
+      usage: (since) => readUsage(open(file), source, since),
+    }));
+  }
+}
+
+async function readEvents(lines: LineReader, source: TranscriptSource, offset: number) {
+  const { eventsOf } = await source.reader();
+  const events: TranscriptEvent[] = [];
+  // The byte before the offset ends a line, or is part of one that began earlier.
+  let isWanted = offset === 0 || lines.isWhole;
+  await lines.read(Math.max(0, offset - 1), (line) => {
+    if (isWanted && line.length > 0) events.push(...eventsOf(line.toString()));
+    isWanted = true;
+  });
+  return events;
+}
+
+async function readUsage(
+  lines: LineReader,
+  source: TranscriptSource,
+  since?: TranscriptPosition,
+): Promise<UsageReading> {
+  const { usageOf = () => [] } = await source.reader();
+  const continued =
+    since !== undefined &&
+    !lines.isWhole &&
+    since.checksum === (await lines.checksum(since.offset));
+  const memory = continued ? structuredClone(since.memory) : {};
+  const events: UsageEvent[] = [];
+  let damaged = 0;
+  const offset = await lines.read(continued ? since.offset : 0, (line) => {
+    try {
+      if (line.length > 0) events.push(...usageOf(line, memory));
+    } catch {
+      damaged++;
+    }
+  });
+  const position = { offset, checksum: await lines.checksum(offset), memory };
+  return { events, continued, damaged, position };
+}
+
+/** Reading gigabytes into fresh buffers would take memory faster than it is given back. */
+let spareChunk: Buffer | undefined;
+
+class LineReader {
+  constructor(
+    private readonly file: TranscriptFile,
+    private readonly inspector: Inspector,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Whether it has no offsets, and is always read from its first line. */
+  get isWhole(): boolean {
+    return this.file.lines !== undefined;
+  }
+
+  async checksum(offset: number): Promise<string> {
+    if (offset === 0) return "";
+    const before = Buffer.alloc(Math.min(offset, CHECKED_BYTES));
+    await this.inspector.readInto(before, this.file.path, offset - before.length);
+    return createHash("sha256").update(before).digest("base64url").slice(0, 12);
+  }
+
+  /** Passes on each whole line without its line break, and returns the offset after the last. */
+  async read(from: number, use: (line: Buffer) => void): Promise<number> {
+    const { path, size, lines } = this.file;
+    if (lines) {
+      for (const line of await lines()) use(Buffer.from(line));
+      return 0;
+    }
+    const chunk = spareChunk ?? Buffer.allocUnsafe(CHUNK_BYTES);
+    spareChunk = undefined;
+    let unfinished: Buffer[] = [];
+    let end = from;
+    for (let offset = from; offset < size;) {
+      if (offset > from) await nextTurn();
+      this.signal.throwIfAborted();
+      const room = chunk.subarray(0, size - offset);
+      const bytes = room.subarray(0, await this.inspector.readInto(room, path, offset));
+      if (bytes.length === 0) break;
+      let start = 0;
+      for (let stop; (stop = bytes.indexOf(LINE_FEED, start)) >= 0; start = stop + 1) {
+        const part = bytes.subarray(start, stop);
+        use(trimmed(unfinished.length > 0 ? Buffer.concat([...unfinished, part]) : part));
+        if (unfinished.length > 0) unfinished = [];
+        end = offset + stop + 1;
+      }
+      offset += bytes.length;
+      if (offset > end && offset - end <= MAX_LINE_BYTES) {
+        unfinished.push(Buffer.from(bytes.subarray(start)));
+      }
+    }
+    spareChunk = chunk;
+    return end;
+  }
+}
+
+/** Without the carriage return and the byte-order mark that an editor may have added. */
+function trimmed(line: Buffer): Buffer {
+  const start = line[0] === 0xef ? 3 : 0;
+  const end = line[line.length - 1] === 13 ? -1 : undefined;
+  return start || end ? line.subarray(start, end) : line;
+}
