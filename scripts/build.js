@@ -24,7 +24,7 @@ const FROM_HOST = [
 const FROM_COMMAND = ["core/base/errors.js", "server/app/client.js"];
 const SERVER_LIBRARIES = ["koa", "@koa/router", "@modelcontextprotocol/*", "pino"];
 /** In no bundle, so that only the runs that use them read them. */
-const RARE_LIBRARIES = ["undici", "prom-client", "jsonc-parser"];
+const RARE_LIBRARIES = ["undici", "prom-client", "jsonc-parser", "@pydantic/genai-prices"];
 /** The code that a browser runs. */
 const DASHBOARD_PAGE = "server/dashboard/page";
 
