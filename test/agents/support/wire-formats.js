@@ -1,6 +1,10 @@
 // How each model service streams a reply. `open` gives the events that start one, and `close` those
 // that deliver `{ text }` or `{ tool, input }` and end it.
 
+/** What every reply is said to have used. The output includes the reasoning. */
+export const TOKENS = { input: 100, cacheRead: 2000, output: 50, reasoning: 20 };
+const PROMPT_TOKENS = TOKENS.input + TOKENS.cacheRead;
+
 const messages = {
   path: /\/messages(\?|$)/,
   open: ({ id, model }) => [
@@ -12,7 +16,11 @@ const messages = {
         role: "assistant",
         model,
         content: [],
-        usage: { input_tokens: 10, output_tokens: 1 },
+        usage: {
+          input_tokens: TOKENS.input,
+          cache_read_input_tokens: TOKENS.cacheRead,
+          output_tokens: 1,
+        },
       },
     },
   ],
@@ -35,7 +43,7 @@ const messages = {
     {
       type: "message_delta",
       delta: { stop_reason: tool ? "tool_use" : "end_turn" },
-      usage: { output_tokens: 5 },
+      usage: { output_tokens: TOKENS.output },
     },
     { type: "message_stop" },
   ],
@@ -51,7 +59,19 @@ const responses = {
         ? { type: "function_call", call_id: id, name: tool, arguments: JSON.stringify(input) }
         : { type: "message", role: "assistant", content: [{ type: "output_text", text }] },
     },
-    { type: "response.completed", response: { id } },
+    {
+      type: "response.completed",
+      response: {
+        id,
+        usage: {
+          input_tokens: PROMPT_TOKENS,
+          input_tokens_details: { cached_tokens: TOKENS.cacheRead },
+          output_tokens: TOKENS.output,
+          output_tokens_details: { reasoning_tokens: TOKENS.reasoning },
+          total_tokens: PROMPT_TOKENS + TOKENS.output,
+        },
+      },
+    },
   ],
 };
 
@@ -74,6 +94,17 @@ const chatCompletions = {
     return [
       chunk(request, { delta }),
       chunk(request, { finish_reason: tool ? "tool_calls" : "stop" }),
+      {
+        ...chunk(request),
+        choices: [],
+        usage: {
+          prompt_tokens: PROMPT_TOKENS,
+          prompt_tokens_details: { cached_tokens: TOKENS.cacheRead },
+          completion_tokens: TOKENS.output,
+          completion_tokens_details: { reasoning_tokens: TOKENS.reasoning },
+          total_tokens: PROMPT_TOKENS + TOKENS.output,
+        },
+      },
       "[DONE]",
     ];
   },
@@ -84,7 +115,15 @@ const generateContent = {
   open: () => [],
   close(_request, { text, tool, input }) {
     const part = tool ? { functionCall: { name: tool, args: input } } : { text };
-    return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] }];
+    const candidates = [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }];
+    const usageMetadata = {
+      promptTokenCount: PROMPT_TOKENS,
+      cachedContentTokenCount: TOKENS.cacheRead,
+      candidatesTokenCount: TOKENS.output - TOKENS.reasoning,
+      thoughtsTokenCount: TOKENS.reasoning,
+      totalTokenCount: PROMPT_TOKENS + TOKENS.output,
+    };
+    return [{ candidates, usageMetadata }];
   },
 };
 
