@@ -44,9 +44,9 @@ export async function setUpProgram(t, program) {
   });
 
   /** Starts the program in a terminal, and waits until it takes input. */
-  async function start({ cwd = folder, args = [] } = {}) {
+  async function start({ cwd = folder, args = [], ready = program.ready } = {}) {
     const terminal = openTerminal(cwd, [program.path, ...args]);
-    await terminal.shows(program.ready);
+    await terminal.shows(ready);
 
     async function type(text) {
       terminal.press("-l", text);

@@ -20,7 +20,7 @@ export async function startModel(t) {
     const request = modelRequest(format, body, response);
     // A request without tools is the program's own, such as for a title.
     if (!request.hasTools) return request.reply({ text: "A title" });
-    if (failure) return request.fail(failure);
+    if (failure) return request.fail(...failure);
     pending.add(request);
     response.once("close", () => pending.delete(request));
   });
@@ -39,16 +39,16 @@ export async function startModel(t) {
       return request;
     },
     /** Fails a request and its retries, until the returned function is called. */
-    fail(request, message) {
-      failure = message;
-      request.fail(message);
+    fail(request, ...how) {
+      failure = how;
+      request.fail(...how);
       return () => (failure = undefined);
     },
   };
 }
 
 function modelRequest(format, body, response) {
-  const { model, tools } = JSON.parse(body);
+  const { model, input, tools = input?.find((item) => item.tools)?.tools } = JSON.parse(body);
   const request = { id: randomUUID().replaceAll("-", ""), model };
 
   function send(events) {
@@ -75,9 +75,9 @@ function modelRequest(format, body, response) {
       send(format.close(request, content));
       response.end();
     },
-    fail(message) {
-      const error = { type: "invalid_request_error", code: 400, message };
-      response.writeHead(400, { "content-type": "application/json" });
+    fail(message, { status = 400, headers, ...details } = {}) {
+      const error = { type: "invalid_request_error", code: status, message, ...details };
+      response.writeHead(status, { "content-type": "application/json", ...headers });
       response.end(JSON.stringify({ type: "error", error }));
     },
   };

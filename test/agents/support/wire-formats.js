@@ -56,7 +56,9 @@ const responses = {
     {
       type: "response.output_item.done",
       item: tool
-        ? { type: "function_call", call_id: id, name: tool, arguments: JSON.stringify(input) }
+        ? typeof input === "string"
+          ? { type: "custom_tool_call", call_id: id, name: tool, input }
+          : { type: "function_call", call_id: id, name: tool, arguments: JSON.stringify(input) }
         : { type: "message", role: "assistant", content: [{ type: "output_text", text }] },
     },
     {
