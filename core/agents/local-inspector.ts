@@ -7,8 +7,8 @@ import type { Inspector, Place } from "./inspector.js";
 import type { Dependencies } from "./polling.js";
 import { HAS_PROC, localTable, type ProcessTable } from "./processes.js";
 
-/** How soon `ps` is tried again after it has failed. */
-const RETRY_MS = 2000;
+/** How soon `ps` runs again, since only it can tell that it works again, or that a process is suspended. */
+const POLL_MS = 1500;
 
 const decoder = new TextDecoder();
 const attempt = <T>(work: () => T): Promise<T> => new Promise((resolve) => resolve(work()));
@@ -65,8 +65,12 @@ export class LocalInspector implements Inspector {
 
   async processes(pids: readonly number[]): Promise<ProcessTable> {
     const table = HAS_PROC ? localTable(pids) : await this.shell.processes(pids);
-    if (table.blind) this.dependencies.lasts(RETRY_MS);
-    for (const pid of pids) if (table.running.has(pid)) this.dependencies.process(pid);
+    if (table.blind) this.dependencies.lasts(POLL_MS);
+    for (const pid of pids) {
+      const seen = table.running.get(pid);
+      if (seen) this.dependencies.process(pid, seen);
+      if (seen && !HAS_PROC) this.dependencies.lasts(POLL_MS);
+    }
     return table;
   }
 

@@ -1,7 +1,7 @@
 import { statSync, type Stats } from "node:fs";
 import { hasCode, toError } from "../base/errors.js";
 import type { ChangeToken } from "../watch/change-token.js";
-import { exists } from "./processes.js";
+import { isUnchanged, type RunningProcess } from "./processes.js";
 
 /** File times are coarse, so a second write this soon after the first may leave them unchanged. */
 const SETTLING_MS = 20;
@@ -54,9 +54,9 @@ export class Dependencies {
     return seen !== undefined;
   }
 
-  /** Depends on this process staying alive. */
-  process(pid: number): void {
-    this.checks.set(`process ${pid}`, () => exists(pid));
+  /** Depends on this process staying alive, and being neither suspended nor continued. */
+  process(pid: number, seen: RunningProcess): void {
+    this.checks.set(`process ${pid}`, () => isUnchanged(pid, seen));
   }
 
   /** For what cannot be polled: holds for this many milliseconds. */

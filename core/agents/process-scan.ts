@@ -46,7 +46,7 @@ else
   printf '\\0\\0'
   ps -A -ww -o pid= -o command= | grep -E "^ *[0-9]+ +($own)" | while read -r pid rest; do echo "$pid"; done
   printf '\\0\\0'
-  ps -A -o pid= -o ppid= -o pgid= -o ucomm=
+  ps -A -o pid= -o ppid= -o pgid= -o tty= -o ucomm=
 fi
 exit 0`;
 
@@ -60,14 +60,17 @@ const SCAN: Command = {
 };
 
 const FOLDER = /p(\d+)\0\n?(?:fcwd\0)?n([^\0]+)/g;
-const PROC_ROW = /^(?<pid>\d+) \((?<program>.*)\) [^ZX] (?<parent>\d+) (?<group>\d+) /gm;
-const PS_ROW = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<program>.*?) *$/gm;
+const PROC_ROW =
+  /^(?<pid>\d+) \((?<program>.*)\) [^ZX] (?<parent>\d+) (?<group>\d+) \d+ (?<tty>-?\d+) /gm;
+const PS_ROW = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<tty>\S+) +(?<program>.*?) *$/gm;
 const LSOF_ESCAPES: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
 
 interface Row {
   program: string;
   parent: number;
   group: number;
+  /** As ps names it, or the device number that /proc gives. */
+  tty: string;
 }
 
 /** Implements `workspace.processes`, with one scan for each machine and request. */
@@ -120,17 +123,30 @@ function parseScan(output: string, ownGroups: ReadonlySet<unknown>): WorkspacePr
     const pid = Number(id);
     const row = table.get(pid);
     if (!row || own.has(pid)) return [];
-    return { pid, program: row.program, folder: fromProc ? path : unescapeLsof(path) };
+    const terminal = terminalOf(row.tty);
+    const folder = fromProc ? path : unescapeLsof(path);
+    return { pid, program: row.program, folder, ...(terminal && { terminal }) };
   });
 }
 
 function parseTable(text: string, pattern: RegExp): Map<number, Row> {
   return new Map(
-    [...text.matchAll(pattern)].map(({ groups: { pid, program = "", parent, group } = {} }) => [
-      Number(pid),
-      { program, parent: Number(parent), group: Number(group) },
-    ]),
+    [...text.matchAll(pattern)].map(
+      ({ groups: { pid, program = "", parent, group, tty = "" } = {} }) => [
+        Number(pid),
+        { program, parent: Number(parent), group: Number(group), tty },
+      ],
+    ),
   );
+}
+
+/** Linux gives pseudo-terminals the major numbers 136 to 143, and consoles 4. */
+function terminalOf(tty: string): string | undefined {
+  if (/^[a-z]/.test(tty)) return `/dev/${tty}`;
+  const device = Number(tty);
+  const [major, minor] = [(device >> 8) & 0xfff, (device & 0xff) | ((device >>> 12) & 0xfff00)];
+  if (major >= 136 && major <= 143) return `/dev/pts/${(major - 136) * 256 + minor}`;
+  return major === 4 && minor < 64 ? `/dev/tty${minor}` : undefined;
 }
 
 /** lsof writes a backslash, a control character and each byte outside ASCII as C would. */

@@ -1,11 +1,11 @@
 // Whether a recorded process still runs, and what this machine says about its own processes.
 import { spawnSync } from "node:child_process";
-import { readFileSync, readlinkSync } from "node:fs";
+import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { uptime } from "node:os";
 import type { ProcessRef } from "../api/index.js";
 import { hasCode } from "../base/errors.js";
 
-export const HAS_PROC = process.platform === "linux";
+export const HAS_PROC = process.platform === "linux" && existsSync("/proc/self/stat");
 
 /** A process's start is known only to about a second, and clocks get adjusted. */
 const START_TOLERANCE_MS = 3000;
@@ -26,6 +26,8 @@ export interface RunningProcess {
   startedAt: number;
   /** Only on Linux. */
   startTicks?: string;
+  /** Whether a signal has stopped it, as Ctrl-Z does. */
+  suspended: boolean;
 }
 
 /** What one look at a machine's processes showed. Times are in milliseconds since the epoch. */
@@ -50,6 +52,10 @@ export function livenessOf(recorded: ProcessRef, table: ProcessTable): Liveness 
   const onOtherMachine = machineId && table.machineId && machineId !== table.machineId;
   return onOtherMachine || pidNamespace !== table.pidNamespace ? "unknowable" : "dead";
 }
+
+/** It means something only for a process that is alive. */
+export const isSuspended = (recorded?: ProcessRef, table?: ProcessTable) =>
+  recorded && table?.running.get(recorded.pid)?.suspended;
 
 /** Whether the process that now has an id is the one that was recorded under it. */
 function isSameProcess(recorded: ProcessRef, running: RunningProcess | undefined): boolean {
@@ -100,11 +106,11 @@ function isSandbox(firstProgram: string, firstStat: string, pidNamespace: string
 export function tableFromPs(lines: readonly string[], now: number): ProcessTable {
   const running = new Map<number, RunningProcess>();
   for (const line of lines) {
-    const match = /^\s*(\d+)\s+[^Z\s]\S*\s+(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)/.exec(line);
+    const match = /^\s*(\d+)\s+([^Z\s])\S*\s+(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)/.exec(line);
     if (!match) continue;
-    const [, pid, days = 0, hours = 0, minutes, seconds] = match;
+    const [, pid, state, days = 0, hours = 0, minutes, seconds] = match;
     const age = ((Number(days) * 24 + Number(hours)) * 60 + Number(minutes)) * 60 + Number(seconds);
-    running.set(Number(pid), { startedAt: now - age * 1000 });
+    running.set(Number(pid), { startedAt: now - age * 1000, suspended: state === "T" });
   }
   return { running, blind: !running.has(1) };
 }
@@ -115,7 +121,8 @@ function parseProcStat(text: string, bootedAt: number) {
   const [state = "X", parent, ...rest] = text.slice(text.lastIndexOf(")") + 2).split(" ");
   const startTicks = rest[17];
   if (startTicks === undefined || "ZX".includes(state)) return undefined;
-  return { parent: Number(parent), startTicks, startedAt: bootedAt + Number(startTicks) * TICK_MS };
+  const startedAt = bootedAt + Number(startTicks) * TICK_MS;
+  return { parent: Number(parent), startTicks, startedAt, suspended: state === "T" };
 }
 
 /** Looks at this machine's `/proc`. */
@@ -134,9 +141,9 @@ const readProcess = (pid: number) => parseProcStat(readProcFile(pid, "stat"), 0)
 
 const ownNamespace = () => orEmpty(() => readlinkSync("/proc/self/ns/pid"));
 
-/** Whether some process has this id. It is cheap enough to poll, and starts no program. */
-export function exists(pid: number): boolean {
-  if (HAS_PROC) return readProcess(pid) !== undefined;
+/** Whether a process is as it was seen, as far as that can be told without starting a program. */
+export function isUnchanged(pid: number, { suspended }: RunningProcess): boolean {
+  if (HAS_PROC) return readProcess(pid)?.suspended === suspended;
   try {
     return process.kill(pid, 0);
   } catch (error) {

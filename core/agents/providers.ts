@@ -13,9 +13,10 @@ import { handled } from "../base/promises.js";
 import type { Job } from "../engine/job.js";
 import type { RegisteredProvider } from "../plugins/registry.js";
 import { expect, plainData } from "../plugins/results.js";
+import { PHASES } from "../shapes/hook.js";
 import type { Inspector, Place } from "./inspector.js";
 import { polledToken } from "./polling.js";
-import { hidesProcesses, livenessOf, type Liveness } from "./processes.js";
+import { hidesProcesses, isSuspended, livenessOf, type Liveness } from "./processes.js";
 
 const DEFAULT_BYTES = 64 * 1024;
 const LAST_DATE = 8.64e15;
@@ -34,6 +35,7 @@ export interface Sighting extends ObservedSession, Findings {
   program: string;
   /** Where `startedIn` is. */
   origin?: Place;
+  suspended?: boolean;
 }
 
 /** A file that a provider did not understand. */
@@ -94,6 +96,7 @@ export async function askProvider(
       program,
       liveness: session.unseen ? "unknowable" : check(session.process, session.since),
       place: placeOf(session.folder),
+      suspended: isSuspended(session.process, table),
       origin: placeOf(session.startedIn),
     })),
     notUnderstood: unread.map((file) => ({
@@ -184,6 +187,9 @@ const checkSessions = plainData<ObservedSession[]>(
         status: expect.oneOf(["busy", "waiting", "idle", "offline"]),
         since: time,
         failed: flag,
+        error: string,
+        finishedAt: expect.optional(time),
+        phase: expect.optional(expect.oneOf(PHASES)),
         process: processRef(),
         unseen: flag,
         activeAt: expect.optional(time),

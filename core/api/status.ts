@@ -6,6 +6,13 @@ import type { Status } from "./workspace.js";
 /** What an agent or a hook can report. `failed` reads as `idle`, after a turn that ended in an error. */
 export type ReportedStatus = "busy" | "waiting" | "idle" | "failed";
 
+/**
+ * What a turn is waiting for: the `model`, a `tool`, or a `retry` of a request that failed. A session
+ * that gives none is never taken to be stuck for its silence. With `idle`, `tool` says that a command
+ * still runs in the background.
+ */
+export type Phase = "model" | "tool" | "retry";
+
 /** A machine's `HOME`, its `XDG_*_HOME` variables, and those that providers name. Empty ones are absent. */
 export interface MachineVariables {
   /** The home folder of the user that fleetmeta runs or logs in as. */
@@ -135,6 +142,15 @@ export interface ObservedSession {
   since: number;
   /** Whether its last turn ended in an error or, with `offline`, was cut short. */
   failed?: boolean;
+  /** Why it failed, such as a usage limit and when that resets. By default an idle one's `lastMessage`. */
+  error?: string;
+  /**
+   * When the agent ended its last turn with `lastMessage`. Leave it out before the first turn, and
+   * after an interrupt.
+   */
+  finishedAt?: number;
+  /** What its turn is waiting for. A retry is no activity, so it must not advance `activeAt`. */
+  phase?: Phase;
   /**
    * The host checks this process. If it is dead, the session is `offline`, and has failed if it was
    * busy or waiting. If it cannot be seen, the session keeps its status. `seenAt` defaults to `since`.
@@ -171,7 +187,7 @@ export interface ObservedSession {
    * or `Permission to ACTION: DETAIL`. That marks it, so that a webhook gets none of its arguments.
    */
   question?: string;
-  /** The agent's latest message. The host shortens every text to one line. */
+  /** The agent's latest message, whole. The host looks for a question at its end, and shortens every text. */
   lastMessage?: string;
 }
 
@@ -185,9 +201,12 @@ export interface HookReport {
   pid?: number;
   /**
    * The prompt, the {@link ObservedSession.question}, the error or the agent's last message. Omit a
-   * machine-made prompt.
+   * machine-made prompt. With `idle`, a message says that the agent finished its turn, so give it
+   * whole, and give none for an interrupt.
    */
   message?: string;
+  /** What the turn is waiting for from now on. */
+  phase?: Phase;
   /** Whether a person has just prompted the agent. */
   prompt?: boolean;
   /** Whether `message` is a stock phrase, which must not replace a question that is already open. */
@@ -264,6 +283,16 @@ export interface AgentSession {
   since: string;
   /** Whether its turn ended in an error, or its program died in mid-turn. */
   failed?: boolean;
+  /** Whether it is running, and has finished a turn that nobody has seen. */
+  finished?: boolean;
+  /** What it waits to be told or, with `finished`, the question that its last message ends in. */
+  question?: string;
+  /** What its turn is waiting for, where that is known. */
+  phase?: Phase;
+  /** While it waits for the model or retries: its last activity, as an ISO 8601 string. */
+  activeAt?: string;
+  /** Whether its process is stopped, as by Ctrl-Z. */
+  suspended?: boolean;
   /** The id of its process, while that is running. */
   pid?: number;
   /** The tmux pane that it runs in. */

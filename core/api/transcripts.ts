@@ -28,12 +28,14 @@ export type TranscriptEvent = {
   | { type: "message"; text: string }
   /** A turn begins or goes on. */
   | { type: "turn-start" }
-  /** The turn is over, finished or interrupted. */
+  /** The program asks the model. Several in a row are retries. */
+  | { type: "attempt" }
+  /** The turn is over. It was interrupted, unless a `reply-end` has just finished it. */
   | { type: "turn-end" }
   /** One reply of the model is complete. That ends the turn if it ended in a `message`. */
   | { type: "reply-end" }
-  /** The turn ended in this error. */
-  | { type: "error"; text?: string }
+  /** The turn ended in this error. A usage limit may say when it resets, in epoch milliseconds. */
+  | { type: "error"; text?: string; resetsAt?: number }
   /** The program has closed the session. */
   | { type: "exit" }
   | ({ type: "tool-request" } & ToolRequest)

@@ -19,7 +19,7 @@ export interface AgentState {
   question?: string | null;
   /** When the agent last reported, as an ISO 8601 string. Absent if it never has. */
   reportedAt?: string;
-  /** Whether its turn ended in an error, or its program died in mid-turn, with nothing since. */
+  /** Whether its turn ended in an error, or its program died in mid-turn, with nothing since and unseen. */
   failed?: boolean;
   /**
    * Whether a session or report that may be its own could not be read, for the reason in `detail`.
@@ -132,6 +132,8 @@ export interface WorkspaceProcess {
   program: string;
   /** The real path of its working folder: the workspace's, or one below it. */
   folder: string;
+  /** The device of its controlling terminal, such as `/dev/pts/3`, if it has one. */
+  terminal?: string;
 }
 
 /**

@@ -1,5 +1,7 @@
 import * as z from "zod";
 
+export const PHASES = ["model", "tool", "retry"] as const;
+
 const name = z.string().max(200).optional();
 
 /** What a report says about the hook that sent it. */
@@ -8,6 +10,7 @@ export const hookShape = z.object({
   session: name.describe("The program's id for the session"),
   prompt: z.boolean().optional().describe("Whether a person has just prompted the agent"),
   generic: z.boolean().optional().describe("Whether the message is a stock phrase"),
+  phase: z.enum(PHASES).optional().describe("What the turn is waiting for"),
   ended: z.boolean().optional().describe("Whether the session is over"),
 });
 

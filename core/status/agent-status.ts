@@ -7,13 +7,17 @@ import { isUnreachable, messageOf } from "../base/errors.js";
 import { Settings } from "../config/settings.js";
 import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
-import { combine, type Combined } from "./combine.js";
+import { combine, type Combined, type Evidence } from "./combine.js";
 import { Observer } from "../agents/observer.js";
 import type { Observation, Sighting } from "../agents/providers.js";
 import { belongsTo, isInnermost, concerns, mayBeRunning, presenceIn } from "../agents/placement.js";
+import { SeenEnds } from "./seen.js";
 import { canInspect, StoredReports, type CheckedReport } from "./stored-reports.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
+
+type IsSeen = Evidence["isSeen"];
+type Outcome = Pick<Combined, "state" | "ends">;
 
 /** The state of a workspace's agent: from its source if that knows it, or else from its sessions and reports. */
 @service()
@@ -25,6 +29,7 @@ export class AgentStatus {
     @inject(StoredReports) private readonly stored: StoredReports,
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
     @inject(Settings) private readonly settings: Settings,
+    @inject(SeenEnds) private readonly seen: SeenEnds,
   ) {}
 
   /** Read once for a request, so that a row and its fields agree. */
@@ -32,16 +37,27 @@ export class AgentStatus {
     return this.runner.value(job, workspace.cache.slot<AgentState>("agent"), {
       scope: workspace,
       cacheable: true,
-      run: (own) => this.read(own, workspace),
+      run: async (own) => (await this.read(own, workspace)).state,
     });
   }
 
   /** Like {@link of}, but a job that has timed out gets what is known without asking a machine. */
   ofOrReported(job: Job, workspace: WorkspaceState): Promise<AgentState> {
-    return this.of(job, workspace).catch(() => this.readWithoutMachine(job, workspace));
+    return this.of(job, workspace).catch(() => this.readWithoutMachine(job, workspace).state);
   }
 
-  private async read(job: Job, workspace: WorkspaceState): Promise<AgentState> {
+  /** Marks the failures and finished turns that the workspace has at present. */
+  async markSeen(job: Job, workspace: WorkspaceState): Promise<void> {
+    await this.seen.add(workspace.id, (await this.read(job, workspace)).ends);
+  }
+
+  /** The store is read only for a workspace in which a turn has ended. */
+  private seenIn(job: Job, { id }: WorkspaceState): IsSeen {
+    let ends: number[] | undefined;
+    return (end) => (ends ??= this.seen.of(job, id)).includes(end);
+  }
+
+  private async read(job: Job, workspace: WorkspaceState): Promise<Outcome> {
     if (workspace.spec.agent || !canInspect(workspace)) {
       return this.readWithoutMachine(job, workspace);
     }
@@ -53,17 +69,26 @@ export class AgentStatus {
         return this.stored.here(job, workspace);
       }),
     ]);
-    const judge = (seen: Observation[]) => this.judge(workspace, reports, seen, problems);
-    const judged = judge(observations);
-    dependOnPart((later) => isSameVerdict(judged, judge(later)));
+    const judge = (found: Observation[], isSeen: IsSeen) =>
+      this.judge(workspace, reports, found, problems, isSeen);
+    const isSeen = this.seenIn(job, workspace);
+    const seenEnds = new Set<number>();
+    const judged = judge(observations, (end) => isSeen(end) && Boolean(seenEnds.add(end)));
+    dependOnPart((later) =>
+      isSameVerdict(
+        judged,
+        judge(later, (end) => seenEnds.has(end)),
+      ),
+    );
     return this.accept(job, workspace, reports, judged);
   }
 
-  private readWithoutMachine(job: Job, workspace: WorkspaceState): AgentState {
+  private readWithoutMachine(job: Job, workspace: WorkspaceState): Outcome {
     job.freshness.expireAt(job.request.receivedAt);
-    if (workspace.spec.agent) return workspace.spec.agent;
+    const isSeen = this.seenIn(job, workspace);
+    if (workspace.spec.agent) return fromSource(workspace.spec.agent, isSeen);
     const reports = this.stored.here(job, workspace);
-    return this.accept(job, workspace, reports, this.judge(workspace, reports, [], []));
+    return this.accept(job, workspace, reports, this.judge(workspace, reports, [], [], isSeen));
   }
 
   /** Implements `workspace.ownFolders`. */
@@ -87,6 +112,7 @@ export class AgentStatus {
     reports: readonly CheckedReport[],
     observations: readonly Observation[],
     reportProblems: readonly string[],
+    isSeen: IsSeen,
   ): Combined {
     const all = observations.flatMap(({ sessions }) => sessions);
     const listed = () => this.listedBeside(workspace);
@@ -99,9 +125,10 @@ export class AgentStatus {
       sightings,
       elsewhere: new Set(moved.map(({ id }) => id)),
       now,
+      isSeen,
       busyExpiresAfter: this.settings.busyExpiresAfter,
-      hooked: newestFirst(reports).flatMap(({ report, liveness }) =>
-        report?.hook && !report.superseded ? { ...report, liveness } : [],
+      hooked: newestFirst(reports).flatMap(({ report, liveness, suspended }) =>
+        report?.hook && !report.superseded ? { ...report, liveness, suspended } : [],
       ),
       direct: latestDirect(reports)?.report,
       damaged: newestFirst(reports).find(({ report }) => !report),
@@ -124,16 +151,22 @@ export class AgentStatus {
     job: Job,
     workspace: WorkspaceState,
     reports: readonly CheckedReport[],
-    { state, expiresAt, overtaken }: Combined,
-  ): AgentState {
+    { state, expiresAt, overtaken, ends }: Combined,
+  ): Outcome {
     job.freshness.expireAtEpoch(expiresAt);
     const direct = latestDirect(reports);
     if (direct && overtaken && !direct.report?.superseded && direct.report?.status !== "idle") {
       // If this fails, the report is overtaken all the same for as long as the session shows.
       this.stored.supersede(workspace, direct).catch(() => undefined);
     }
-    return state;
+    return { state, ends };
   }
+}
+
+function fromSource(state: AgentState, isSeen: IsSeen): Outcome {
+  if (!state.failed || state.reportedAt === undefined) return { state, ends: [] };
+  const end = Date.parse(state.reportedAt);
+  return isSeen(end) ? { state: { ...state, failed: false }, ends: [] } : { state, ends: [end] };
 }
 
 const newestFirst = (reports: readonly CheckedReport[]) => reports.toSorted((a, b) => b.at - a.at);

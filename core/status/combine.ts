@@ -36,6 +36,8 @@ export interface Evidence {
   direct?: Report;
   /** The latest report that could not be read. */
   damaged?: LatestReport;
+  /** Whether a person has seen the turn that ended at this time. */
+  isSeen: (end: number) => boolean;
 }
 
 export interface Combined {
@@ -44,6 +46,8 @@ export interface Combined {
   expiresAt: number;
   /** Whether a session has overtaken the direct report. */
   overtaken: boolean;
+  /** The times of the failures and finished turns that have not been seen. */
+  ends: number[];
 }
 
 /** A workspace's state. It depends on nothing but its argument. */
@@ -56,7 +60,7 @@ export function combine(evidence: Evidence): Combined {
   };
   const expire = (session: Session): Session =>
     session.status === "busy" &&
-    !(session.liveness === "alive" && session.certain) &&
+    !(session.liveness === "alive" && (session.certain || mayBeStuck(session))) &&
     isPast(session.activeAt + busyExpiresAfter)
       ? { ...session, status: "unknown", detail: "was busy, and stopped reporting" }
       : session;
@@ -70,11 +74,11 @@ export function combine(evidence: Evidence): Combined {
     .filter(
       (it) => mayBeRunning(it, isPast) || isLastWord(it) || !isPast(it.activeAt + FORGET_AFTER_MS),
     )
-    .map(expire);
+    .map((session) => unlessSeen(expire(session), all, evidence));
 
   const overtaken = direct !== undefined && isOvertaken(direct, all, evidence.sightings);
   const claims = [...sessions];
-  if (direct && !overtaken) claims.push(expire(claimOf(direct)));
+  if (direct && !overtaken) claims.push(unlessSeen(expire(claimOf(direct)), all, evidence));
   if (damaged) claims.push(claimOfDamaged(damaged));
   const rank = urgencyAmong(claims);
   const ranked = claims.toSorted((a, b) => rank(a) - rank(b) || breakTie(a, b));
@@ -83,7 +87,25 @@ export function combine(evidence: Evidence): Combined {
     ...ranked[0],
     failed: ranked[0].failed && rank(ranked[0]) === TROUBLE,
   };
-  return { state: toState(top, listed, direct), expiresAt: Math.min(...deadlines), overtaken };
+  const ends = claims.flatMap(({ failed, since, finish }) => (failed ? since : (finish?.at ?? [])));
+  const expiresAt = Math.min(...deadlines);
+  return { state: toState(top, listed, direct), expiresAt, overtaken, ends };
+}
+
+const awaitsModel = ({ status, phase }: Session) =>
+  status === "busy" && (phase === "model" || phase === "retry");
+
+const mayBeStuck = (session: Session) => session.suspended || awaitsModel(session);
+
+/** Leaves a session its failure, or the end of its turn, only while that is news. */
+function unlessSeen(session: Session, all: readonly Session[], { isSeen }: Evidence): Session {
+  const { status, failed, since, finish } = session;
+  if (failed) return { ...session, failed: !isSeen(since), finish: undefined };
+  if (!finish) return session;
+  // Whoever prompts another session of the workspace has not thereby answered this one.
+  const prompted = finish.question ? [session] : all;
+  const isOver = status !== "idle" || prompted.some(({ promptedAt = 0 }) => promptedAt > finish.at);
+  return isOver || isSeen(finish.at) ? { ...session, finish: undefined } : session;
 }
 
 /** A session that has not ended counts, even if it names no process. A report without one does not. */
@@ -150,8 +172,7 @@ function isOvertaken(
 /** A direct report, as one more claim beside those of the sessions. */
 function claimOf(direct: Report): Session {
   const session = fromReport(direct);
-  const { activeAt, failed, lastMessage } = session;
-  return { ...session, since: activeAt, lasting: failed, ...(failed && { detail: lastMessage }) };
+  return { ...session, since: session.activeAt, lasting: session.failed };
 }
 
 function claimOfDamaged({ path, at }: LatestReport): Session {
@@ -178,7 +199,8 @@ function breakTie(a: Session, b: Session): number {
 
 function toState(top: Session | undefined, sessions: Session[], direct?: Report): AgentState {
   if (!top) return { status: "unknown" };
-  const { status, detail = describeUnseen(sessions), since, failed } = top;
+  const { status, since, failed } = top;
+  const detail = (failed ? top.error : undefined) ?? top.detail ?? describeUnseen(sessions);
   const question = status === "waiting" ? (top.question ?? null) : undefined;
   const task = question ?? taskOf(top, sessions, direct);
   const live = sessions.some(isLive);
@@ -206,9 +228,15 @@ function taskOf(top: Session, sessions: Session[], direct?: Report): string | un
 
 function toAgentSession(session: Session): AgentSession {
   const { program, id, status, failed, resumeCommand, lastMessage, pid, tmuxPane } = session;
+  const { finish, phase, suspended, liveness } = session;
   return {
     ...{ program, id, status, failed, resumeCommand, lastMessage },
     since: new Date(session.since).toISOString(),
     ...(status !== "offline" && { pid, tmuxPane }),
+    ...(status !== "offline" && phase && { phase }),
+    ...(status === "waiting" && { question: session.question }),
+    ...(finish && { finished: true, question: finish.question }),
+    ...(awaitsModel(session) && { activeAt: new Date(session.activeAt).toISOString() }),
+    ...(suspended && liveness === "alive" && { suspended }),
   };
 }

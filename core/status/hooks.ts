@@ -11,6 +11,7 @@ import { Registry } from "../plugins/registry.js";
 import { expect, plainData, redactStrings } from "../plugins/results.js";
 import { Inspections } from "../agents/inspections.js";
 import { checkPath, processId } from "../agents/providers.js";
+import { PHASES } from "../shapes/hook.js";
 import { TASK_LENGTH } from "./session.js";
 import { REPORTED_STATUSES, type ReportedStatus } from "../shapes/statuses.js";
 import type { IncomingReport } from "./reports.js";
@@ -38,6 +39,7 @@ const checkHookReport = plainData<HookReport | undefined>(
         session: expect.optional(expect.string()),
         pid: expect.optional(processId),
         message: expect.optional(expect.string()),
+        phase: expect.optional(expect.oneOf(PHASES)),
         prompt: expect.optional(expect.boolean()),
         generic: expect.optional(expect.boolean()),
       }),
@@ -100,13 +102,13 @@ export class Hooks {
     // The reporter's secrets go before the message is shortened, which could leave a part of one.
     const secrets = new Environment(reporter.variables, this.environment.cwd);
     const redacted = redactStrings(report, (text) => secrets.redact(text));
-    const { status = given, session, prompt, generic, message } = redacted;
+    const { status = given, session, prompt, generic, phase, message } = redacted;
     const pid = report.pid ?? findAncestor(reporter, found?.hooks.process);
     return {
       status: status === "ended" ? "idle" : status,
       message: status === "busy" && message ? oneLine(message, TASK_LENGTH) : message,
       hook: {
-        ...{ program: name, session, prompt, generic },
+        ...{ program: name, session, prompt, generic, phase },
         ...(status === "ended" && { ended: true }),
         ...(pid !== undefined && { process: identify(pid) }),
       },

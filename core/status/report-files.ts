@@ -39,6 +39,8 @@ const stored = z.object({
   status: z.enum(REPORTED_STATUSES),
   /** Empty when the report had none. Version 1 repeats the task in that case. */
   message: z.string(),
+  /** The question in which a hook's last message ended, before that was shortened. */
+  question: z.string().optional(),
   /** The sender's latest task, for a later report that names none. */
   task: z.string(),
   created_at: z.iso.datetime(),

@@ -3,7 +3,6 @@ import { polledToken } from "../agents/polling.js";
 import type { Check, Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
-import { oneLine } from "../base/format.js";
 import { isMereReply } from "../base/replies.js";
 import { recentReportProblem } from "../base/report-problem.js";
 import { Settings } from "../config/settings.js";
@@ -19,8 +18,10 @@ import {
   type LatestReport,
   type Report,
 } from "./report-files.js";
+import { closingQuestion, startOf, withBothEnds } from "./wording.js";
 
-const MESSAGE_LENGTH = 500;
+/** A program that exits this soon after a failure was headless, so nobody saw the failure. */
+const EXITS_WITHIN_MS = 5000;
 /** A report that repeats the last one sooner than this would only wake every listener. */
 const RENEW_AFTER_MS = 10_000;
 
@@ -96,17 +97,25 @@ export class Reports {
     const { name, report: found, isNewest } = this.latestFrom(id, hook) ?? {};
     const last = found && !predates(found, notBefore) ? found : undefined;
 
-    const said = oneLine(this.environment.redact(incoming.message ?? ""), MESSAGE_LENGTH);
-    const continues = last?.status === status && !last.superseded && !hook?.prompt;
+    if (name && hook?.ended && last?.status === "failed" && ageOf(last) < EXITS_WITHIN_MS) {
+      return this.files.write(id, name, { ...last, hook: { ...last.hook, ended: true } });
+    }
+
+    const whole = this.environment.redact(incoming.message ?? "");
+    const said = status === "waiting" ? withBothEnds(whole) : (startOf(whole) ?? "");
+    const isResumed = last?.hook?.ended && !hook?.ended;
+    const continues = last?.status === status && !last.superseded && !hook?.prompt && !isResumed;
     const message = continues && (said === "" || hook?.generic) ? last.message : said;
     const repeats = continues && message === last.message && hook?.ended === last.hook?.ended;
-    if (name && isNewest && repeats) {
-      if (this.canSkipRenewal(last)) return;
+    // A repeated end of a turn is not a new one, whatever other sessions have reported since.
+    if (name && repeats && (isNewest || (hook && status === "idle") || hook?.phase === "retry")) {
+      if (hook?.phase === last.hook?.phase && this.canSkipRenewal(last)) return;
       return this.files.write(id, name, { ...last, hook, renewed_at: now });
     }
     const namesTask = status === "busy" && message !== "" && !(hook && isMereReply(message));
     await this.files.add(id, {
       ...{ status, message, hook, created_at: now, renewed_at: now },
+      question: hook && status === "idle" ? closingQuestion(whole) : undefined,
       task: namesTask ? message : (last?.task ?? ""),
       prompted_at: hook?.prompt ? now : last?.prompted_at,
       cleared_at: hook ? undefined : clearedAt(last),
@@ -149,13 +158,17 @@ export class Reports {
    * A repeated `waiting` or `failed` may follow a prompt, and a direct report is news to whoever
    * waits for it, so their times always matter.
    */
-  private canSkipRenewal({ status, renewed_at, hook }: Report): boolean {
+  private canSkipRenewal(last: Report): boolean {
+    const { status, hook } = last;
     if (!hook) return false;
-    const age = Math.abs(Date.now() - Date.parse(renewed_at));
-    const recent = age < Math.min(RENEW_AFTER_MS, this.settings.busyExpiresAfter / 10);
+    // Another retry is no activity.
+    if (hook.phase === "retry") return true;
+    const recent = ageOf(last) < Math.min(RENEW_AFTER_MS, this.settings.busyExpiresAfter / 10);
     return recent && (status === "busy" || status === "idle");
   }
 }
+
+const ageOf = ({ renewed_at }: Report) => Math.abs(Date.now() - Date.parse(renewed_at));
 
 function isSameSession(a: Hook | undefined, b: Hook): boolean {
   return a?.session === b.session && a?.program === b.program;

@@ -1,14 +1,13 @@
 // One session's state, from what was observed and what its hooks reported.
-import type { Status } from "../api/index.js";
-import { oneLine } from "../base/format.js";
+import type { Phase, Status } from "../api/index.js";
 import { isMereReply } from "../base/replies.js";
 import type { Report } from "./report-files.js";
 import type { Sighting } from "../agents/providers.js";
 import type { Liveness } from "../agents/processes.js";
+import { closingQuestion, startOf, withBothEnds } from "./wording.js";
 
 /** Keeps an agent's row in a list within 400 bytes, given ordinary names and a pull request. */
 export const TASK_LENGTH = 60;
-const MESSAGE_LENGTH = 500;
 
 /** Times are in milliseconds since the epoch. */
 export interface Session {
@@ -18,6 +17,12 @@ export interface Session {
   since: number;
   activeAt: number;
   failed: boolean;
+  /** Why it failed. */
+  error?: string;
+  /** The end of its last turn, unless that was interrupted, with the question that it ended in. */
+  finish?: { at: number; question?: string };
+  phase?: Phase;
+  suspended?: boolean;
   /** Whether its process is running. Undefined when it names none. */
   liveness?: Liveness;
   /** Whether a provider saw all of its state, so that no report can correct it. */
@@ -37,14 +42,12 @@ export interface Session {
 /** A hook's latest report, and whether the process that it names is running. */
 export interface HookedReport extends Report {
   liveness?: Liveness;
+  suspended?: boolean;
 }
-
-const line = (text: string | undefined, length: number) =>
-  // A prompt can be a pasted file.
-  text ? oneLine(text.trimStart().slice(0, 8 * MESSAGE_LENGTH), length) || undefined : undefined;
 
 export function fromSighting(sighting: Sighting): Session {
   const { program, id, status, since, liveness, tmuxPane, resumeCommand, promptedAt } = sighting;
+  const { phase, suspended, finishedAt, lastMessage, question = "" } = sighting;
   const task = sighting.prompts?.findLast((prompt) => !isMereReply(prompt)) ?? sighting.task;
   return {
     ...{ program, id, status, since, liveness, tmuxPane, resumeCommand, promptedAt },
@@ -52,9 +55,12 @@ export function fromSighting(sighting: Sighting): Session {
     failed: sighting.failed ?? false,
     certain: (sighting.evidence ?? "complete") === "complete",
     pid: sighting.process?.pid,
-    task: line(task, TASK_LENGTH),
-    question: line(sighting.question, MESSAGE_LENGTH),
-    lastMessage: line(sighting.lastMessage, MESSAGE_LENGTH),
+    ...{ phase, suspended },
+    error: startOf(sighting.error ?? (status === "idle" ? lastMessage : undefined)),
+    finish: finishedAt ? { at: finishedAt, question: closingQuestion(lastMessage) } : undefined,
+    task: startOf(task, TASK_LENGTH),
+    question: withBothEnds(question) || undefined,
+    lastMessage: startOf(lastMessage),
   };
 }
 
@@ -71,16 +77,19 @@ export function fromCorrection(sighting: Sighting): Session | undefined {
 }
 
 export function fromReport(report: HookedReport): Session {
-  const { status, hook, liveness, prompted_at: promptedAt } = report;
+  const { status, hook, liveness, suspended, question, prompted_at: promptedAt } = report;
+  const since = Date.parse(report.created_at);
   const message = report.message || undefined;
   return {
     program: hook?.program,
     id: hook?.session,
     status: hook?.ended ? "offline" : status === "failed" ? "idle" : status,
-    since: Date.parse(report.created_at),
+    since,
     activeAt: Date.parse(report.renewed_at),
     failed: status === "failed",
-    liveness,
+    error: message,
+    finish: hook && status === "idle" && message ? { at: since, question } : undefined,
+    ...{ liveness, suspended, phase: hook?.phase },
     certain: false,
     pid: hook?.process?.pid,
     task: report.task || undefined,
@@ -105,7 +114,10 @@ export function merge(observed: Session, reported: Session): Session {
   return {
     ...observed,
     ...{ status: winner.status, since: winner.since, failed: winner.failed },
-    ...{ pid: withProcess.pid, liveness: withProcess.liveness },
+    ...{ pid: withProcess.pid, liveness: withProcess.liveness, suspended: withProcess.suspended },
+    error: observed.failed ? (observed.error ?? winner.error) : winner.error,
+    finish: winner.finish,
+    phase: winner.phase ?? (winner.status === "busy" ? observed.phase : undefined),
     activeAt: Math.max(observed.activeAt, reported.activeAt),
     promptedAt: Math.max(observed.promptedAt ?? 0, reported.promptedAt ?? 0),
     task: winner.task ?? other.task,
@@ -121,6 +133,6 @@ const hasBetterProcess = (reported: Session, observed: Session) =>
 export function afterDeath(session: Session): Session {
   if (session.liveness !== "dead" || session.status === "offline") return session;
   if (session.status === "idle") return { ...session, status: "offline" };
-  const detail = `${session.program ?? "its program"} died in mid-turn`;
-  return { ...session, status: "offline", failed: true, detail };
+  const error = `${session.program ?? "its program"} died in mid-turn`;
+  return { ...session, status: "offline", since: session.activeAt, failed: true, error };
 }

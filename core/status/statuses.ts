@@ -1,7 +1,9 @@
 import type { Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { UsageError } from "../base/errors.js";
+import type { Job } from "../engine/job.js";
 import { Requests } from "../engine/requests.js";
+import { AgentStatus } from "./agent-status.js";
 import { canInspect, StoredReports } from "./stored-reports.js";
 import type { Paging, TaskPage } from "../shapes/fleet.js";
 import type { Hook, ReportedStatus } from "../shapes/statuses.js";
@@ -30,6 +32,7 @@ export class Statuses {
     @inject(SourceLister) private readonly lister: SourceLister,
     @inject(Reports) private readonly reports: Reports,
     @inject(StoredReports) private readonly stored: StoredReports,
+    @inject(AgentStatus) private readonly agents: AgentStatus,
   ) {}
 
   /** Records reports in the order of the calls. Returns the workspace's name. */
@@ -49,6 +52,16 @@ export class Statuses {
     } finally {
       if (this.recording.get(key) === recorded) this.recording.delete(key);
     }
+  }
+
+  /** Marks how the agent's turns have ended as seen. Returns the workspace's name. */
+  markSeen(target: Target): Promise<string> {
+    return this.requests.run({}, async (job) => {
+      const workspace = await this.finder.resolve(job, target);
+      await locate(job, workspace);
+      await this.agents.markSeen(job, workspace);
+      return workspace.name;
+    });
   }
 
   async nameOf(target: Target): Promise<string> {
@@ -110,8 +123,7 @@ export class Statuses {
 
   private storedTasks(workspace: WorkspaceState): Promise<Task[]> {
     return this.requests.run({}, async (job) => {
-      const { located, spec } = workspace;
-      if (!located && !spec.agent && spec.revision === undefined) await workspace.locate(job);
+      await locate(job, workspace);
       return (await this.stored.all(job, workspace)).map(toTask);
     });
   }
@@ -119,4 +131,10 @@ export class Statuses {
   private find(target: Target): Promise<WorkspaceState> {
     return this.requests.run({}, (job) => this.finder.resolve(job, target));
   }
+}
+
+/** A workspace that is costly to enter, or whose source gives its status, is left alone. */
+async function locate(job: Job, workspace: WorkspaceState): Promise<void> {
+  const { located, spec } = workspace;
+  if (!located && !spec.agent && spec.revision === undefined) await workspace.locate(job);
 }

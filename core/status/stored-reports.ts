@@ -6,7 +6,7 @@ import { digest } from "../base/digest.js";
 import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
 import type { Inspector } from "../agents/inspector.js";
-import { livenessOf, type Liveness } from "../agents/processes.js";
+import { isSuspended, livenessOf, type Liveness } from "../agents/processes.js";
 import {
   isReportName,
   latestNames,
@@ -24,6 +24,7 @@ import { Inspections } from "../agents/inspections.js";
 /** A sender's latest report, and whether the process that it names is running. */
 export interface CheckedReport extends LatestReport {
   liveness?: Liveness;
+  suspended?: boolean;
 }
 
 /** The id under which fleetmeta on a workspace's own machine stores its reports. */
@@ -187,6 +188,7 @@ async function checkProcesses(inspector: Inspector, found: LatestReport[]) {
     const process = latest.report?.hook?.process;
     if (!latest.report || !process) return latest;
     const seenAt = Date.parse(latest.report.renewed_at);
-    return { ...latest, liveness: livenessOf({ ...process, seenAt }, table) };
+    const liveness = livenessOf({ ...process, seenAt }, table);
+    return { ...latest, liveness, suspended: isSuspended(process, table) };
   });
 }

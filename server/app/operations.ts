@@ -223,6 +223,10 @@ const OPERATIONS = {
       return (await get(statuses)).report(workspace, status, message, hook, { confirm });
     },
   ),
+  /** Marks the end of an agent's turn as seen, and resolves to its workspace's name. */
+  seen: operation({ workspace }, async ({ get }, { workspace }: About<unknown>) =>
+    (await get(statuses)).markSeen(workspace),
+  ),
   /** A page of an agent's reports, newest first. */
   history: operation(
     {

@@ -9,6 +9,7 @@ import { list } from "./commands/list.js";
 import { mcp, serve } from "./commands/serve.js";
 import { render } from "./commands/render.js";
 import { report } from "./commands/report.js";
+import { seen } from "./commands/seen.js";
 import { trust } from "./commands/trust.js";
 import { wait } from "./commands/wait.js";
 import { isMistake, printError } from "./host.js";
@@ -24,6 +25,7 @@ const COMMANDS = [
   trust,
   explain,
   report,
+  seen,
   wait,
   init,
   doctor,

@@ -8,7 +8,7 @@ import {
   type StatusMachine,
 } from "fleetmeta/plugin";
 import * as z from "zod";
-import { readTranscript, type TranscriptState } from "../shared/events.js";
+import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { absolutePath, optionalPath, optionalString } from "../shared/schemas.js";
 import { eventsOf, latestLines } from "./transcript.js";
 
@@ -129,6 +129,7 @@ async function observe(machine: StatusMachine, session: SessionFile): Promise<Ob
   const { path, transcript } = await findTranscript(machine, session);
   return {
     ...{ id, status, process, ...foldersOf(session, transcript) },
+    ...progressOf(machine, transcript),
     since: statusUpdatedAt,
     // Moving to a new worktree rewrites the session file before the transcript.
     activeAt: Math.max(transcript.activeAt ?? 0, status === "idle" ? 0 : session.modifiedAt),
@@ -140,7 +141,6 @@ async function observe(machine: StatusMachine, session: SessionFile): Promise<Ob
     promptedAt: promptedAt ?? undefined,
     question:
       status === "waiting" ? await findQuestion(machine, session, path, transcript) : undefined,
-    lastMessage: transcript.lastMessage,
   };
 }
 

@@ -1,10 +1,12 @@
 // Claude Code's transcript: projects/FOLDER/SESSION.jsonl, and one for each subagent.
 import { parseRecords, type ToolRequest, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import { optionalPath, optionalString, questions, timestamp } from "../shared/schemas.js";
+import { optionalPath, optionalString, questions, timestamp, unixTime } from "../shared/schemas.js";
 
 /** Most of a transcript's bytes are in other records, such as copies of requests to the model. */
-const WANTED = /"type":"(user|assistant|system|call-started|last-prompt)"/;
+const WANTED = /"type":"(user|assistant|system|call-started|api-request|last-prompt)"/;
+/** Other requests, as for a title, run beside the turn. */
+const FOR_TURN = /^(repl_main_thread|sdk|agent:)/;
 const PROMPT = /"(kind":"human|promptSource":"sdk|type":"last-prompt)"/;
 /** These stay open while a subagent works, and so are not what a prompt is about. */
 const DELEGATING_TOOLS = new Set(["Agent", "Task"]);
@@ -48,12 +50,17 @@ const message = z.object({
   origin: z.object({ kind: z.string() }).optional(),
   promptSource: z.string().optional(),
   isApiErrorMessage: z.boolean().optional(),
+  quotaLimits: z
+    .object({ status: z.literal("rejected"), resetsAt: unixTime })
+    .optional()
+    .catch(undefined),
 });
 
 const record = z.discriminatedUnion("type", [
   message,
   z.object({ ...context, type: z.literal("system"), subtype: optionalString }),
   z.object({ type: z.literal("call-started"), toolUseId: z.string() }),
+  z.object({ type: z.literal("api-request"), timestamp, querySource: z.string().regex(FOR_TURN) }),
   z.object({ type: z.literal("last-prompt"), lastPrompt: z.string() }),
 ]);
 
@@ -63,6 +70,7 @@ export function eventsOf(line: string): TranscriptEvent[] {
   const [entry] = WANTED.test(line) ? parseRecords([line], record) : [];
   if (!entry) return [];
   if (entry.type === "call-started") return [{ type: "tool-start", id: entry.toolUseId }];
+  if (entry.type === "api-request") return [{ type: "attempt", at: entry.timestamp }];
   if (entry.type === "last-prompt") {
     return isMachineMade(entry.lastPrompt) ? [] : [{ type: "task", text: entry.lastPrompt }];
   }
@@ -94,8 +102,15 @@ function fromUser({ message: { content }, origin, promptSource }: Message): Tran
   return content.flatMap(({ tool_use_id: id }) => (id ? { type: "tool-end", id } : []));
 }
 
-function fromModel({ message: { content }, isApiErrorMessage }: Message): TranscriptEvent[] {
-  if (isApiErrorMessage) return [{ type: "error", text: content.findLast((it) => it.text)?.text }];
+function fromModel({
+  message: { content },
+  isApiErrorMessage,
+  quotaLimits,
+}: Message): TranscriptEvent[] {
+  if (isApiErrorMessage) {
+    const text = content.findLast((each) => each.text)?.text;
+    return [{ type: "error", text, resetsAt: quotaLimits?.resetsAt }];
+  }
   const events = content.flatMap(({ type, text = "", ...call }): TranscriptEvent[] => {
     if (type === "text") return [{ type: "message", text }];
     return type === "tool_use" ? [{ type: "tool-request", ...requestOf(call) }] : [];

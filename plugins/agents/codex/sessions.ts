@@ -7,7 +7,7 @@ import {
   type StatusMachine,
 } from "fleetmeta/plugin";
 import * as z from "zod";
-import { readTranscript, type TranscriptState } from "../shared/events.js";
+import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { eventsOf, headerOf } from "./transcript.js";
 
 const THREAD_ID = /([0-9a-f]{8}-[0-9a-f-]{27})\.(lock|jsonl)$/;
@@ -66,11 +66,12 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
   const waiting = await askDaemon(machine, threads);
 
   return threads.map((thread) => {
-    const { id, activeAt, promptedAt, lastMessage, isSubagent, holder } = thread;
+    const { id, activeAt, promptedAt, isSubagent, holder } = thread;
     // In a long turn the rollout's end holds no prompt.
     const earlier = typed.filter((entry) => entry.session_id === id).map(({ text }) => text);
     return {
-      ...{ id, folder: thread.folder, activeAt, lastMessage, ...holder },
+      ...{ id, folder: thread.folder, activeAt, ...holder },
+      ...progressOf(machine, { ...thread, folder: undefined }),
       ...(isHeld(holder) ? statusOf(thread, waiting.get(id)) : statusAfterCrash(thread)),
       ...(!isSubagent && { prompts: [...earlier, ...thread.prompts], promptedAt }),
       resumeCommand: `codex resume ${shellQuote(id)}`,

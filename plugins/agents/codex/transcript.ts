@@ -57,6 +57,7 @@ const record = z.object({
 
 const serviceError = z.object({ error: z.object({ message: z.string() }) });
 
+type Events = TranscriptEvent | TranscriptEvent[] | undefined;
 type Payload = z.infer<typeof record>["payload"];
 
 /** What the first line says about the thread. Undefined for a format that is not known. */
@@ -69,22 +70,24 @@ export function headerOf(line = "") {
 
 export function eventsOf(line: string): TranscriptEvent[] {
   return parseRecords([line], record).flatMap(({ type, timestamp: at, payload }) => {
-    const event = eventOf(type, payload);
-    return event ? { ...event, at } : [];
+    return [eventOf(type, payload) ?? []].flat().map((event) => ({ ...event, at }));
   });
 }
 
-function eventOf(kind: string, payload: Payload): TranscriptEvent | undefined {
+function eventOf(kind: string, payload: Payload): Events {
   if (kind === "event_msg") return fromTurn(payload);
   if (kind === "response_item") return fromTool(payload);
   if (kind !== "turn_context") return undefined;
   return { type: "settings", folder: payload.cwd, approvalPolicy: payload.approval_policy };
 }
 
-function fromTurn({ type = "", error, item: said }: Payload): TranscriptEvent | undefined {
+function fromTurn({ type = "", error, item: said }: Payload): Events {
   if (type === "task_started") return { type: "turn-start" };
   if (type === "task_complete" || type === "turn_aborted") {
-    return error ? { type: "error", text: unwrap(error.message) } : { type: "turn-end" };
+    if (error) return { type: "error", text: unwrap(error.message) };
+    return type === "turn_aborted"
+      ? { type: "turn-end" }
+      : [{ type: "reply-end" }, { type: "turn-end" }];
   }
   if (/^(task_|turn_(?!diff))/.test(type)) return { type: "unknown" };
   const text = said?.content?.map((part) => part.text).join(" ") ?? "";

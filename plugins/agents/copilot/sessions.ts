@@ -9,7 +9,7 @@ import {
 } from "fleetmeta/plugin";
 import { parseDocument } from "yaml";
 import * as z from "zod";
-import { readTranscript } from "../shared/events.js";
+import { progressOf, readTranscript } from "../shared/events.js";
 import { absolutePath, timestamp } from "../shared/schemas.js";
 import { eventsOf, isKnownFormat } from "./transcript.js";
 
@@ -102,18 +102,18 @@ async function readEvents(
       isEnough: (state) => state.promptedAt !== undefined,
     }),
   ]);
-  const {
-    status = "unknown",
+  const { status = "unknown", since, activeAt, failed, question, prompts, promptedAt } = logged;
+  if (!isKnownFormat(head[0]) || status === "unknown" || since === undefined) return undefined;
+  return {
+    status,
     since,
     activeAt,
     failed,
     question,
     prompts,
     promptedAt,
-    lastMessage,
-  } = logged;
-  if (!isKnownFormat(head[0]) || status === "unknown" || since === undefined) return undefined;
-  return { status, since, activeAt, failed, question, prompts, promptedAt, lastMessage };
+    ...progressOf(machine, logged),
+  };
 }
 
 /**
@@ -125,10 +125,12 @@ function reconcile(logged: State, { working, refreshedAt }: OpenSession, rewound
   const inTurn = logged.status === "busy" || logged.status === "waiting";
   if (working && logged.status === "idle") {
     const since = Math.max(refreshedAt, logged.since);
-    return rewoundAt > since ? logged : { ...logged, status: "busy", since, failed: false };
+    return rewoundAt > since
+      ? logged
+      : { ...logged, status: "busy", since, failed: false, phase: "model" };
   }
   if (!working && inTurn && refreshedAt > logged.since) {
-    return { ...logged, status: "idle", since: refreshedAt, question: undefined };
+    return { ...logged, status: "idle", since: refreshedAt, question: undefined, phase: undefined };
   }
   return logged;
 }

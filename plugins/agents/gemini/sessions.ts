@@ -7,7 +7,7 @@ import {
   type ObservedSession,
   type StatusMachine,
 } from "fleetmeta/plugin";
-import { readTranscript, type TranscriptState } from "../shared/events.js";
+import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { eventsOf, headerOf } from "./transcript.js";
 
 /** A session whose hooks last said `waiting` needs its correction for as long as it stays open. */
@@ -59,6 +59,7 @@ async function readChat(machine: StatusMachine, file: FileEntry): Promise<Observ
       folder,
       activeAt,
       evidence,
+      phase: progressOf(machine, transcript).phase,
       ...state,
       resumeCommand: `gemini --resume ${shellQuote(id)}`,
     },

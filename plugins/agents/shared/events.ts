@@ -1,5 +1,6 @@
 // The state that a transcript's events give.
 import type {
+  ObservedSession,
   StatusMachine,
   ToolRequest,
   TranscriptEvent,
@@ -16,6 +17,14 @@ export interface TranscriptState {
   activeAt?: number;
   /** Whether its last turn ended in an error. */
   failed: boolean;
+  /** When the usage limit resets that it failed at. */
+  resetsAt?: number;
+  /** The time of the message with which the agent finished its last turn. */
+  finishedAt?: number;
+  /** The ids of this turn's calls that have not ended. */
+  openCalls: Set<string | undefined>;
+  /** The times of the requests to the model since anything else happened. */
+  attempts: number[];
   /** The question that has been open the longest. */
   question?: string;
   /** The calls of this turn that are not known to have started, oldest first. */
@@ -57,14 +66,50 @@ export async function readTranscript(
   return state;
 }
 
+/** How long after a retry the next may come, beyond twice the last pause. */
+const RETRY_SLACK_MS = 10_000;
+
+/** What a transcript says about how a turn is going, or how it ended. */
+export function progressOf(
+  machine: StatusMachine,
+  state: TranscriptState,
+): Pick<ObservedSession, "phase" | "finishedAt" | "error" | "lastMessage"> {
+  const { status, failed, finishedAt, lastMessage, resetsAt, openCalls, attempts } = state;
+  if (failed) return { lastMessage, error: resetsAt ? describeLimit(resetsAt) : lastMessage };
+  if (status !== "busy") return { lastMessage, finishedAt };
+  if (openCalls.size > 0) return { lastMessage, phase: "tool" };
+
+  // Nothing records that an attempt is being answered, but then no other follows it.
+  const [previous = 0, last] = attempts.slice(-2);
+  const nextBy = last === undefined ? 0 : last + 2 * (last - previous) + RETRY_SLACK_MS;
+  if (nextBy <= Date.now()) return { lastMessage, phase: "model" };
+  machine.expireAt(nextBy);
+  return { lastMessage, phase: "retry" };
+}
+
+function describeLimit(resetsAt: number): string {
+  const day = new Date(resetsAt).toLocaleDateString("sv");
+  const style = { hour: "2-digit", minute: "2-digit", timeZoneName: "short" } as const;
+  return `usage limit reached; it resets on ${day} at ${new Date(resetsAt).toLocaleTimeString("en-GB", style)}`;
+}
+
 function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
-  const state: TranscriptState = { failed: false, requests: [], prompts: [] };
+  const state: TranscriptState = {
+    failed: false,
+    requests: [],
+    prompts: [],
+    openCalls: new Set(),
+    attempts: [],
+  };
   const questions = new Map<string | undefined, { question?: string; since?: number }>();
-  let endsInMessage = false;
+  let closing: { at?: number; text: string } | undefined;
 
   const become = (status: TranscriptState["status"], since?: number, failed = false) => {
     Object.assign(state, { status, since, failed });
+    if (status !== "idle" || failed) state.finishedAt = undefined;
+    closing = undefined;
     if (status === "busy") return;
+    state.openCalls.clear();
     questions.clear();
     state.requests = [];
   };
@@ -73,32 +118,39 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
     const { at } = event;
     state.since ??= at;
     // A program may record its settings between turns, when nothing has happened.
-    if (event.type !== "settings") state.activeAt = at ?? state.activeAt;
+    if (at !== undefined && event.type !== "settings" && event.type !== "attempt") {
+      Object.assign(state, { activeAt: at, attempts: [] });
+    }
     switch (event.type) {
       case "prompt":
         state.prompts.push(event.text);
         state.promptedAt = at;
         state.requests = [];
+        state.openCalls.clear();
+        break;
+      case "attempt":
+        if (at !== undefined) state.attempts.push(at);
         break;
       case "task":
         state.task = event.text;
         break;
       case "message":
         state.lastMessage = event.text || state.lastMessage;
-        endsInMessage = true;
+        closing = event;
         break;
       case "turn-start":
         if (state.status !== "busy") become("busy", at);
-        endsInMessage = false;
+        closing = undefined;
         break;
       case "reply-end":
-        if (endsInMessage) Object.assign(state, { status: "idle", since: at });
+        if (closing) Object.assign(state, { status: "idle", since: at });
+        if (closing?.text) state.finishedAt = closing.at;
         break;
       case "turn-end":
         become("idle", at);
         break;
       case "error":
-        state.lastMessage = event.text;
+        Object.assign(state, { lastMessage: event.text, resetsAt: event.resetsAt });
         become("idle", at, true);
         break;
       case "exit":
@@ -109,7 +161,8 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         break;
       case "tool-request":
         state.requests = [...state.requests.filter(({ id }) => id !== event.id), event];
-        endsInMessage = false;
+        closing = undefined;
+        state.openCalls.add(event.id);
         break;
       case "question":
         questions.set(event.id, { question: event.text, since: at });
@@ -118,6 +171,8 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
       case "tool-end":
       case "answer":
         state.requests = state.requests.filter(({ id }) => id !== event.id);
+        if (event.type === "tool-start") state.openCalls.add(event.id);
+        if (event.type === "tool-end") state.openCalls.delete(event.id);
         if (event.type !== "tool-start" && questions.delete(event.id) && state.status)
           become("busy", at);
         break;

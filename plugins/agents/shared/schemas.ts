@@ -9,6 +9,13 @@ export const optionalPath = absolutePath.optional().catch(undefined);
 /** Gives milliseconds since the epoch. */
 export const timestamp = z.iso.datetime().transform(Date.parse);
 
+/** Takes seconds since the epoch, and gives milliseconds. */
+export const unixTime = z
+  .number()
+  .min(0)
+  .max(8.64e12)
+  .transform((seconds) => seconds * 1000);
+
 /** The questions of a tool that asks the user, joined into one text. */
 export const questions = z
   .array(z.object({ question: z.string() }))

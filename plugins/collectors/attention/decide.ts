@@ -1,4 +1,11 @@
 import { describeFailure, type AgentState } from "fleetmeta/plugin";
+import {
+  finished,
+  questionInProse,
+  runsInBackground,
+  stuck,
+  type Patience,
+} from "./agent-rules.js";
 import { Evidence, fewOf, type Doubt } from "./evidence.js";
 import type { Facts } from "./facts.js";
 import {
@@ -21,6 +28,7 @@ import {
 export const ATTENTION = [
   "needs_input",
   "failed",
+  "stuck",
   "conflict",
   "checks_failing",
   "changes_requested",
@@ -31,6 +39,7 @@ export const ATTENTION = [
   "unpushed",
   "unmerged",
   "unknown",
+  "finished",
 ] as const;
 
 export interface Verdict {
@@ -39,6 +48,11 @@ export interface Verdict {
   /** For `unknown`: the reason as data. */
   doubt?: Doubt;
 }
+
+const PULL_REQUEST_VERDICTS = ATTENTION.slice(
+  ATTENTION.indexOf("conflict"),
+  ATTENTION.indexOf("unpushed"),
+);
 
 /** The first rule that returns a reason wins, so later rules' facts may go unread. */
 const RULES: [Verdict["attention"], (facts: Evidence) => Promise<string | undefined>][] = [
@@ -56,18 +70,52 @@ const RULES: [Verdict["attention"], (facts: Evidence) => Promise<string | undefi
 ];
 
 /** What a workspace needs, if anything. The verdict depends on nothing but the arguments. */
-export async function decide(agent: AgentState, facts: Facts): Promise<Verdict | undefined> {
+export async function decide(
+  agent: AgentState,
+  facts: Facts,
+  patience: Patience,
+): Promise<Verdict | undefined> {
   if (agent.status === "waiting") {
     const question = agent.question === undefined ? agent.task : agent.question;
     return { attention: "needs_input", reason: question || "The agent is waiting; answer it" };
   }
-  if (agent.failed) {
-    return {
-      attention: "failed",
-      reason: `The agent failed${inBrackets(agent.detail)}; look into it, and resume it`,
-    };
+  const question = questionInProse(agent);
+  const verdict = troubleOf(agent, patience) ?? (await judgeWork(agent, facts));
+  // Agents often close with an offer, which must not hide what their pull request needs.
+  if (question && !(await isFromPullRequest(verdict, facts))) {
+    return { attention: "needs_input", reason: question };
   }
+  const lastWords = finished(agent);
+  const found =
+    verdict ?? (lastWords === undefined ? undefined : { attention: "finished", reason: lastWords });
+  return found && runsInBackground(agent) ? whileCommandRuns(found) : found;
+}
 
+function troubleOf(agent: AgentState, patience: Patience): Verdict | undefined {
+  if (agent.failed) {
+    const reason = `The agent failed${inBrackets(agent.detail)}; look into it, and resume it`;
+    return { attention: "failed", reason };
+  }
+  const reason = stuck(agent, patience);
+  return reason === undefined ? undefined : { attention: "stuck", reason };
+}
+
+async function isFromPullRequest(verdict: Verdict | undefined, facts: Facts): Promise<boolean> {
+  if (!verdict || !PULL_REQUEST_VERDICTS.includes(verdict.attention)) return false;
+  const state = await facts("pull_request_state");
+  return state === (verdict.attention === "merged" ? "MERGED" : "OPEN");
+}
+
+/** The command's end may wake the agent, so its work need not be left as it is. */
+function whileCommandRuns(verdict: Verdict): Verdict {
+  const { attention, reason } = verdict;
+  const runs = "command still runs in the background";
+  if (attention === "finished") return { attention, reason: `A ${runs}. ${reason}` };
+  if (attention !== "unpushed" && attention !== "unmerged") return verdict;
+  return { attention, reason: `${reason.split(";")[0]}, but a ${runs}; wait for it, or stop it` };
+}
+
+async function judgeWork(agent: AgentState, facts: Facts): Promise<Verdict | undefined> {
   // Request the pull request without waiting for git, so that the lookup joins the fleet's batch.
   const [busy] = await Promise.all([
     agent.status === "busy" || isGitRunning(facts),

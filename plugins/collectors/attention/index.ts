@@ -1,17 +1,22 @@
-import { defineFields, definePlugin, type Collector, type Workspace } from "fleetmeta/plugin";
+import {
+  defineFields,
+  definePlugin,
+  toMilliseconds,
+  type Collector,
+  type Workspace,
+} from "fleetmeta/plugin";
 import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 import { ATTENTION, decide, explain } from "./decide.js";
 import { factsOf } from "./facts.js";
-import {
-  isSafeToRemove,
-  keepReasons,
-  removalFactsOf,
-  unsavedWork,
-  type RemovalOptions,
-} from "./removal.js";
+import { isSafeToRemove, keepReasons, removalFactsOf, unsavedWork } from "./removal.js";
 
-const options = z.strictObject({
+const schema = z.strictObject({
+  stuck_after: durationSchema
+    .default("15m")
+    .describe(
+      "How long an agent may be silent in mid-turn, while no tool runs, before it is stuck",
+    ),
   keep_new_for: durationSchema
     .default("1h")
     .describe(
@@ -37,44 +42,53 @@ async function hadCheckout(workspace: Workspace): Promise<boolean> {
   return (await workspace.field("git_commit", { from: "git" }).catch(() => null)) !== undefined;
 }
 
-function verdictOf(workspace: Workspace) {
-  const judge = async () => decide(await workspace.agent(), factsOf(workspace));
+function verdictOf(workspace: Workspace, stuckAfter: number) {
+  function isPast(time: number): boolean {
+    if (time <= Date.now()) return true;
+    workspace.expireAt(time);
+    return false;
+  }
+  const judge = async () =>
+    decide(await workspace.agent(), factsOf(workspace), { stuckAfter, isPast });
   return workspace.share("verdict", judge, { watch: true });
 }
 
-const AGENT_FIELDS = defineFields({
-  attention: {
-    type: "enum",
-    values: ATTENTION,
-    description: "Why the workspace needs someone, most urgent first; null when it does not",
-    includeInList: true,
-    watch: true,
-    read: async (workspace) => (await verdictOf(workspace))?.attention,
-  },
-  attention_reason: {
-    type: "string",
-    description: "The cause of the attention and the next step, in one line",
-    watch: true,
-    async read(workspace) {
-      const found = await verdictOf(workspace);
-      return found && explain(found, factsOf(workspace));
+const agentFieldsFor = (stuckAfter: number) =>
+  defineFields({
+    attention: {
+      type: "enum",
+      values: ATTENTION,
+      description: "Why the workspace needs someone, most urgent first; null when it does not",
+      includeInList: true,
+      watch: true,
+      read: async (workspace) => (await verdictOf(workspace, stuckAfter))?.attention,
     },
-  },
-  attention_doubt: {
-    type: "json",
-    description: "`{ summary, code, message, remedy }` when a failure makes the attention unknown",
-    watch: true,
-    async read(workspace) {
-      const { summary = "", failure } = (await verdictOf(workspace))?.doubt ?? {};
-      return failure && { summary, ...failure };
+    attention_reason: {
+      type: "string",
+      description: "The cause of the attention and the next step, in one line",
+      watch: true,
+      async read(workspace) {
+        const found = await verdictOf(workspace, stuckAfter);
+        return found && explain(found, factsOf(workspace));
+      },
     },
-  },
-});
+    attention_doubt: {
+      type: "json",
+      description:
+        "`{ summary, code, message, remedy }` when a failure makes the attention unknown",
+      watch: true,
+      async read(workspace) {
+        const { summary = "", failure } = (await verdictOf(workspace, stuckAfter))?.doubt ?? {};
+        return failure && { summary, ...failure };
+      },
+    },
+  });
 
-function createCollector(options: RemovalOptions): Collector {
+function createCollector(options: z.infer<typeof schema>): Collector {
+  const agentFields = agentFieldsFor(toMilliseconds(options.stuck_after));
   const facts = (workspace: Workspace) => removalFactsOf(workspace, options);
   const checkoutFields = defineFields({
-...AGENT_FIELDS,
+    ...agentFields,
     safe_to_remove: {
       type: "boolean",
       description:
@@ -88,15 +102,19 @@ function createCollector(options: RemovalOptions): Collector {
       watch: true,
       read: async (workspace) => keepReasons(await workspace.agent(), facts(workspace)),
     },
-    unsaved_work: { type: "json", internal: true, read: (workspace) => unsavedWork(facts(workspace)) },
+    unsaved_work: {
+      type: "json",
+      internal: true,
+      read: (workspace) => unsavedWork(facts(workspace)),
+    },
   });
   return {
-    names: [...Object.keys(AGENT_FIELDS), "safe_to_remove", "keep_reasons"],
+    names: [...Object.keys(agentFields), "safe_to_remove", "keep_reasons"],
     watch: true,
     offerFields: (has) => (has("git_commit") ? checkoutFields : undefined),
     async collect(workspace) {
       if (await hadCheckout(workspace)) return checkoutFields;
-      return (await hasStatus(workspace)) ? AGENT_FIELDS : undefined;
+      return (await hasStatus(workspace)) ? agentFields : undefined;
     },
   };
 }
@@ -105,7 +123,7 @@ export default definePlugin({
   apiVersion: 1,
   name: "attention",
   description: "Which workspaces need someone, from the agent, git and the pull request",
-  config: options,
+  config: schema,
   setup: (config) => ({
     collectors: [createCollector(config)],
   }),

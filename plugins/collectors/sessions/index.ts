@@ -5,6 +5,7 @@ const toJson = (session: AgentSession) => ({
   id: session.id ?? null,
   status: session.status,
   since: session.since,
+  question: session.question ?? null,
   pid: session.pid ?? null,
   tmux_pane: session.tmuxPane ?? null,
   resume_command: session.resumeCommand ?? null,

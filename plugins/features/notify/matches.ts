@@ -17,7 +17,7 @@ export interface Match {
 }
 
 /** The attentions and statuses that begin with something that the agent did. */
-const EVENTS = ["needs_input", "failed", "waiting", "idle"];
+const EVENTS = ["needs_input", "failed", "stuck", "finished", "waiting", "idle"];
 
 /** Under a rule on these alone, an agent matches again only through another event or verdict. */
 const VERDICT_KEYS = ["attention", "status", "name", "project", "role"];

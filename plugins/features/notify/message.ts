@@ -37,7 +37,7 @@ function reasonFor(rule: Rule, { status, metadata, errors }: Agent): string {
 const PERMISSION = /(Permission to ([^:]{1,200})):(.*)/s;
 /** A command's program, after a `cd` and any variables. A word that is not plain may be no program. */
 const PROGRAM =
-  /^\s*(?:cd [\w./~-]+ && )?(?:\w+=(?:[^\s'"\\`(){};&|<>]|'[^']*'|"[^"\\`(]*")*\s+)*(?:[\w./~-]*\/)?([\w.+-]{1,40})(?=[\s;]|$)/;
+  /^\s*(?:cd [\w./~-]+ && )?(?:\w+=(?:[^\s'"\\`(){};&|<>]|'[^'…]*'|"[^"\\`(…]*")*\s+)*(?:[\w./~-]*\/)?([\w.+-]{1,40})(?=[\s;]|$)/;
 
 function withoutArguments(text: string): string {
   return text.replace(PERMISSION, (_, request: string, action: string, detail: string) => {

@@ -29,7 +29,7 @@ type Format = (values: Json[], agent: Agent) => Span;
 
 const WORD_STYLES = new Map<string, Style>(
   Object.entries({
-    red: ["needs_input", "failed", "conflict", "checks_failing", "failing", "waiting"],
+    red: ["needs_input", "failed", "stuck", "conflict", "checks_failing", "failing", "waiting"],
     yellow: [
       "changes_requested",
       "blocked",
@@ -39,7 +39,7 @@ const WORD_STYLES = new Map<string, Style>(
       "pending",
       "dirty",
     ],
-    green: ["ready_to_merge", "passing"],
+    green: ["ready_to_merge", "finished", "passing"],
     magenta: ["merged"],
     cyan: ["busy"],
     dim: ["unknown", "offline", "clean"],
@@ -118,13 +118,11 @@ function nameCell(agent: Agent): Span {
 export function statusSpan({
   status,
   status_since: since,
-}: Pick<Agent, "status" | "status_since">): Span {
-  if (since === undefined) return status === "unknown" ? UNREPORTED : wordSpan(status);
+  status_detail: detail,
+}: Pick<Agent, "status" | "status_since" | "status_detail">): Span {
+  if (since === undefined) return status === "unknown" && !detail ? NONE : wordSpan(status);
   return { ...wordSpan(status), text: `${status} ${age(since)}` };
 }
-
-/** The status of an agent that has never reported. */
-export const UNREPORTED: Span = { text: "unknown", style: "dim" };
 
 /** The columns for an agent's own properties, whose names no field may take. */
 const PROPERTY_COLUMNS = {

@@ -2,7 +2,7 @@ import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
 import { causesOf } from "../../view/causes.js";
 import { sortAgents } from "../../view/order.js";
-import { ABSENT, chosenColumns, NONE, SIGNS, standardColumns, UNREPORTED } from "./columns.js";
+import { ABSENT, chosenColumns, NONE, SIGNS, standardColumns } from "./columns.js";
 import { grid, labelled, type Row } from "./grid.js";
 import { print, printable, printNotes, terminalOf, type Terminal } from "./terminal.js";
 import { age, wrap } from "./text.js";
@@ -17,7 +17,7 @@ export interface TableOptions {
 }
 
 const MAX_CAUSES = 6;
-const EMPTY_CELLS = [ABSENT, NONE, UNREPORTED];
+const EMPTY_CELLS = [ABSENT, NONE];
 
 /** Formats a table of agents, most urgent first, with failures explained beneath. */
 export function formatTable(

@@ -61,6 +61,15 @@ export const agentRoutes: readonly Route[] = [
     handle: ({ app, input }) => app.operations.list(input),
   }),
   statusRoute,
+  operationRoute("seen", {
+    path: "/agents/{name}/seen",
+    methods: ["POST"],
+    yieldsOtherMethods: true,
+    id: "markSeen",
+    summary: "Marks the end of an agent's turn as seen: its last words, question or failure",
+    output: z.object({ agent_name: z.string() }),
+    handle: async ({ app, input }) => ({ agent_name: await app.operations.seen(input) }),
+  }),
   operationRoute("agent", {
     path: "/agents/{name}",
     id: "showAgent",

@@ -40,6 +40,7 @@ function stateOf(facts) {
   const all = (key) => facts.flatMap((fact) => fact[key] ?? []);
   return combine({
     ...{ now: at(100), busyExpiresAfter: 30 * 60_000, elsewhere: new Set(all("moved")) },
+    isSeen: (end) => all("seenEnd").includes(end),
     ...{ sightings: all("sighting"), hooked: all("hook") },
     ...{ direct: all("direct")[0], damaged: all("damaged")[0] },
   }).state;
