@@ -134,7 +134,7 @@ function parseTable(text: string, pattern: RegExp): Map<number, Row> {
     [...text.matchAll(pattern)].map(
       ({ groups: { pid, program = "", parent, group, tty = "" } = {} }) => [
         Number(pid),
-        { program, parent: Number(parent), group: Number(group), tty },
+        { program: withoutArguments(program), parent: Number(parent), group: Number(group), tty },
       ],
     ),
   );
@@ -148,6 +148,9 @@ function terminalOf(tty: string): string | undefined {
   if (major >= 136 && major <= 143) return `/dev/pts/${(major - 136) * 256 + minor}`;
   return major === 4 && minor < 64 ? `/dev/tty${minor}` : undefined;
 }
+
+/** A program that sets its title, as npm does, may put its arguments there. */
+const withoutArguments = (title: string) => title.replace(/(?<=\S):?\s.*/, "");
 
 /** lsof writes a backslash, a control character and each byte outside ASCII as C would. */
 function unescapeLsof(path: string): string {

@@ -38,6 +38,8 @@ export interface Field {
   values?: readonly string[];
   /** Whether lists show the field without being asked for it. */
   includeInList?: boolean;
+  /** For a costly field: a request for all fields, such as a plain `show`, leaves it out. */
+  onlyByName?: boolean;
   /** For other plugins only: `workspace.field(name, { from })` reads it, and users never see it. */
   internal?: boolean;
   /** Replaces the operator's `timeouts.field`, and holds even beyond `timeouts.collection`. */

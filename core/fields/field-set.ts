@@ -40,6 +40,7 @@ export interface Definition {
 export class FieldSet {
   private readonly extended = new WeakMap<CollectorResult, FieldSet>();
   private listedByDefault?: readonly string[];
+  private readUnnamed: readonly Definition[] | undefined;
 
   constructor(
     /** Lowest first. */
@@ -80,6 +81,13 @@ export class FieldSet {
     return (this.listedByDefault ??= [...this.fields.values()]
       .filter((definition) => this.isListed(definition))
       .map(({ name }) => name));
+  }
+
+  /** The fields that a request for all of them reads. */
+  get usual(): readonly Definition[] {
+    return (this.readUnnamed ??= [...this.fields.values()].filter(
+      ({ field }) => !field.onlyByName,
+    ));
   }
 
   /** Whether some collector failed, so that fields may be missing. */

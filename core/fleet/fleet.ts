@@ -18,7 +18,7 @@ export interface MetadataQuery extends RequestOptions {
   fields?: readonly string[];
 }
 
-const everyField: Selection = ({ fields }) => fields.keys();
+const everyField: Selection = ({ usual }) => usual.map(({ name }) => name);
 
 /**
  * Answers the three main requests: the list, a workspace's metadata, and an agent in detail. A

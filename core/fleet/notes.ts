@@ -127,10 +127,10 @@ const isPlainFolder = ({ spec }: WorkspaceState): boolean =>
  */
 async function adviseOnPlainFolder(
   folder: string,
-  { fields }: FieldSet,
+  { usual }: FieldSet,
   named: boolean,
 ): Promise<string | undefined> {
-  const layers = new Set([...fields.values()].map(({ collected }) => collected.collector.layer));
+  const layers = new Set(usual.map(({ collected }) => collected.collector.layer));
   if (layers.has("workspace") || layers.has("taskfile")) return undefined;
   // Outside a repository, the built-in collectors offer fields only where there is an agent.
   const hasAgent = layers.has("built-in");

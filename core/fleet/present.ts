@@ -58,7 +58,7 @@ function withFacts<M>(
     ...(agent.reportedAt !== undefined && { status_since: agent.reportedAt }),
     current_task: agent.task ?? null,
     metadata,
-    metadata_count: fieldSet.fields.size,
+    metadata_count: fieldSet.usual.length,
     ...describeErrors(problems, readings),
   };
 }

@@ -129,7 +129,7 @@ export class Contexts {
           job,
           this.collections.work(
             workspace,
-            (fieldSet) => names ?? fieldSet.fields.keys(),
+            (fieldSet) => names ?? fieldSet.usual.map(({ name }) => name),
             (collection) => toReadings(collection, names),
           ),
         )

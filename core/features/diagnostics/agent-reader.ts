@@ -37,7 +37,7 @@ export class AgentReader {
       const workspace = await this.finder.resolve(job, target);
       await holding(workspace.machine, async () => {
         const { fieldSet } = await this.collect(job, workspace, []);
-        const fields = [...fieldSet.fields.values()].map(({ name, field }) => ({
+        const fields = fieldSet.usual.map(({ name, field }) => ({
           name,
           description: field.description ?? "",
         }));
