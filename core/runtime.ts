@@ -10,12 +10,15 @@ import { checkContent } from "./features/content/check.js";
 import { Loader } from "./plugins/loader.js";
 import { ForgeSupport } from "./plugins/plugin-hosts.js";
 import type { KernelLimits } from "./watch/kernel.js";
+import { AgentPlaces } from "./workspaces/found.js";
 import { Branches } from "./workspaces/workspace-finder.js";
 import { FleetDefinition, WorkspaceIndex } from "./workspaces/workspace-index.js";
 
 export interface RuntimeOptions extends SettingsOptions {
   /** More plugins, as objects. Their options come from `plugins` in the configuration, by name. */
   plugins?: readonly Plugin[];
+  /** Adds the workspaces where agents are found. */
+  all?: boolean;
   /** False for a host that answers once, and so should not watch files. */
   watch?: boolean;
   /** By default the process's own. */
@@ -55,13 +58,21 @@ export class Runtime {
         .provide(ForgeSupport, new ForgeSupport(options.forges))
         .provide(
           FleetDefinition,
-          new FleetDefinition(settings.layers.get("workspaces"), environment.cwd),
+          new FleetDefinition(settings.layers.get("workspaces"), environment.cwd, options.all),
         )
         .provide(
           Branches,
           new Branches((job, workspace) =>
             import("./fields/collection-runner.js").then(({ CollectionRunner }) =>
               runtime.get(CollectionRunner).branchOf(job, workspace),
+            ),
+          ),
+        )
+        .provide(
+          AgentPlaces,
+          new AgentPlaces((job, machine) =>
+            import("./status/agent-finder.js").then(({ AgentFinder }) =>
+              runtime.get(AgentFinder).on(job, machine),
             ),
           ),
         )

@@ -70,6 +70,8 @@ export interface AgentList {
   total_count: number;
   /** With `where`: how many were left out because a value had failed or was stale. */
   undetermined_count?: number;
+  /** How many workspaces on this machine, outside the fleet, have an agent that is waiting, failed or stuck. */
+  elsewhere_count?: number;
   /** For a person: why this may not be the list that was meant, and what to do. */
   notes?: string[];
 }

@@ -40,6 +40,11 @@ export interface WorkspaceSpec {
   role?: string;
   /** Whether commands that the workspace defines may run without approval. */
   trusted?: boolean;
+  /**
+   * Set for a workspace that the operator did not choose, as {@link Listing.listFound} does. Unless
+   * it is trusted or approved, the operator's commands and third parties' collectors do not run there.
+   */
+  found?: boolean;
   /** Why the workspace cannot be used at present. When set, the host does not call the machine. */
   unavailable?: string | Failure;
   /**
@@ -89,6 +94,11 @@ export interface Listing extends Tracker, Caller {
    * Their keys follow from the machine's `id`.
    */
   listOn(machine: Machine, path: string): Promise<WorkspaceSpec[]>;
+  /**
+   * The workspaces where a machine's agents run, or ran within the last day: each session's
+   * repository with all its worktrees, or else its folder.
+   */
+  listFound(machine: Machine): Promise<WorkspaceSpec[]>;
   /**
    * The workspaces on all of an entry's machines; call it once in each list. The host connects to
    * new machines, and disconnects from those that are gone. One that is offline or cannot be

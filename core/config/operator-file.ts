@@ -24,7 +24,7 @@ export const hostSettings = z.strictObject({
   workspaces: z
     .array(z.union([z.string(), z.record(z.string(), z.unknown())]))
     .describe(
-      "Where the workspaces are; by default the repository or folder around the current directory. An entry that is only text is a path",
+      "Where the workspaces are; by default the repository around the current directory, and outside one the places where agents are found. An entry that is only text is a path",
     )
     .optional(),
   plugins: z

@@ -1,5 +1,8 @@
+import { resolve } from "node:path";
 import type { Awaitable, Machine, ShareOptions, Tracker, WatchTarget } from "../api/index.js";
 import { inject, service } from "../base/di.js";
+import { Environment } from "../base/environment.js";
+import { isInside, realFolder } from "../base/files.js";
 import { handled } from "../base/promises.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { Cache } from "./cache.js";
@@ -14,6 +17,8 @@ export interface Scope {
   /** Where its relative paths start. */
   readonly path: string;
   readonly cache: Cache;
+  /** Whether it is a workspace that nobody chose, and that may therefore be any folder at all. */
+  readonly found?: boolean;
 }
 
 const MACHINE_WIDE_SLOTS = 8192;
@@ -34,6 +39,7 @@ export class Trackers {
     @inject(Watcher) private readonly watcher: Watcher,
     @inject(LocalMachine) private readonly local: LocalMachine,
     @inject(Timeouts) private readonly timeouts: Timeouts,
+    @inject(Environment) private readonly environment: Environment,
   ) {}
 
   /** Runs `use` with the current job. It never throws: every failure becomes a rejection. */
@@ -81,8 +87,10 @@ export class Trackers {
         exclude,
       } = typeof target === "string" ? { path: target } : target;
       const full = path.startsWith("/") ? path : `${scope.path}/${path}`;
-      if (depth === "tree") walks.push(this.watcher.watchTree(job, scope, full, exclude));
-      else this.watcher.watchPath(job, scope, full, depth);
+      if (depth !== "tree") this.watcher.watchPath(job, scope, full, depth);
+      else if (scope.found && this.holdsHome(full))
+        job.freshness.cannotWatch("a whole home folder is too large to watch");
+      else walks.push(this.watcher.watchTree(job, scope, full, exclude));
     }
     return walks.length > 0 ? Promise.all(walks).then(() => undefined) : undefined;
   }
@@ -141,6 +149,11 @@ export class Trackers {
     const value = await run();
     if (job.freshness.compared) await this.watcher.catchUp();
     return value;
+  }
+
+  private holdsHome(folder: string): boolean {
+    const { home } = this.environment;
+    return isInside(resolve(folder), realFolder(home) ?? home);
   }
 
   private whyUnwatched({ machine }: Scope): string | undefined {

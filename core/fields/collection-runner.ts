@@ -11,6 +11,7 @@ import { renew } from "../watch/change-token.js";
 import { NOT_ENTERED } from "../workspaces/replay.js";
 import { holding, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { AgentStatus } from "../status/agent-status.js";
+import { PLACE_REQUEST } from "../workspaces/found.js";
 import { untrustedError, type Definition, type FieldSet } from "./field-set.js";
 import type { FieldResult } from "./checks.js";
 import { WorkspaceHandles } from "./workspace-handles.js";
@@ -162,7 +163,8 @@ function problemsOf(
     const { plugin } = collected.collector;
     add(isUnreachable(collected.failure) ? workspace.source : plugin, collected.failure);
     for (const problem of collected.problems) add(plugin, problem);
-    if (collected.fields.size > 0) add(plugin, untrustedError(collected, workspace));
+    if (collected.fields.size > 0 || collected.trust?.request === PLACE_REQUEST)
+      add(plugin, untrustedError(collected, workspace));
   }
   // Some mistakes in a file show only when one of its fields is read.
   for (const { definition, error } of readings) {

@@ -23,6 +23,7 @@ import { Trackers } from "../engine/trackers.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry, type RegisteredCollector } from "../plugins/registry.js";
 import type { Redact } from "../plugins/results.js";
+import { PLACE_REQUEST } from "../workspaces/found.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { checkFields } from "./checks.js";
 import { FieldSet, type CollectorResult } from "./field-set.js";
@@ -38,6 +39,7 @@ export interface Subject {
 }
 
 const NO_FIELDS = defineFields({});
+const WITHHELD: Field = { type: "json", read: () => null };
 
 const isFleetWide = (returned: unknown): returned is Fields =>
   Object.prototype.toString.call(returned) === "[object fleetmeta.Fields]";
@@ -172,6 +174,11 @@ export class FieldDiscovery {
       holdsBatches: true,
       invoke: (job) => {
         if (this.lacksFiles(job, workspace, collector.collector)) return undefined;
+        if (workspace.spec.restricted && !collector.builtIn) {
+          // Its `collect` may itself run a command, so only the names that it declares are known.
+          active.trust = { request: PLACE_REQUEST, granted: false };
+          return Object.fromEntries((collector.collector.names ?? []).map((it) => [it, WITHHELD]));
+        }
         this.activeCollects.set(job, active);
         return collector.collector.collect?.(handle);
       },

@@ -9,6 +9,7 @@ import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { Trackers } from "../engine/trackers.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
+import { isOperators, restrictedError } from "../workspaces/found.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import {
   untrustedError,
@@ -66,7 +67,10 @@ export class FieldReader {
   /** Never fails. */
   read(job: Job, lookup: Lookup, definition: Definition): Awaitable<FieldResult> {
     const { workspace } = lookup;
-    const untrusted = untrustedError(definition.collected, workspace);
+    const withheld = workspace.spec.restricted && isOperators(definition.collected.collector);
+    const untrusted = withheld
+      ? restrictedError(workspace)
+      : untrustedError(definition.collected, workspace);
     if (untrusted) return { value: null, error: untrusted };
 
     const waits = this.slowFields.waits(job.request, definition);

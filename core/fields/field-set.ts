@@ -1,6 +1,7 @@
-import { ChainMap, failureError, shellQuote, type Field, type TrustRequest } from "../api/index.js";
+import { ChainMap, failureError, type Field, type TrustRequest } from "../api/index.js";
 import type { Freshness } from "../engine/freshness.js";
 import type { RegisteredCollector } from "../plugins/registry.js";
+import { PLACE_REQUEST, restrictedError, trustRemedy } from "../workspaces/found.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 
 /** Keys of an agent that `where` accepts beside fields, and that no field may be named. */
@@ -164,15 +165,14 @@ export function untrustedError(
 ): Error | undefined {
   if (!trust || trust.granted) return undefined;
   const { file, unapprovable } = trust.request;
+  if (trust.request === PLACE_REQUEST) return restrictedError(workspace);
   const untrusted = (message: string, remedy: string) =>
     failureError({ code: "untrusted", message, remedy });
   if (unapprovable !== undefined) {
     return untrusted(
       `${file} is not trusted, and cannot be approved because ${unapprovable}`,
-      "set trust: true on its source, or pass --trust",
+      `set trust: true on its source${workspace.found ? "" : ", or pass --trust"}`,
     );
   }
-  const target = workspace.remote ? workspace.name : workspace.path;
-  const word = /^[\w./:@+-]+$/.test(target) ? target : shellQuote(target);
-  return untrusted(`${file} is not trusted`, `run: fleetmeta trust ${word}`);
+  return untrusted(`${file} is not trusted`, trustRemedy(workspace));
 }

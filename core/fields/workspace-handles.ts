@@ -19,11 +19,13 @@ import { Settings } from "../config/settings.js";
 import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
 import { locationOf } from "../machines/mounts.js";
+import { Registry } from "../plugins/registry.js";
 import { AgentStatus } from "../status/agent-status.js";
+import { restrictedError } from "../workspaces/found.js";
 import { NOT_ENTERED } from "../workspaces/replay.js";
 import { SharedFolders } from "../workspaces/shared-folders.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { Approvals } from "./approvals.js";
+import { Approvals } from "../workspaces/approvals.js";
 import type { FieldResult } from "./checks.js";
 import { FieldDiscovery } from "./field-discovery.js";
 import { FieldReader, type Lookup } from "./field-reader.js";
@@ -49,6 +51,7 @@ export class WorkspaceHandles {
     @inject(ProcessScan) private readonly scan: ProcessScan,
     @inject(Transcripts) private readonly transcripts: Transcripts,
     @inject(Settings) private readonly settings: Settings,
+    @inject(Registry) private readonly registry: Registry,
   ) {}
 
   handle(workspace: WorkspaceState): Workspace {
@@ -81,6 +84,7 @@ export class WorkspaceHandles {
         trackers.withJob((job) => this.readFile(job, workspace, path, options?.anywhere)),
       exec: (program, args = [], options) =>
         trackers.withJob((job) => {
+          if (workspace.spec.restricted && !this.isBuiltIn(job)) throw restrictedError(workspace);
           const given = checkCommand({ ...options, program, args, cwd: workspace.path });
           const command = job.work.lowPriority ? atLowPriority(given) : given;
           return workspace.call(job, command, (machine, caller) => machine.exec(command, caller));
@@ -119,7 +123,12 @@ export class WorkspaceHandles {
   }
 
   private isTrusted({ spec }: WorkspaceState): boolean {
-    return this.settings.trustAll || spec.trusted === true;
+    return (this.settings.trustAll && !spec.restricted) || spec.trusted === true;
+  }
+
+  private isBuiltIn({ work }: Job): boolean {
+    const loaded = this.registry.plugins.find(({ plugin }) => plugin.name === work.plugin);
+    return loaded?.origin === "built-in";
   }
 
   private async requireTrust(job: Job, workspace: WorkspaceState, request: TrustRequest) {

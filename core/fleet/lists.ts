@@ -11,6 +11,7 @@ import { Runner } from "../engine/runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { Registry } from "../plugins/registry.js";
 import type { AgentList } from "../shapes/fleet.js";
+import { AgentFinder } from "../status/agent-finder.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { findImpossibleValue, Notes, type Mistake } from "./notes.js";
@@ -78,6 +79,7 @@ export class Lists {
     @inject(RowCollector) private readonly rows: RowCollector,
     @inject(Observer) private readonly observer: Observer,
     @inject(Notes) private readonly notes: Notes,
+    @inject(AgentFinder) private readonly finder: AgentFinder,
   ) {}
 
   get(query: ListQuery): Promise<AgentList> {
@@ -132,6 +134,7 @@ export class Lists {
     const workspaces = listed.filter(
       (workspace) => (query.only?.includes(workspace.id) ?? true) && plan.admits(workspace),
     );
+    const elsewhere = handled(this.finder.countElsewhere(job, listed));
     const isPoll = query.repeated && cached.rows.ready;
     const rows = await (isPoll
       ? cached.rows.poll(job, workspaces, plan)
@@ -159,6 +162,7 @@ export class Lists {
         total_count: agents.length,
         ...(query.withRuledOut && { ruled_out: rows.flatMap((row) => row.ruledOutId ?? []) }),
         ...(terms.length > 0 && { undetermined_count: undetermined }),
+        elsewhere_count: await elsewhere,
         ...(notes.length > 0 && { notes }),
       },
       refusal: mistakes.find(({ certain }) => certain)?.message,

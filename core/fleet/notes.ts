@@ -38,15 +38,19 @@ export class Notes {
     @inject(Clock) private readonly clock: Clock,
   ) {}
 
-  /** Advice for a fleet that is one plain folder, which would otherwise look like a healthy agent. */
+  /** Advice where nothing was found, or for one plain folder, which would look like a healthy agent. */
   async onFleet(job: Job): Promise<string[]> {
-    const { entries, configured } = this.index;
+    const { entries, configured, definition } = this.index;
     if (entries.length !== 1 || !entries[0]?.listsFolders) return [];
     const [workspace, other] = await this.index.list(job);
-    if (!workspace || other || !isPlainFolder(workspace)) return [];
+    if (workspace ? other || !isPlainFolder(workspace) : configured) return [];
 
-    const fieldSet = await this.collections.answer(job, workspace, FIELD_SET);
-    const advice = await adviseOnPlainFolder(workspace.path, fieldSet, configured);
+    const advice = await (workspace
+      ? adviseOnPlainFolder(
+          workspace.path,
+          await this.collections.answer(job, workspace, FIELD_SET),
+        )
+      : adviseOnEmptyFleet(definition.cwd));
     if (advice === undefined) return [];
     job.freshness.expireAt(this.clock.now() + ADVICE_TTL_MS);
     job.freshness.expireForOneShotsAt(this.clock.now());
@@ -119,31 +123,34 @@ const TO_KEEP = "To make folders the default, run fleetmeta init config and add 
 
 /** Whether a `path` entry lists it, and it is a local folder outside any repository. */
 const isPlainFolder = ({ spec }: WorkspaceState): boolean =>
-  spec.listedByPath === true && spec.repository === undefined && spec.unavailable === undefined;
+  spec.listedByPath === true &&
+  !spec.found &&
+  spec.repository === undefined &&
+  spec.unavailable === undefined;
 
 /**
  * What to tell someone whose whole fleet is this plain folder. Undefined when the folder seems to be
- * meant as a workspace. `named` says whether the operator chose it.
+ * meant as a workspace.
  */
 async function adviseOnPlainFolder(
   folder: string,
   { usual }: FieldSet,
-  named: boolean,
 ): Promise<string | undefined> {
   const layers = new Set(usual.map(({ collected }) => collected.collector.layer));
   if (layers.has("workspace") || layers.has("taskfile")) return undefined;
   // Outside a repository, the built-in collectors offer fields only where there is an agent.
-  const hasAgent = layers.has("built-in");
-  if (named && hasAgent) return undefined;
+  if (layers.has("built-in")) return undefined;
 
   const groups = await nearbyCheckouts(folder);
   const opening = `${folder} is not a git repository, so it is listed as one plain folder`;
+  return groups.length > 0 ? `${opening}. ${describe(folder, groups)}. ${TO_KEEP}` : undefined;
+}
+
+async function adviseOnEmptyFleet(folder: string): Promise<string> {
+  const groups = await nearbyCheckouts(folder);
+  const opening = `No agent of the last day was found on this machine, and ${folder} is not a git repository`;
   if (groups.length > 0) return `${opening}. ${describe(folder, groups)}. ${TO_KEEP}`;
-  if (named || hasAgent) return undefined;
-  return (
-    `${opening}, and no checkout was found below it. Run fleetmeta in a repository, or name ` +
-    `your agents' folders: fleetmeta list FOLDER… or fleetmeta serve FOLDER…. ${TO_KEEP}`
-  );
+  return `${opening}. Start an agent, or name folders: fleetmeta list FOLDER…. If one is running, see fleetmeta doctor`;
 }
 
 function describe(folder: string, groups: readonly CheckoutGroup[]): string {

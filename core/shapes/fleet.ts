@@ -73,6 +73,10 @@ export const agentListShape = z.object({
     .int()
     .optional()
     .describe("With `where`: agents left out because a value had failed or was stale"),
+  elsewhere_count: z
+    .int()
+    .optional()
+    .describe("Workspaces on this machine, outside the fleet, whose agent needs someone"),
   notes: z
     .array(z.string())
     .optional()

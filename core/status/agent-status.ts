@@ -102,8 +102,9 @@ export class AgentStatus {
     );
   }
 
-  private listedBeside({ machine }: WorkspaceState): string[] {
-    return this.index.lastListed.flatMap((it) => (it.machine === machine ? it.path : []));
+  private listedBeside({ machine, spec }: WorkspaceState): string[] {
+    const listed = this.index.lastListed.flatMap((it) => (it.machine === machine ? it.path : []));
+    return listed.concat(spec.neighbours ?? []);
   }
 
   /** Has no side effects, since it also tests whether a cached state still holds. */

@@ -46,6 +46,8 @@ const stored = z.object({
   created_at: z.iso.datetime(),
   renewed_at: z.iso.datetime(),
   hook: storedHookShape.optional(),
+  /** The workspace's folder, if it is on this machine, so that a fleet can find it by its reports. */
+  folder: z.string().optional(),
   /** When a person last prompted the hook's session. */
   prompted_at: z.iso.datetime().optional(),
   /** In a direct report: when the sender last reported `idle` or `busy` before it. */
@@ -117,7 +119,7 @@ export function parseReport(text: string, fileModifiedAt: number): Report | unde
  * no writer needs another's, so there is no lock for a killed writer to leave behind.
  */
 export class ReportFiles {
-  constructor(private readonly root: string) {}
+  constructor(readonly root: string) {}
 
   folderOf(id: string): string {
     return join(this.root, id);

@@ -1,11 +1,12 @@
 import { basename, join } from "node:path";
-import { polledToken } from "../agents/polling.js";
+import { Dependencies, polledToken } from "../agents/polling.js";
 import type { Check, Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { isMereReply } from "../base/replies.js";
 import { recentReportProblem } from "../base/report-problem.js";
 import { Settings } from "../config/settings.js";
+import type { Job } from "../engine/job.js";
 import type { Hook, ReportedStatus } from "../shapes/statuses.js";
 import type { ChangeToken } from "../watch/change-token.js";
 import {
@@ -30,6 +31,8 @@ export interface IncomingReport {
   message?: string;
   /** Absent from a report that an agent or a person makes directly. */
   hook?: Hook;
+  /** The workspace's folder, if it is on this machine. */
+  folder?: string;
 }
 
 /** What agents have reported about themselves, by workspace id. */
@@ -82,6 +85,20 @@ export class Reports {
     }
   }
 
+  /** The workspaces that have had a report since this time. The job depends on every later report. */
+  activeSince(job: Job, time: number, except?: ReadonlySet<string>): string[] {
+    const dependencies = new Dependencies();
+    job.freshness.dependOn(dependencies.token);
+    try {
+      if (!dependencies.stat(this.files.root)) return [];
+      const changedAt = (id: string) => dependencies.stat(this.folderOf(id))?.mtimeMs ?? 0;
+      return this.files.ids().filter((id) => !except?.has(id) && changedAt(id) >= time);
+    } catch {
+      // A state folder that cannot be entered has taken no report, and `check` says why.
+      return [];
+    }
+  }
+
   /** Newest first. */
   all(id: string): Report[] {
     return this.files.names(id).flatMap((name) => this.files.read(id, name) ?? []);
@@ -93,6 +110,7 @@ export class Reports {
    */
   async record(id: string, incoming: IncomingReport, notBefore = 0): Promise<void> {
     const { status, hook } = incoming;
+    const folder = incoming.folder && this.environment.redact(incoming.folder);
     const now = new Date().toISOString();
     const { name, report: found, isNewest } = this.latestFrom(id, hook) ?? {};
     const last = found && !predates(found, notBefore) ? found : undefined;
@@ -110,11 +128,11 @@ export class Reports {
     // A repeated end of a turn is not a new one, whatever other sessions have reported since.
     if (name && repeats && (isNewest || (hook && status === "idle") || hook?.phase === "retry")) {
       if (hook?.phase === last.hook?.phase && this.canSkipRenewal(last)) return;
-      return this.files.write(id, name, { ...last, hook, renewed_at: now });
+      return this.files.write(id, name, { ...last, hook, folder, renewed_at: now });
     }
     const namesTask = status === "busy" && message !== "" && !(hook && isMereReply(message));
     await this.files.add(id, {
-      ...{ status, message, hook, created_at: now, renewed_at: now },
+      ...{ status, message, hook, folder, created_at: now, renewed_at: now },
       question: hook && status === "idle" ? closingQuestion(whole) : undefined,
       task: namesTask ? message : (last?.task ?? ""),
       prompted_at: hook?.prompt ? now : last?.prompted_at,

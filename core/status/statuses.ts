@@ -91,7 +91,8 @@ export class Statuses {
         ? await this.requests.run({}, (job) => this.stored.folderCreatedAt(job, workspace))
         : 0;
     confirm?.();
-    await this.reports.record(id, report, createdAt);
+    const folder = workspace.remote ? undefined : workspace.path;
+    await this.reports.record(id, { ...report, folder }, createdAt);
     return name;
   }
 

@@ -27,6 +27,9 @@ export interface CheckedReport extends LatestReport {
   suspended?: boolean;
 }
 
+/** A search leaves a workspace's reports unread once they are this old, since every list makes one. */
+const SEARCHED_MS = 7 * 86_400_000;
+
 /** The id under which fleetmeta on a workspace's own machine stores its reports. */
 const idOnItsMachine = ({ path }: WorkspaceState) => digest(`local:${path}`).slice(0, 8);
 
@@ -72,6 +75,15 @@ export class StoredReports {
     return found.filter(({ report, at }) =>
       report ? !predates(report, createdAt) : at >= createdAt,
     );
+  }
+
+  /** The latest reports of all a machine's workspaces, listed or not, but those with the ids in `except`. */
+  async everywhere(job: Job, machine: Machine, except?: ReadonlySet<string>) {
+    if (machine !== this.inspections.local)
+      return [...(await this.latestOn(job, machine)).values()].flat();
+    const ids = this.reports.activeSince(job, Date.now() - SEARCHED_MS, except);
+    const found = ids.flatMap((id) => this.reports.latest(id));
+    return checkProcesses(this.inspections.open(job, machine), found);
   }
 
   /** Remembers that a session overtook a direct report. Nothing is written on another machine. */
@@ -180,7 +192,10 @@ async function readReport(inspector: Inspector, file: FileEntry): Promise<Latest
   return { path, at: timeOfName(name), report };
 }
 
-async function checkProcesses(inspector: Inspector, found: LatestReport[]) {
+async function checkProcesses(
+  inspector: Inspector,
+  found: LatestReport[],
+): Promise<CheckedReport[]> {
   const pids = found.flatMap(({ report }) => report?.hook?.process?.pid ?? []);
   if (pids.length === 0) return found;
   const table = await inspector.processes([...new Set(pids)]);

@@ -43,13 +43,15 @@ export class SourceEntry implements Scope {
     readonly machine: Machine,
     /** Where the entry's relative paths start. */
     readonly path: string,
-    /** Whether it is a `path` entry, whose workspaces are folders of `machine`. */
+    /** Whether it is a `path` or `discover` entry, whose workspaces are folders of `machine`. */
     readonly listsFolders: boolean,
   ) {}
 }
 
 /** The key of the source that lists folders, globs and worktrees. */
 const PATH_KEY = "path";
+/** The key of the source that lists where this machine's agents work. */
+const DISCOVER_KEY = "discover";
 
 interface PathOptions {
   /** Takes the whole repository that the folder is in. */
@@ -100,13 +102,23 @@ export class SourceOpener {
     });
     const id = digest([entry.value, dir]);
     const label = this.environment.redact(source.label || key);
-    return new SourceEntry(id, plugin, source, label, machine, dir, key === PATH_KEY);
+    const listsFolders = key === PATH_KEY || key === DISCOVER_KEY;
+    return new SourceEntry(id, plugin, source, label, machine, dir, listsFolders);
   }
 
   /** An entry for a folder or glob that is not in the configuration. */
   openPath(path: string, options: PathOptions, machine?: Machine): Promise<SourceEntry> {
     const located = LocatedValue.from({ [PATH_KEY]: path, ...options }, "workspaces");
     return this.open({ located, dir: machine ? "~" : this.environment.cwd }, machine);
+  }
+
+  /** An entry for the places where agents work, and for the checkouts directly in a folder. */
+  openFound(checkoutsIn?: string): Promise<SourceEntry> {
+    const entry = { [DISCOVER_KEY]: true, checkouts_in: checkoutsIn };
+    return this.open({
+      located: LocatedValue.from(entry, "workspaces"),
+      dir: this.environment.cwd,
+    });
   }
 
   /** Never rejects. */

@@ -4,6 +4,7 @@ import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { messageOf, UnreachableError } from "../base/errors.js";
 import { realFolder } from "../base/files.js";
+import { Settings } from "../config/settings.js";
 import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
@@ -11,7 +12,10 @@ import { Trackers } from "../engine/trackers.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { PluginHosts } from "../plugins/plugin-hosts.js";
+import { Registry } from "../plugins/registry.js";
 import { Snapshots } from "../storage/snapshots.js";
+import { Approvals } from "./approvals.js";
+import { additionsIn, AgentPlaces, listFound } from "./found.js";
 import { exclude } from "./names.js";
 import { Replay } from "./replay.js";
 import { holding, type ListedWorkspace, type WorkspaceState } from "./workspace-state.js";
@@ -64,6 +68,10 @@ export class SourceLister {
     @inject(LocalMachine) private readonly local: LocalMachine,
     @inject(Environment) private readonly environment: Environment,
     @inject(Snapshots) private readonly snapshots: Snapshots,
+    @inject(AgentPlaces) private readonly places: AgentPlaces,
+    @inject(Approvals) private readonly approvals: Approvals,
+    @inject(Registry) private readonly registry: Registry,
+    @inject(Settings) private readonly settings: Settings,
   ) {}
 
   /** Brings `entry.specs` up to date. An entry that cannot be listed gets placeholders that say why. */
@@ -74,11 +82,11 @@ export class SourceLister {
       timeout: this.timeouts.collection,
       cacheable: entry.source.watch === true,
       invoke: () => entry.source.list(this.listingFor(entry)),
-      check: (returned, redact) =>
+      check: (returned, redact, own) =>
         checkSpecs(returned, redact).map((spec, index) =>
           spec instanceof Error
             ? this.placeholder({ ...rowFor(entry), key: `${entry.id}#${index}` }, spec)
-            : this.withReplay(entry, this.withRealPath(entry, spec)),
+            : this.withReplay(entry, this.withRealPath(entry, this.restrict(own, entry, spec))),
         ),
     });
     const result = await this.runner.result(job, entry.listSlot, work);
@@ -131,6 +139,7 @@ export class SourceLister {
       machine: entry.machine,
       queue: () => this.runner.currentJob().queue(),
       listOn,
+      listFound: (machine: Machine) => holding(machine, () => this.listFound(entry, machine)),
       listMachines: async (machines: readonly MachineSpec[]) => {
         const { MachineSet } = await import("./machine-set.js");
         entry.machines ??= new MachineSet({
@@ -146,8 +155,25 @@ export class SourceLister {
     });
   }
 
+  private async listFound(entry: SourceEntry, machine: Machine): Promise<WorkspaceSpec[]> {
+    const whereabouts = await this.places.on(this.runner.currentJob(), machine);
+    return listFound(machine, whereabouts, async (folder, around) => {
+      const folders = await this.opener.openPath(folder, { around }, machine);
+      // Watches belong to the entry that lasts.
+      return folders.source.list(this.listingFor(machine === entry.machine ? entry : folders));
+    });
+  }
+
+  /** With nothing to withhold, a found workspace is like a chosen one, and they can share caches. */
+  private restrict(job: Job, entry: SourceEntry, spec: WorkspaceSpec): ListedWorkspace {
+    if (!spec.found || spec.trusted) return spec;
+    const withholds = this.settings.trustAll || additionsIn(this.registry).length > 0;
+    const restricted = withholds && !this.approvals.coversPlace(job, entry, spec);
+    return restricted ? { ...spec, restricted } : spec;
+  }
+
   /** A `path` entry gives real paths. Another source may give a local one with links or a `~`. */
-  private withRealPath(entry: SourceEntry, spec: WorkspaceSpec): ListedWorkspace {
+  private withRealPath(entry: SourceEntry, spec: ListedWorkspace): ListedWorkspace {
     if (spec.machine !== this.local) return spec;
     if (entry.listsFolders) return { ...spec, realPath: spec.path, listedByPath: true };
     try {

@@ -45,6 +45,7 @@ const specSchema = expect.object({
   project: optionalString,
   role: optionalString,
   trusted: z.boolean().optional().catch(undefined),
+  found: z.boolean().optional().catch(true),
   unavailable: expect.optional(
     z.union(
       [

@@ -84,7 +84,7 @@ export class WorkspaceFinder {
   async containing(job: Job, folder: string): Promise<WorkspaceState | undefined> {
     const search = async (only: (entry: SourceEntry) => boolean) =>
       (await this.index.list(job, only))
-        .filter((workspace) => this.hasLocalFolder(workspace) && isInside(workspace.path, folder))
+        .filter((workspace) => this.hasLocalFolder(workspace) && holds(workspace, folder))
         .sort((a, b) => b.path.length - a.path.length)[0];
     // Another source may be slow or down, so one that was never listed is asked only as a last resort.
     return (
@@ -127,6 +127,11 @@ export class WorkspaceFinder {
     if (!spec) throw entry.listed?.error ?? new NotFoundError(`No workspace is around '${path}'`);
     return this.index.unlisted(job, { id: idOf(spec), name: spec.names[0] ?? "", spec, entry });
   }
+}
+
+/** A plain folder that was only found, such as the home folder, has no claim on those below it. */
+function holds({ path, found, spec }: WorkspaceState, folder: string): boolean {
+  return found && spec.repository === undefined ? path === folder : isInside(path, folder);
 }
 
 function onlyOne(name: string, found: readonly WorkspaceState[]): WorkspaceState {

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Awaitable, WorkspaceSpec } from "../api/index.js";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
@@ -5,6 +7,7 @@ import { digest } from "../base/digest.js";
 import type { Setting } from "../config/settings.js";
 import type { Job } from "../engine/job.js";
 import { Trackers } from "../engine/trackers.js";
+import { Registry } from "../plugins/registry.js";
 import { renew, type ChangeToken } from "../watch/change-token.js";
 import { assignNames, sortByName } from "./names.js";
 import { SourceOpener, type SourceEntry } from "./source-entry.js";
@@ -18,13 +21,18 @@ export function idOf({ key }: WorkspaceSpec): string {
   return digest(key).slice(0, ID_LENGTH);
 }
 
+/** A workspace that two entries list is trusted if either trusts it, and chosen if either names it. */
+const standingOf = ({ trusted, found }: WorkspaceSpec) => (trusted ? 2 : 0) + (found ? 0 : 1);
+
 /** Says which workspaces make up a fleet. */
 export class FleetDefinition {
   constructor(
     /** The `workspaces` setting, or the folders on the command line. */
     readonly workspaces: Setting | undefined,
-    /** Where relative paths start. Without `workspaces`, the fleet is the repository around it. */
+    /** Where relative paths start. Without `workspaces`, it decides the fleet. */
     readonly cwd: string,
+    /** Whether the workspaces where agents are found are added, as with `--all`. */
+    readonly all = false,
   ) {}
 }
 
@@ -39,7 +47,14 @@ export interface NamedWorkspace {
 /** The fleet: every source entry, and the workspaces that they list, each with a unique name. */
 @service()
 export class WorkspaceIndex {
-  protected opened: readonly SourceEntry[] = [];
+  /** The entries for what the operator or a client named, or else for the current directory. */
+  chosen: readonly SourceEntry[] = [];
+  /** The entry that `all` adds. */
+  protected added: readonly SourceEntry[] = [];
+  /** When nothing is named: the entry for what is found, once it has been needed. */
+  protected fallback?: { entry?: Promise<SourceEntry> };
+  /** The entries that make up the fleet at present. */
+  private opened: readonly SourceEntry[] = [];
   /** Changes when the entries are replaced. */
   private token: ChangeToken = { changedAt: Infinity };
   private workspaces: readonly WorkspaceState[] = [];
@@ -53,6 +68,7 @@ export class WorkspaceIndex {
     @inject(FleetDefinition) readonly definition: FleetDefinition,
     @inject(Trackers) protected readonly trackers: Trackers,
     @inject(Clock) private readonly clock: Clock,
+    @inject(Registry) private readonly registry: Registry,
   ) {}
 
   get entries(): readonly SourceEntry[] {
@@ -71,11 +87,16 @@ export class WorkspaceIndex {
 
   /** Opens the configured entries, or else one for the current directory. */
   async open(): Promise<void> {
-    const setting = this.definition.workspaces;
-    if (!setting) return this.useRoots([]);
-    const { located, dir } = setting;
+    const { workspaces, all } = this.definition;
+    if (all) this.added = [await this.opener.openFound()];
+    if (!workspaces) return this.useRoots([]);
+    await this.openConfigured(workspaces);
+    this.opened = [...this.chosen, ...this.added];
+  }
+
+  protected async openConfigured({ located, dir }: Setting): Promise<void> {
     for (const index of (located.value as unknown[]).keys()) {
-      this.opened = [...this.opened, await this.opener.open({ located: located.at(index), dir })];
+      this.chosen = [...this.chosen, await this.opener.open({ located: located.at(index), dir })];
     }
   }
 
@@ -86,8 +107,10 @@ export class WorkspaceIndex {
     const entries = await Promise.all(
       roots.map((path) => this.opener.openPath(path, { around: true, worktrees: true })),
     );
-    this.trackers.release(this.opened);
-    this.opened = entries;
+    this.trackers.release(this.chosen);
+    this.chosen = entries;
+    this.fallback = paths.length > 0 ? undefined : (this.fallback ?? {});
+    this.opened = [...entries, ...this.added];
     this.token = renew(this.token, this.clock);
   }
 
@@ -97,6 +120,7 @@ export class WorkspaceIndex {
     only: (entry: SourceEntry) => boolean = () => true,
   ): Promise<readonly WorkspaceState[]> {
     job.freshness.dependOn(this.token);
+    if (this.fallback) await this.chooseDefault(job, this.fallback);
     await Promise.all(this.opened.filter(only).map((entry) => this.lister.refresh(job, entry)));
     const sources = this.sourcesOfState();
     const unchanged =
@@ -117,7 +141,7 @@ export class WorkspaceIndex {
   }
 
   async dispose(): Promise<void> {
-    await Promise.all(this.opened.map((entry) => this.opener.close(entry)));
+    await Promise.all(this.chosen.map((entry) => this.opener.close(entry)));
   }
 
   /** The list is built again whenever one of these is no longer the same object. */
@@ -141,12 +165,31 @@ export class WorkspaceIndex {
     return states;
   }
 
+  /** In a repository, that is the fleet. Elsewhere it is what is found, and a folder that defines fields. */
+  private async chooseDefault(job: Job, fallback: { entry?: Promise<SourceEntry> }): Promise<void> {
+    const { chosen } = this;
+    const here = chosen[0] as SourceEntry;
+    await this.lister.refresh(job, here);
+    const [spec] = here.specs;
+    let entries = [here, ...this.added];
+    if (spec && spec.repository === undefined && spec.unavailable === undefined) {
+      const found = await (fallback.entry ??= this.opener.openFound(spec.path));
+      const files = this.registry.collectors
+        .flatMap(({ collector }) => collector.onlyWithFiles ?? [])
+        .map((name) => ({ path: join(spec.path, name), depth: "entry" as const }));
+      void this.trackers.watch(job, here, files);
+      entries = files.some(({ path }) => existsSync(path)) ? [here, found] : [found];
+    }
+    // A client's roots may have taken the default's place meanwhile.
+    if (chosen === this.chosen) this.opened = entries;
+  }
+
   private rebuild(sources: readonly unknown[]): void {
     const unique = new Map<string, { spec: ListedWorkspace; entry: SourceEntry }>();
     for (const entry of this.opened) {
       for (const spec of entry.specs) {
-        // A workspace that two entries list is trusted if either trusts it.
-        if (spec.trusted || !unique.has(spec.key)) unique.set(spec.key, { spec, entry });
+        const other = unique.get(spec.key)?.spec;
+        if (!other || standingOf(spec) > standingOf(other)) unique.set(spec.key, { spec, entry });
       }
     }
     const ids = new Map(this.workspaces.map(({ spec, id }) => [spec.key, id]));

@@ -15,7 +15,15 @@ import type { Replay } from "./replay.js";
 const CACHED_ANSWERS = 32;
 
 /** If a source changes one of these, nothing that is cached about the workspace stays valid. */
-const IDENTITY = ["machine", "path", "repository", "project", "role", "trusted"] as const;
+const IDENTITY = [
+  "machine",
+  "path",
+  "repository",
+  "project",
+  "role",
+  "trusted",
+  "restricted",
+] as const;
 
 /** A workspace as its source lists it, checked. */
 export interface ListedWorkspace extends WorkspaceSpec {
@@ -23,6 +31,10 @@ export interface ListedWorkspace extends WorkspaceSpec {
   realPath?: string;
   /** Whether a `path` entry lists it, so that it can never be out of reach. */
   listedByPath?: boolean;
+  /** Set when it was only found, and something that the operator added is kept from running there. */
+  restricted?: true;
+  /** For one outside the fleet: the folders of the others, which keep their own sessions. */
+  neighbours?: readonly string[];
   /** Set when it has a `revision`. */
   replay?: Replay;
 }
@@ -54,6 +66,10 @@ export class WorkspaceState implements Scope {
 
   get remote(): boolean {
     return !(this.machine instanceof LocalMachine);
+  }
+
+  get found(): boolean {
+    return this.spec.found === true;
   }
 
   get path(): string {

@@ -12,9 +12,10 @@ export interface Client {
   mounts: string;
   cwd: string;
   env: Variables;
-  /** `--config`, `--trust` and the folders on its command line. */
+  /** `--config`, `--trust`, `--all` and the folders on its command line. */
   configFile?: string;
   trust?: boolean;
+  all?: boolean;
   paths?: readonly string[];
 }
 
@@ -26,7 +27,10 @@ export const THIS_PROCESS = {
   mounts: mountNamespace(),
 };
 
-export function describeClient(flags: Pick<Client, "configFile" | "trust" | "paths">): Client {
+/** What a command line says about its host. */
+export type ClientFlags = Pick<Client, "configFile" | "trust" | "all" | "paths">;
+
+export function describeClient(flags: ClientFlags): Client {
   return { ...THIS_PROCESS, cwd: currentDirectory(), env: process.env, ...flags };
 }
 

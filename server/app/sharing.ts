@@ -53,7 +53,7 @@ function checkClient(
   if (changedPlugin) throw new Error(`${changedPlugin} has changed; restart the server`);
 
   const registry = runtime.get(Registry);
-  const { cwd, paths = [] } = client;
+  const { cwd, paths = [], all = false } = client;
   const { declared, any } = compareVariables(
     client.env,
     runtime.get(Environment).variables,
@@ -74,7 +74,7 @@ function checkClient(
       `${any} differs in the server, and the plugin ${undeclared.plugin.name} may read it`,
     );
   }
-  return { cwd, paths, otherVariable: any };
+  return { cwd, paths, all, otherVariable: any };
 }
 
 /** An app that gives one client's answers from the server's caches. Disposing of it leaves the server running. */

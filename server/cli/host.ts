@@ -10,9 +10,13 @@ import { printable } from "./output/terminal.js";
 export interface HostFlags {
   config?: string;
   trust?: boolean;
+  all?: boolean;
 }
 
 export function withHostFlags(command: Command): Command {
+  // A plugin's query may have a parameter of that name.
+  if (!command.options.some(({ long }) => long === "--all"))
+    command.option("--all", "add the workspaces where this machine's agents are found");
   return command
     .option("--config <file>", "a configuration file, read above the user's own")
     .option("--trust", "run the commands that workspaces define, without approval");
@@ -64,8 +68,8 @@ export function withSharedHost<T>(
   );
 }
 
-export function appOptionsOf({ config, trust }: HostFlags, { paths }: HostOptions) {
-  return { configFile: config, trust, paths };
+export function appOptionsOf({ config, trust, all }: HostFlags, { paths }: HostOptions) {
+  return { configFile: config, trust, all, paths };
 }
 
 export async function startHost(flags: HostFlags, options: HostOptions): Promise<LocalApp> {

@@ -29,9 +29,17 @@ export async function addQueryCommands(program: Command, shared: SharedOperation
 
 /** Read ahead of the real parse, because the configuration decides which commands exist. */
 export function hostFlagsIn(args: readonly string[]): HostFlags {
-  const options = { config: { type: "string" }, trust: { type: "boolean" } } as const;
-  const { config, trust } = parseArgs({ args: [...args], options, strict: false }).values;
-  return { config: typeof config === "string" ? config : undefined, trust: trust === true };
+  const options = {
+    config: { type: "string" },
+    trust: { type: "boolean" },
+    all: { type: "boolean" },
+  } as const;
+  const { config, trust, all } = parseArgs({ args: [...args], options, strict: false }).values;
+  return {
+    config: typeof config === "string" ? config : undefined,
+    trust: trust === true,
+    all: all === true,
+  };
 }
 
 function addCommand(program: Command, query: QueryDescription, shared: SharedOperations): void {

@@ -15,6 +15,7 @@ const HOST_OPTIONS = {
   // The plugin loader validates each plugin, with better messages.
   plugins: z.array(z.custom<Plugin>()),
   trust: z.boolean(),
+  all: z.boolean(),
   watch: z.boolean(),
   // `process.env` is no plain object, so `z.record` would refuse it.
   env: z.object({}).catchall(z.string().optional()),

@@ -9,6 +9,8 @@ export type { Agent, AgentList, FieldValue, Metadata } from "../../core/api/inde
 export interface HostOptions {
   /** Folders or globs that replace the configured `workspaces`. */
   paths?: readonly string[];
+  /** Adds the workspaces where this machine's agents are found, as `--all` does. */
+  all?: boolean;
   /** A configuration file that overrides the user's own. By default `FLEETMETA_CONFIG`. */
   configFile?: string;
   /** Settings in the shape of a configuration file. They override every file. */

@@ -5,7 +5,7 @@ import { LineSplitter, MAX_LINE_LENGTH } from "../../core/base/lines.js";
 import { unlessAborted } from "../../core/base/promises.js";
 import { isRecord } from "../../core/base/records.js";
 import type { App } from "../app/app.js";
-import { describeClient, type Client } from "../app/client.js";
+import { describeClient, type ClientFlags } from "../app/client.js";
 import { WAIT_SECONDS } from "../mcp/connection.js";
 import { Connection, DeclinedError } from "./connection.js";
 import { findServers } from "./protocol.js";
@@ -15,7 +15,7 @@ import { findServers } from "./protocol.js";
  * process's own host after that. The session also moves to each host that a changed configuration brings.
  */
 export async function serveSharedMcp(
-  flags: Pick<Client, "configFile" | "trust" | "paths">,
+  flags: ClientFlags,
   local: () => Promise<App>,
   stopping: AbortSignal,
 ): Promise<void> {

@@ -1,6 +1,6 @@
 import { messageOf } from "../../core/base/errors.js";
 import type { App } from "../app/app.js";
-import { describeClient, type Client } from "../app/client.js";
+import { describeClient, type ClientFlags } from "../app/client.js";
 import type { ArgumentsOf, Caller, OperationName, ResultOf } from "../app/operations.js";
 import { findServers, NO_SERVER, runCall, toLine, type Call, type Reply } from "./protocol.js";
 
@@ -31,7 +31,7 @@ export class SharedOperations {
   private readonly reasons: Set<string>;
 
   constructor(
-    private readonly flags: Pick<Client, "configFile" | "trust" | "paths">,
+    private readonly flags: ClientFlags,
     /** Gives this process's own host, which it starts when first asked. */
     private readonly local: () => Promise<App>,
   ) {

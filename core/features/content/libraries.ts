@@ -9,7 +9,7 @@ import { Settings } from "../../config/settings.js";
 import type { Job } from "../../engine/job.js";
 import { Runner } from "../../engine/runner.js";
 import { Timeouts } from "../../engine/timeouts.js";
-import { Approvals } from "../../fields/approvals.js";
+import { Approvals } from "../../workspaces/approvals.js";
 import { untrustedError, type CollectorResult } from "../../fields/field-set.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
 import { LocalMachine } from "../../machines/local/local-machine.js";

@@ -2,10 +2,11 @@ import { Clock } from "../../base/clock.js";
 import type { Service, Services } from "../../base/di.js";
 import { digest } from "../../base/digest.js";
 import { LocatedValue } from "../../config/located.js";
-import { Settings } from "../../config/settings.js";
+import { Settings, type Setting } from "../../config/settings.js";
 import type { Job } from "../../engine/job.js";
 import { Trackers } from "../../engine/trackers.js";
 import { CollectionRunner } from "../../fields/collection-runner.js";
+import { Registry } from "../../plugins/registry.js";
 import { SourceOpener, type SourceEntry } from "../../workspaces/source-entry.js";
 import { SourceLister } from "../../workspaces/source-lister.js";
 import {
@@ -21,6 +22,7 @@ export interface ClientFleet {
   cwd: string;
   /** The folders or globs on its command line. */
   paths: readonly string[];
+  all: boolean;
   /** A variable that it has otherwise than the server, and that no plugin declares. */
   otherVariable: string | undefined;
 }
@@ -61,10 +63,10 @@ export class ClientScope {
   }
 }
 
-function definitionFor(server: Services, { cwd, paths }: ClientFleet): FleetDefinition {
+function definitionFor(server: Services, { cwd, paths, all }: ClientFleet): FleetDefinition {
   if (paths.length > 0) {
     const located = LocatedValue.from({ workspaces: paths }, "command line").at("workspaces");
-    return new FleetDefinition({ located, dir: cwd }, cwd);
+    return new FleetDefinition({ located, dir: cwd }, cwd, all);
   }
   const [configured] = server
     .get(Settings)
@@ -75,7 +77,7 @@ function definitionFor(server: Services, { cwd, paths }: ClientFleet): FleetDefi
       "the server lists the folders on its command line, not the configured workspaces",
     );
   }
-  return new FleetDefinition(configured, cwd);
+  return new FleetDefinition(configured, cwd, all);
 }
 
 const listsFolders = (entry: SourceEntry) => entry.listsFolders;
@@ -101,6 +103,7 @@ export class BorrowedIndex extends WorkspaceIndex {
       definition,
       services.get(Trackers),
       services.get(Clock),
+      services.get(Registry),
     );
     this.server = services.get(WorkspaceIndex);
   }
@@ -110,9 +113,9 @@ export class BorrowedIndex extends WorkspaceIndex {
     return this.configured && this.definition.workspaces === this.server.definition.workspaces;
   }
 
-  override async open(): Promise<void> {
-    if (this.sharesEntries) this.opened = this.server.entries;
-    else await super.open();
+  protected override async openConfigured(setting: Setting): Promise<void> {
+    if (this.sharesEntries) this.chosen = this.server.chosen;
+    else await super.openConfigured(setting);
   }
 
   override async list(job: Job, only?: (entry: SourceEntry) => boolean) {
@@ -122,7 +125,7 @@ export class BorrowedIndex extends WorkspaceIndex {
 
   override async unlisted(job: Job, named: NamedWorkspace): Promise<WorkspaceState> {
     // Its peers may be among the client's own workspaces, unless those are plain folders.
-    const own = this.opened.filter(listsFolders);
+    const own = this.chosen.filter(listsFolders);
     await Promise.all(own.map((entry) => this.lister.refresh(job, entry)));
     if (own.some(({ specs }) => specs.some(({ repository }) => repository)))
       await this.list(job, listsFolders);
@@ -133,9 +136,9 @@ export class BorrowedIndex extends WorkspaceIndex {
     );
   }
 
-  override dispose(): Promise<void> {
-    if (!this.sharesEntries) this.trackers.release(this.opened);
-    return Promise.resolve();
+  override async dispose(): Promise<void> {
+    const fallback = (await this.fallback?.entry) ?? [];
+    this.trackers.release([this.sharesEntries ? [] : this.chosen, this.added, fallback].flat());
   }
 
   protected override sourcesOfState(): readonly unknown[] {
@@ -145,8 +148,8 @@ export class BorrowedIndex extends WorkspaceIndex {
   protected override statesFor(named: readonly NamedWorkspace[]): WorkspaceState[] {
     const served = new Map(this.server.lastListed.map((workspace) => [workspace.id, workspace]));
     const isWhole =
-      this.sharesEntries ||
-      (named.length === served.size && this.server.entries.every(listsFolders));
+      named.length === served.size &&
+      (this.sharesEntries || this.server.entries.every(listsFolders));
     this.part = isWhole ? "" : digest(named.map(({ id }) => id).sort());
     return named.map((each) => this.borrow(each, served.get(each.id)));
   }

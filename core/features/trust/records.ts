@@ -1,7 +1,7 @@
 // Stored approvals: reading them, and comparing a request with them.
 import { structuredPatch } from "diff";
 import * as z from "zod";
-import type { CoveredFile, StoredApproval } from "../../fields/approvals.js";
+import type { CoveredFile, StoredApproval } from "../../workspaces/approvals.js";
 
 /** A stored approval of any version. */
 export interface ApprovalRecord {

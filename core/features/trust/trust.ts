@@ -4,9 +4,11 @@ import { inject, service } from "../../base/di.js";
 import { failureOf } from "../../base/errors.js";
 import type { Job } from "../../engine/job.js";
 import { Requests } from "../../engine/requests.js";
-import { Approvals, coveredFiles } from "../../fields/approvals.js";
+import { Approvals, coveredFiles } from "../../workspaces/approvals.js";
 import { untrustedError, type CollectorResult } from "../../fields/field-set.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
+import { Registry } from "../../plugins/registry.js";
+import { additionsIn, PLACE_REQUEST } from "../../workspaces/found.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../../workspaces/workspace-state.js";
@@ -71,6 +73,7 @@ export class Trust {
     @inject(WorkspaceHandles) private readonly handles: WorkspaceHandles,
     @inject(Approvals) private readonly approvals: Approvals,
     @inject(Libraries) private readonly libraries: Libraries,
+    @inject(Registry) private readonly registry: Registry,
   ) {}
 
   review(target: Target): Promise<Review> {
@@ -214,14 +217,25 @@ export class Trust {
 
   private async collect(job: Job, workspace: WorkspaceState): Promise<readonly Claim[]> {
     if (workspace.spec.unavailable !== undefined) return [];
-    const [{ results }, trust] = await Promise.all([
+    const [{ results }, trust, place] = await Promise.all([
       this.handles.fieldsOf(workspace).fieldSet(job),
       this.libraries.trustOf(job, workspace),
+      this.claimOnPlace(job, workspace),
     ]);
     // A built-in collector's failure has no bearing on trust. Another's may hide commands.
     const bears = ({ collector, failure }: CollectorResult) =>
       !failure || collector.layer !== "built-in";
-    return [...results.filter(bears), { trust }];
+    const own = results.filter((each) => bears(each) && each.trust?.request !== PLACE_REQUEST);
+    return [...own, { trust }, place];
+  }
+
+  /** A workspace that is not configured needs an approval of its own for the lists that find it. */
+  private async claimOnPlace(job: Job, workspace: WorkspaceState): Promise<Claim> {
+    const commands = additionsIn(this.registry);
+    const isConfigured = this.index.configured && this.index.entryOf(workspace) && !workspace.found;
+    if (commands.length === 0 || isConfigured) return {};
+    const request = { ...PLACE_REQUEST, commands };
+    return { trust: { request, granted: await this.approvals.covers(job, workspace, request) } };
   }
 
   private isTrusted(workspace: WorkspaceState): boolean {

@@ -34,6 +34,18 @@ export async function discover(
   return (await Promise.all(found)).flat();
 }
 
+/** The checkouts directly in a folder, with their worktrees. */
+export async function checkoutsIn(
+  listing: Listing,
+  path: string,
+  dir: string,
+): Promise<WorkspaceSpec[]> {
+  const parent = posix.resolve(...(await splitBase(listing, path, dir)));
+  const folders = await unlessDenied(expandGlob(listing, parent, "*"), () => []);
+  const found = folders.map((it) => unlessDenied(workspacesAt(listing, it, true), () => []));
+  return (await Promise.all(found)).flat().filter(({ repository }) => repository !== undefined);
+}
+
 /** Splits a path into the absolute folder that it starts at, and the rest. */
 async function splitBase(listing: Listing, path: string, dir: string): Promise<[string, string]> {
   if (path.startsWith("/")) return ["/", path];

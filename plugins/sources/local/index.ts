@@ -1,7 +1,7 @@
 import { definePlugin, type Source } from "fleetmeta/plugin";
 import { excludeSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
-import { discover } from "./discover.js";
+import { checkoutsIn, discover } from "./discover.js";
 
 const entry = z.strictObject({
   path: z
@@ -40,9 +40,40 @@ const source: Source<z.infer<typeof entry>> = {
   }),
 };
 
+const discoverEntry = z.strictObject({
+  discover: z
+    .literal(true, "must be true; leave the entry out otherwise")
+    .describe(
+      "Lists where this machine's agents run, or ran within the last day: each session's repository with all its worktrees, or else its folder. Your own fields and third-party collectors run there only once it is approved or trusted",
+    ),
+  checkouts_in: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("A folder whose direct subfolders count as found too, if they are checkouts"),
+  trust: entry.shape.trust,
+  exclude: excludeSchema,
+});
+
+const discoverSource: Source<z.infer<typeof discoverEntry>> = {
+  config: discoverEntry,
+  open: ({ checkouts_in: parent, trust, exclude }, { dir }) => ({
+    label: "discover",
+    watch: true,
+    async list(listing) {
+      const found = await Promise.all([
+        listing.listFound(listing.machine),
+        parent === undefined ? [] : checkoutsIn(listing, parent, dir),
+      ]);
+      const kept = await listing.exclude(found.flat(), exclude);
+      return kept.map((spec) => ({ ...spec, found: true, trusted: trust }));
+    },
+  }),
+};
+
 export default definePlugin({
   apiVersion: 1,
   name: "local",
-  description: "Folders, globs and git worktrees",
-  setup: () => ({ sources: { path: source } }),
+  description: "Folders, globs, git worktrees, and the places where agents run",
+  setup: () => ({ sources: { path: source, discover: discoverSource } }),
 });

@@ -56,8 +56,12 @@ export class SshHost {
     return `${name}:${folder}`;
   }
 
-  async list(listing: Listing, path: string): Promise<WorkspaceSpec[]> {
-    const found = await listing.listOn(await this.open(), path);
+  /** Without a path, the workspaces where the host's agents are found. */
+  async list(listing: Listing, path: string | undefined): Promise<WorkspaceSpec[]> {
+    const machine = await this.open();
+    const found = await (path === undefined
+      ? listing.listFound(machine)
+      : listing.listOn(machine, path));
     return found.map((spec) => {
       const names = spec.names.map((folder) => this.label(folder));
       return { ...spec, names: [...names, `${this.address.destination}:${spec.path}`] };

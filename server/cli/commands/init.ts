@@ -47,9 +47,10 @@ export function init(program: Command): void {
     .command("service")
     .description("print a systemd user unit, or on macOS a launchd job, for fleetmeta serve")
     .argument("[path...]", "folders or globs, in place of the configured workspaces")
-    .action(async (paths: string[]) => {
+    .option("--all", "add the workspaces where this machine's agents are found")
+    .action(async (paths: string[], { all }: { all?: boolean }) => {
       const { describeService } = await import("../init/service.js");
-      process.stdout.write(await describeService(paths, configFile()));
+      process.stdout.write(await describeService(paths, { config: configFile(), all }));
     });
   command
     .command("plugin")

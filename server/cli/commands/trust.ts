@@ -43,7 +43,10 @@ async function run(nameOrPath: string | undefined, flags: Flags): Promise<void> 
   const named = nameOrPath === undefined ? undefined : { nameOrPath, exact: true };
   const target = named ?? { path: "." };
 
-  await withHost(flags, {}, async ({ operations }) => {
+  // Workspaces that were only found may be a stranger's, so `--all` adds them only to ask about each.
+  const all = flags.all ? !flags.yes && process.stdin.isTTY : named !== undefined;
+
+  await withHost({ ...flags, all }, {}, async ({ operations }) => {
     if (flags.list) {
       const list = await operations.approvals({ workspace: named });
       if (flags.json) printJson(list);

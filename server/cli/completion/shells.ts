@@ -55,8 +55,8 @@ export async function complete(
   const typed = splitLine(line);
   const words = typed.words.slice(1);
   // Not `--trust`: a line that has not been entered approves nothing.
-  const { config } = hostFlagsIn(words);
-  const candidates = await withSharedHost({ config }, {}, (shared) =>
+  const { config, all } = hostFlagsIn(words);
+  const candidates = await withSharedHost({ config, all }, {}, (shared) =>
     new Candidates(program, shared).for(words, typed.current),
   );
   const before = splitLine(line.slice(0, line.length - (replaced ?? "").length)).current;

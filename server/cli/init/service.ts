@@ -6,24 +6,32 @@ import { Environment } from "../../../core/base/environment.js";
 import { readText } from "../../../core/base/files.js";
 import { PACKAGE_ROOT } from "../../../core/base/package.js";
 import { checkPaths } from "../arguments.js";
-import { withHost } from "../host.js";
+import { withHost, type HostFlags } from "../host.js";
 
 /** The unit or job for this system, which serves these folders, or else the configured workspaces. */
-export async function describeService(paths: string[], config = process.env.FLEETMETA_CONFIG) {
+export async function describeService(
+  paths: string[],
+  { config = process.env.FLEETMETA_CONFIG, all }: HostFlags,
+) {
   const environment = new Environment(process.env);
   const named = checkPaths(paths);
   const { configured, variables } = await withHost({ config }, {}, async ({ operations }) => ({
     ...operations.fleetSettings(),
     variables: await operations.serviceVariables(process.env),
   }));
-  // A service has no current directory of the user's, so with nothing configured this one is named.
-  const folders = named.length > 0 || configured ? named : ["."];
+  // With nothing named or configured, the current directory decides the fleet.
+  const directory = named.length > 0 || configured ? undefined : environment.cwd;
   const words = [
     ...[process.execPath, join(PACKAGE_ROOT, "dist/bin/fleetmeta.js"), "serve"],
     ...(config ? ["--config", environment.resolvePath(config)] : []),
-    ...folders.map((folder) => environment.resolvePath(folder)),
+    ...(all ? ["--all"] : []),
+    ...named.map((folder) => environment.resolvePath(folder)),
   ];
-  return (process.platform === "darwin" ? launchdJob : systemdUnit)({ words, variables });
+  return (process.platform === "darwin" ? launchdJob : systemdUnit)({
+    words,
+    variables,
+    directory,
+  });
 }
 
 /** Adds the variables of `service.env` to this process's, as systemd would and launchd cannot. */
@@ -36,14 +44,18 @@ export function loadServiceVariables(): void {
 interface ServiceCommand {
   /** Absolute paths, since a service manager has its own PATH and working directory. */
   words: readonly string[];
+  /** Where it runs, if that matters. */
+  directory?: string;
   /** Copied from the terminal, so that its commands can use the server. Never a secret. */
   variables: readonly (readonly [name: string, value: string])[];
 }
 
-function systemdUnit({ words, variables }: ServiceCommand): string {
+function systemdUnit({ words, variables, directory }: ServiceCommand): string {
   // systemd reads C-style escapes, expands % everywhere, and expands $ in a command line.
   const quote = (text: string) => JSON.stringify(text).replaceAll("%", "%%");
   const command = words.map((word) => quote(word).replaceAll("$", "$$$$")).join(" ");
+  // This setting takes no quotes or escapes, and a final slash keeps a space or backslash at its end.
+  const folder = directory?.replaceAll("%", "%%").replace(/[\r\n]/g, " ");
   return `# Save as ~/.config/systemd/user/fleetmeta.service, and run:
 #   systemctl --user enable --now fleetmeta
 #   loginctl enable-linger   (so that it also runs while you are logged out)
@@ -52,6 +64,7 @@ Description=fleetmeta
 
 [Service]
 ExecStart=${command}
+${folder ? `WorkingDirectory=${folder}/\n` : ""}\
 ${variables.map(([name, value]) => `Environment=${quote(`${name}=${value}`)}\n`).join("")}\
 # Put tokens that you would export in a terminal, such as GH_TOKEN=..., in this file.
 EnvironmentFile=-%E/fleetmeta/service.env
@@ -64,7 +77,7 @@ WantedBy=default.target
 `;
 }
 
-export function launchdJob({ words, variables }: ServiceCommand): string {
+export function launchdJob({ words, variables, directory }: ServiceCommand): string {
   const escape = (text: string) =>
     text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
   const string = (text: string) => `<string>${escape(text)}</string>`;
@@ -79,6 +92,7 @@ export function launchdJob({ words, variables }: ServiceCommand): string {
   <array>
 ${[...words, "--launchd"].map((word) => `    ${string(word)}\n`).join("")}\
   </array>
+${directory ? `  <key>WorkingDirectory</key>${string(directory)}\n` : ""}\
   <key>EnvironmentVariables</key>
   <dict>
 ${variables.map(([name, value]) => `    <key>${escape(name)}</key>${string(value)}\n`).join("")}\

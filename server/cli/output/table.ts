@@ -63,11 +63,15 @@ function noteLines(note: string, terminal: Terminal): string[] {
 }
 
 /** What a person should know about the list as a whole. */
-function notesOf({ undetermined_count: undetermined, notes = [] }: AgentList): string[] {
-  if (!undetermined) return notes;
+function notesOf(list: AgentList): string[] {
+  const { undetermined_count: undetermined, elsewhere_count: elsewhere, notes = [] } = list;
+  const agents = elsewhere === 1 ? "1 agent elsewhere needs" : `${elsewhere} agents elsewhere need`;
   return [
-    `${undetermined} left out, because a value that --where needs failed or is stale.`,
+    ...(undetermined
+      ? [`${undetermined} left out, because a value that --where needs failed or is stale.`]
+      : []),
     ...notes,
+    ...(elsewhere ? [`${agents} you; see fleetmeta --all`] : []),
   ];
 }
 

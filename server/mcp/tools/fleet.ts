@@ -27,7 +27,8 @@ const listAgents = operationTool("list", {
     'where="attention!=null" gives only those that need someone, and ' +
     'fields="attention,attention_reason" says why; `fields` picks any other fields too. ' +
     "A field named under an agent's `errors` is unknown or stale, not empty. " +
-    "`undetermined_count` counts the agents that a filter could not judge for that reason.",
+    "`undetermined_count` counts the agents that a filter could not judge for that reason, and " +
+    "`elsewhere_count` those outside this fleet that need someone.",
   effect: "reads",
   extra: {
     status_filter: z.enum(STATUSES).optional().describe("Only the agents with this status"),

@@ -30,14 +30,14 @@ test("a user's own field named path or id still answers, and a path holds no sec
   t.is((await host.showAgent("b-[secret]")).path, box.path("fleet/b-[secret]"));
 });
 
-test("a fleet that is one stray folder keeps its row, and gains advice", async (t) => {
+test("a fleet that is empty, or one stray folder, gains advice", async (t) => {
   const box = sandbox(t);
   const listIn = async (folder, options) =>
     (await box.host({ cwd: box.write(folder, {}), ...options })).listAgents();
 
   const empty = await listIn("empty");
-  t.is(namesOf(empty), "empty");
-  t.regex(empty.notes[0], /not a git repository.*no checkout was found.*fleetmeta list FOLDER/);
+  t.is(namesOf(empty), "");
+  t.regex(empty.notes[0], /No agent .* was found.*not a git repository.*fleetmeta list FOLDER/);
 
   box.repository("me/code/app");
   box.write("me/code/notes", {});
@@ -61,7 +61,7 @@ test("a repository, or a folder that is named, has fields or has an agent, gets 
 
   const host = await box.host({ cwd: box.write("used", {}) });
   t.truthy(await notesOf(host));
-  await host.reportStatus("used", "busy");
+  await box.cli(["report", "busy"], { cwd: "used" });
   t.is(await notesOf(host), undefined);
 });
 

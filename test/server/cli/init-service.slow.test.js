@@ -24,7 +24,10 @@ test("the unit serves this folder or the configuration, with the variables but n
     SSH_AUTH_SOCK: "/agent",
   };
   const unit = await box.cli(["init", "service"], { cwd: ODD, env });
-  t.is(execStart(unit), `${SERVE} "${box.dir}/${ODD_IN_A_UNIT}"`);
+  t.is(execStart(unit), SERVE);
+  t.true(unit.stdout.includes(`\nWorkingDirectory=${box.path(ODD.replace("%", "%%"))}/\n`));
+  const odd = await box.cli(["init", "service", "--all", ODD]);
+  t.is(execStart(odd), `${SERVE} "--all" "${box.dir}/${ODD_IN_A_UNIT}"`);
   const variables = [...unit.stdout.matchAll(/^Environment="(\w+)=/gm)].map(([, name]) => name);
   t.deepEqual(variables.sort(), [
     "CODEX_HOME",
@@ -36,7 +39,7 @@ test("the unit serves this folder or the configuration, with the variables but n
   ]);
 
   configure(box, {});
-  t.is(execStart(await box.cli(["init", "service"])), `${SERVE} "${box.dir}"`);
+  t.true((await box.cli(["init", "service"])).stdout.includes(`WorkingDirectory=${box.dir}/\n`));
   configure(box, { workspaces: [box.dir] });
   box.write(".", { "fleet.yaml": "version: 1" });
   t.is(execStart(await box.cli(["init", "service"])), SERVE);

@@ -49,6 +49,7 @@ test("the stream starts with every agent, and then carries only what changed", a
     agents: [],
     removed: [snapshot.agents[0].id],
     total_count: 1,
+    elsewhere_count: 0,
   });
 });
 

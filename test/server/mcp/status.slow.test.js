@@ -41,6 +41,7 @@ test("an agent reports, and a manager that waits for it hears progress and then 
   t.deepEqual(timedOut, {
     agents: [],
     total_count: 0,
+    elsewhere_count: 0,
     undetermined_count: 0,
     timed_out: true,
     cursor: String(timedOut.cursor),

@@ -1,16 +1,19 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { TrustRequest } from "../api/index.js";
+import type { TrustRequest, WorkspaceSpec } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { digest } from "../base/digest.js";
 import { Environment } from "../base/environment.js";
 import type { Job } from "../engine/job.js";
-import { Trackers } from "../engine/trackers.js";
+import { Trackers, type Scope } from "../engine/trackers.js";
 import { redactStrings } from "../plugins/results.js";
-import type { WorkspaceState } from "../workspaces/workspace-state.js";
+import { PLACE_REQUEST } from "./found.js";
+import type { WorkspaceState } from "./workspace-state.js";
 
 const FORMAT_VERSION = 2;
+
+type Described = Pick<WorkspaceState, "spec">;
 
 /** A file as an approval covers it: by an excerpt, or whole, in which case its text is not kept. */
 export type CoveredFile = { path: string; excerpt: string } | { path: string; digest: string };
@@ -44,11 +47,15 @@ export class Approvals {
     return paths.some((path) => existsSync(path));
   }
 
+  /** Whether a workspace that an entry has found is approved as a whole. */
+  coversPlace(job: Job, entry: Scope, spec: WorkspaceSpec): boolean {
+    const path = this.pathsOf({ spec }, PLACE_REQUEST).current;
+    void this.trackers.watch(job, entry, [{ path, depth: "entry" }]);
+    return existsSync(path);
+  }
+
   /** Where an approval of this request is stored, in each version of the format. */
-  pathsOf(
-    workspace: WorkspaceState,
-    request: TrustRequest,
-  ): Record<"current" | "version1", string> {
+  pathsOf(workspace: Described, request: TrustRequest): Record<"current" | "version1", string> {
     const named = (value: unknown) => join(this.folderOf(workspace), `${digest(value)}.json`);
     return { current: named(coveredFiles(request)), version1: named(presentFiles(request)) };
   }
@@ -93,7 +100,7 @@ export class Approvals {
     return approvals.length;
   }
 
-  private folderOf(workspace: WorkspaceState): string {
+  private folderOf(workspace: Described): string {
     return join(this.dir, digest(repositoryOf(workspace)));
   }
 }
@@ -115,6 +122,6 @@ function presentFiles({ contents }: TrustRequest): [string, string | undefined][
     .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-function repositoryOf({ spec }: WorkspaceState): string {
+function repositoryOf({ spec }: Described): string {
   return spec.repository ?? spec.key;
 }
