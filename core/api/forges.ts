@@ -102,6 +102,32 @@ export interface PullRequestSearch {
   searchParent: boolean;
 }
 
+/** A failing check, for `pull_request_failures`. The host cleans, redacts and shortens its texts. */
+export interface FailingCheck {
+  /** As in `pull_request_failing_checks`. */
+  name: string;
+  /** Its page. */
+  url: string | null;
+  /** What it says about itself, such as its annotations. Its start is shown when there is no log. */
+  description?: string | null;
+  /** Its log, up to the end of the step that failed. It is called for the first ten checks that have it. */
+  readLog?(): Promise<string>;
+}
+
+/** A comment, for `pull_request_comments`. The host cleans, redacts and shortens its texts. */
+export interface ReviewComment {
+  /** The file that it is about; null for one about the whole pull request. */
+  path: string | null;
+  /** The line in that file. */
+  line: number | null;
+  /** Its author's login; null for a deleted account. */
+  author: string | null;
+  /** What it says. */
+  text: string;
+  /** Its page. */
+  url: string | null;
+}
+
 /**
  * The queries that a forge plugin supplies for one server. Each must throw when it cannot answer in
  * full, since an empty or incomplete list reads as "no pull request". Throw a {@link permanentError}
@@ -127,6 +153,17 @@ export interface ForgeClient<Pull extends PullRequest = PullRequest> {
    * push whose checks pass so far, to see whether more are to come.
    */
   earlierChecksOf?(pull: Pull): Promise<string[]>;
+  /**
+   * Why an open pull request's checks fail. It is called only when `pull_request_failures` is asked
+   * for. Without it, that field has the failing checks with no excerpts.
+   */
+  failuresOf?(pull: Pull): Promise<FailingCheck[]>;
+  /**
+   * The words of an open pull request's standing requests for changes, and then the comments of its
+   * unresolved threads. It is called only when `pull_request_comments` is asked for, which is null
+   * without it.
+   */
+  commentsOf?(pull: Pull): Promise<ReviewComment[]>;
   /** For `fleetmeta doctor`, if a workspace uses the server. Throwing gives a check too. */
   check?(): Promise<Check[]>;
 }
@@ -160,6 +197,11 @@ export interface ForgeConnection {
     path: string,
     options?: { body?: object; headers?: Record<string, string> },
   ): Promise<ForgeResponse>;
+  /**
+   * The last MiB of the text at `apiUrl` + `path`. It follows one redirect, without the token, and
+   * rejects unless that ends in HTTP 200. A rate limit on it pauses only other logs.
+   */
+  readLog(path: string): Promise<string>;
   /**
    * Like {@link PluginHost.batch}, but batches go one at a time, shrink while the server is slow, and
    * are halved and sent again when `loadMany` meets

@@ -17,6 +17,9 @@ export type PullRequestFieldName =
   | "pull_request_base"
   | "pull_request_queued"
   | "pull_request_unresolved_threads"
+  | "pull_request_failures"
+  | "pull_request_comments"
+  | "pull_request_checked_at"
   | "pull_request_stacked_on"
   | "pull_request_base_lasting"
   | "pull_request_base_commit"
@@ -95,6 +98,23 @@ export const PULL_REQUEST_FIELDS: Readonly<Record<PullRequestFieldName, Omit<Fie
   pull_request_unresolved_threads: {
     type: "number",
     description: "How many review threads of the open pull request are unresolved; null on Gitea",
+  },
+  pull_request_failures: {
+    type: "json",
+    description:
+      "Why the open pull request's checks fail, as a list of { name, url, excerpt }, with an " +
+      "`error` where a log was not read. An excerpt is up to 30 lines of untrusted text",
+  },
+  pull_request_comments: {
+    type: "json",
+    description:
+      "The open pull request's first 50 unresolved review comments, as a list of " +
+      "{ path, line, author, text, url }. A text is up to 2,000 characters, and untrusted",
+  },
+  pull_request_checked_at: {
+    type: "string",
+    description:
+      "When the forge last answered about the branch, with or without a pull request, in ISO 8601",
   },
   pull_request_stacked_on: {
     type: "number",

@@ -1,9 +1,14 @@
-import type { PullRequestFacts } from "fleetmeta/plugin";
+import type { FailingCheck, PullRequestFacts } from "fleetmeta/plugin";
 import * as z from "zod";
 import type { Api, Rules } from "./api.js";
 import type { Pull } from "./search.js";
 
-const commitStatus = z.object({ context: z.string(), status: z.string(), target_url: z.string() });
+const commitStatus = z.object({
+  context: z.string(),
+  status: z.string(),
+  target_url: z.string(),
+  description: z.string().optional(),
+});
 
 /** The answer's own `state` is left out, because it covers only one page. */
 const combined = z
@@ -23,14 +28,9 @@ export function readStatuses(api: Api, { repository, headCommit }: Pull): Promis
 export function checkFacts(
   statuses: CommitStatus[],
   rules: Rules | undefined,
-  { url: page }: Pull,
+  pull: Pull,
 ): PullRequestFacts {
-  // The links of the server's own Actions are relative.
-  const linkTo = (url: string) => (url && URL.canParse(url, page) ? new URL(url, page).href : null);
-  const failing = statuses
-    .filter(hasFailed)
-    .map(({ context, target_url }) => ({ name: context, url: linkTo(target_url) }))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const failing = failingAmong(statuses, pull).map(({ name, url }) => ({ name, url }));
   return {
     pull_request_check_status: statusOf(statuses),
     pull_request_check_count: statuses.length,
@@ -38,6 +38,19 @@ export function checkFacts(
     pull_request_checks_awaited: required(statuses, rules).some((each) => each.length === 0),
     pull_request_failing_checks: failing,
   };
+}
+
+export function failingAmong(statuses: CommitStatus[], { url: page }: Pull): FailingCheck[] {
+  // The links of the server's own Actions are relative.
+  const linkTo = (url: string) => (url && URL.canParse(url, page) ? new URL(url, page).href : null);
+  return statuses
+    .filter(hasFailed)
+    .map(({ context, target_url, description }) => ({
+      name: context,
+      url: linkTo(target_url),
+      description,
+    }))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 function statusOf(statuses: CommitStatus[]): string | null {

@@ -8,6 +8,7 @@ import type {
 import pLimit from "p-limit";
 import * as z from "zod";
 import { Api, Repositories, pullInfo } from "./api.js";
+import { commentsOf, failuresOf } from "./causes.js";
 import { readStatuses, readVersion } from "./checks.js";
 import { describePull } from "./details.js";
 import { Search, toPull, type Pull } from "./search.js";
@@ -85,6 +86,8 @@ export function createClient(
     describe: (pull, previous) => describePull(queued, pull, previous),
     commitsOf,
     earlierChecksOf,
+    failuresOf: (pull) => failuresOf(direct, pull, (path) => connection.readLog(path)),
+    commentsOf: (pull) => commentsOf(direct, pull),
     check,
   };
 }

@@ -143,8 +143,11 @@ async function hasOpenDependency(api: Api, { repository, number }: Pull): Promis
 const review = z.object({
   id: z.number(),
   /** Null for a request to a team. */
-  user: z.object({ id: z.number() }).nullable(),
+  user: z.object({ id: z.number(), login: z.string() }).nullable(),
   state: z.string(),
+  body: z.string(),
+  html_url: z.string(),
+  comments_count: z.number(),
   commit_id: z.string(),
   /** Whether its author may approve. Only the newest of an author's entries keeps the mark. */
   official: z.boolean(),
@@ -155,7 +158,7 @@ const review = z.object({
 type Review = z.infer<typeof review>;
 
 /** Verdicts, comments and requests for a review, oldest first. */
-async function readReviews(api: Api, { repository, number }: Pull): Promise<Review[]> {
+export async function readReviews(api: Api, { repository, number }: Pull): Promise<Review[]> {
   const all = await api.all(
     `${repository.path}/pulls/${number}/reviews`,
     z.array(review),
@@ -195,7 +198,7 @@ async function reviewFacts(
 const isRequest = ({ state }: Review) => state === "REQUEST_REVIEW";
 
 /** Each reviewer's last verdict that stands. Anyone may review a public repository, so not all count. */
-async function countedVerdicts(reviews: Review[], { repository }: Pull): Promise<Review[]> {
+export async function countedVerdicts(reviews: Review[], { repository }: Pull): Promise<Review[]> {
   const verdicts = reviews.filter(({ state }) => ["APPROVED", "REQUEST_CHANGES"].includes(state));
   const latest = new Map(verdicts.map((verdict) => [verdict.user?.id, verdict]));
   const standing = [...latest.values()].filter(({ dismissed }) => !dismissed);

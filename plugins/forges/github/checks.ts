@@ -27,7 +27,7 @@ const suite = z.object({
 
 const suiteNode = suite.extend({ status: z.string(), conclusion: z.string().nullable() });
 
-const commitStatus = z.object({
+const commitStatus = z.looseObject({
   __typename: z.literal("StatusContext"),
   context: z.string(),
   state: z.string(),
@@ -35,7 +35,7 @@ const commitStatus = z.object({
   targetUrl: z.string().nullable(),
 });
 
-const checkRun = z.object({
+const checkRun = z.looseObject({
   __typename: z.literal("CheckRun"),
   databaseId: z.number().nullable(),
   name: z.string(),
@@ -51,15 +51,16 @@ const checkNode = z.discriminatedUnion("__typename", [commitStatus, checkRun]);
 type CheckNode = z.infer<typeof checkNode>;
 type SuiteNode = z.infer<typeof suiteNode>;
 
-const CONTEXTS = `statusCheckRollup { contexts(first: 100, after: $after) {
-  pageInfo { hasNextPage endCursor } nodes { ${CHECK} } } }`;
+/** `more` is selected from each check, beside what decides its result. */
+const contexts = (more = "") => `statusCheckRollup { contexts(first: 100, after: $after) {
+  pageInfo { hasNextPage endCursor } nodes { ${CHECK} ${more} } } }`;
 const lastCommit = (selection: string) =>
   `commits(last: 1) { nodes { commit { oid ${selection} } } }`;
 const MAX_PAGES = 10;
 
 /** The overall state has an alias of its own, because selecting `contexts` beside it changes it. */
 export const headCommitSelection = ({ state }: Pull) =>
-  lastCommit(`${CONTEXTS} overall: statusCheckRollup { state }
+  lastCommit(`${contexts()} overall: statusCheckRollup { state }
     ${state === "OPEN" ? `checkSuites(last: 100) { nodes { ${SUITE} } }` : ""}`);
 
 const commit = z.object({
@@ -75,6 +76,7 @@ type Page = Answer<z.infer<typeof headCommit>>;
 type First = Answer<z.infer<typeof headCommit> & { headRefOid: string; mergeStateStatus?: string }>;
 
 interface Run {
+  node: CheckNode;
   /** What reported it. Only a run from the same reporter can supersede it. */
   reporter: string;
   name: string;
@@ -127,7 +129,12 @@ const withoutChecks = (error: Error): PullRequestFacts => ({
 const commitOf = ({ data }: Page) => data.commits.nodes?.[0]?.commit;
 
 /** Returns an error when GitHub refuses the single checks, and throws any other failure. */
-async function allChecks(ask: Ask, pull: Pull, first: First): Promise<CheckNode[] | Error> {
+async function allChecks(
+  ask: Ask,
+  pull: Pull,
+  first: First,
+  more?: string,
+): Promise<CheckNode[] | Error> {
   const checks: CheckNode[] = [];
   let answer: Page = first;
   for (let pages = 1; ; pages++) {
@@ -147,7 +154,7 @@ async function allChecks(ask: Ask, pull: Pull, first: First): Promise<CheckNode[
     checks.push(...(page?.nodes?.filter((node) => node !== null) ?? []));
     if (!page?.pageInfo.hasNextPage) return checks;
     if (pages === MAX_PAGES) throw permanentError(`more than ${100 * MAX_PAGES} check runs`);
-    const part = onPull(pull, lastCommit(CONTEXTS), { after: page.pageInfo.endCursor });
+    const part = onPull(pull, lastCommit(contexts(more)), { after: page.pageInfo.endCursor });
     answer = await ask({ ...part, costly: true }, headCommit);
   }
 }
@@ -174,9 +181,8 @@ function suitesFailure(first: First): Error | null {
 
 /** Leaves out superseded runs, which GitHub's own summary counts. */
 export function summariseChecks(nodes: readonly CheckNode[]): PullRequestFacts {
-  const runs = nodes.map(toRun).sort(byAge);
-  const latest = runs.filter((run) => !runs.some((other) => supersedes(other, run)));
-  const hasFailed = ({ result }: Run) => FAILED.has(result);
+  const runs = nodes.map(toRun);
+  const latest = latestOf(runs);
   const failing = latest.filter(hasFailed);
   return {
     pull_request_check_status: statusOf(latest.map(({ result }) => result)),
@@ -185,6 +191,21 @@ export function summariseChecks(nodes: readonly CheckNode[]): PullRequestFacts {
     pull_request_failing_checks: failing.map(({ name, url }) => ({ name, url })),
     pull_request_superseded_failure: runs.filter(hasFailed).length > failing.length,
   };
+}
+
+/** The checks that fail now. Each one's `node` also has what `more` selects. */
+export async function failingRuns(ask: Ask, pull: Pull, more: string): Promise<Run[]> {
+  const part = onPull(pull, `headRefOid ${lastCommit(contexts(more))}`, { after: null });
+  const first = await ask({ ...part, costly: true }, headCommit.extend({ headRefOid: commitId }));
+  const checks = await allChecks(ask, pull, first, more);
+  if (checks instanceof Error) throw checks;
+  return latestOf(checks.map(toRun)).filter(hasFailed);
+}
+
+const hasFailed = ({ result }: Run) => FAILED.has(result);
+
+function latestOf(runs: readonly Run[]): Run[] {
+  return runs.filter((run) => !runs.some((other) => supersedes(other, run))).sort(byAge);
 }
 
 /** GitHub's results, taken together. */
@@ -240,7 +261,7 @@ function workflowOf({ databaseId, workflowRun }: z.infer<typeof suite>): string 
 function toRun(node: CheckNode): Run {
   if (node.__typename === "StatusContext") {
     const { context: name, targetUrl: url, state: result, createdAt } = node;
-    return { reporter: "status", name, url, result, startedAt: Date.parse(createdAt), id: 0 };
+    return { node, reporter: "status", name, url, result, startedAt: Date.parse(createdAt), id: 0 };
   }
   const { name, status, conclusion, startedAt, completedAt, checkSuite } = node;
   const { app, workflowRun } = checkSuite;
@@ -254,6 +275,7 @@ function toRun(node: CheckNode): Run {
     completedAt: completedAt ? Date.parse(completedAt) : Infinity,
   };
   return {
+    node,
     reporter: `app ${app?.slug} ${isJob ? workflowOf(checkSuite) : ""}`,
     name,
     url: node.detailsUrl,

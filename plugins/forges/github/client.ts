@@ -1,5 +1,6 @@
 import type { Check, ForgeClient, ForgeConnection, ForgeServer } from "fleetmeta/plugin";
 import { commitsOf, pullByNumber, Search, type Pull } from "./search.js";
+import { commentsOf, failuresOf } from "./causes.js";
 import { earlierChecksOf } from "./checks.js";
 import { describePull } from "./details.js";
 import { Graphql, type Ask } from "./api.js";
@@ -12,6 +13,8 @@ const FINE_GRAINED =
 export function createClient(github: ForgeServer, connection: ForgeConnection): ForgeClient<Pull> {
   const graphql = new Graphql(github.name, connection);
   const ask: Ask = (part, shape) => graphql.ask(part, shape);
+  // REST is beside GraphQL: at `/api/v3` on an Enterprise Server, and otherwise at the root.
+  const restRoot = github.apiUrl.endsWith("/api/graphql") ? "/../v3" : "/..";
 
   async function check(): Promise<Check[]> {
     const name = `GitHub (${github.name})`;
@@ -32,6 +35,8 @@ export function createClient(github: ForgeServer, connection: ForgeConnection): 
     describe: (pull) => describePull(ask, pull),
     commitsOf: (pull) => commitsOf(ask, pull),
     earlierChecksOf: (pull) => earlierChecksOf(ask, pull),
+    failuresOf: (pull) => failuresOf(ask, pull, (path) => connection.readLog(restRoot + path)),
+    commentsOf: (pull) => commentsOf(ask, pull),
     check,
   };
 }

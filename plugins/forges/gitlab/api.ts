@@ -48,6 +48,8 @@ const reply = z.object({
 const refusal = z.object({ error_description: z.string(), message: z.string() }).partial();
 const community = z.object({ enterprise: z.literal(false) });
 
+const restPath = (project: string) => `/v4/projects/${encodeURIComponent(project)}`;
+
 /** The shape of a connection. */
 export const listOf = <T extends z.ZodType>(item: T) => z.object({ nodes: z.array(item) });
 
@@ -87,9 +89,13 @@ export class Api {
 
   /** Reads from the REST API, below a project's address. */
   async rest<T>(path: string, rest: string, shape: z.ZodType<T>): Promise<T> {
-    const response = await this.request(`/v4/projects/${encodeURIComponent(path)}${rest}`);
+    const response = await this.request(restPath(path) + rest);
     if (response.status !== 200) throw this.failure(response);
     return this.parse(response.body, shape);
+  }
+
+  readLog(path: string, job: string): Promise<string> {
+    return this.connection.readLog(`${restPath(path)}/jobs/${job}/trace`);
   }
 
   /** Whose the token is and, where the server has a rate limit, how much of that is left. */

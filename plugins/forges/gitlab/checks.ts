@@ -7,16 +7,18 @@ const MAX_FAILED = 100;
 /** GitLab stops counting one past this. */
 const MAX_COUNT = 1000;
 
+export const FAILED_JOBS = `jobs(retried: false, statuses: [FAILED, CANCELED], first: ${MAX_FAILED})`;
+
 /**
  * GitLab gives the pipeline only while it is the head commit's. Its own commit is not compared, since
  * that is a temporary merge in a merged-results pipeline or a merge train.
  */
 export const PIPELINE = `headPipeline { status all: jobs(retried: false, first: 100) {
     count nodes { name } }
-  failed: jobs(retried: false, statuses: [FAILED, CANCELED], first: ${MAX_FAILED}) {
+  failed: ${FAILED_JOBS} {
     pageInfo { hasNextPage } nodes { name allowFailure webPath detailedStatus { detailsPath } } } }`;
 
-const job = z.object({
+export const job = z.object({
   name: z.string().nullable(),
   allowFailure: z.boolean(),
   webPath: z.string().nullable(),
@@ -88,7 +90,10 @@ export function withoutPipeline(
 }
 
 /** A trigger job has no `webPath`, and an external status has a whole URL of its own. */
-function linkTo({ detailedStatus, webPath }: z.infer<typeof job>, page: string): string | null {
+export function linkTo(
+  { detailedStatus, webPath }: z.infer<typeof job>,
+  page: string,
+): string | null {
   const path = detailedStatus?.detailsPath ?? webPath;
   return path && URL.canParse(path, page) ? new URL(path, page).href : null;
 }

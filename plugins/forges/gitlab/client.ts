@@ -6,6 +6,7 @@ import type {
   PullRequestSearch,
 } from "fleetmeta/plugin";
 import { Api, batchByProject } from "./api.js";
+import { commentsOf, failuresOf } from "./causes.js";
 import { commitsOfPulls, describePulls, earlierChecksOfPulls } from "./details.js";
 import { pullByNumber, searchProject, type Pull } from "./search.js";
 
@@ -37,6 +38,8 @@ export function createClient(server: ForgeServer, connection: ForgeConnection): 
     earlierChecksOf: batchByProject(connection, projectOf, (project, pulls) =>
       earlierChecksOfPulls(api, project, pulls),
     ),
+    failuresOf: (pull) => failuresOf(api, pull),
+    commentsOf: (pull) => commentsOf(api, pull),
     check,
   };
 }

@@ -59,8 +59,8 @@ const RETRY_STEP = 5000;
 /** Each workspace's latest lookup, and how long it holds. */
 export class Cache {
   readonly bases: Bases;
+  readonly ttl: number;
   private readonly store: Store<Entry>;
-  private readonly ttl: number;
   /** Lookups that failed entirely. Kept in memory only: another process may have a working token. */
   private readonly failures = new WeakMap<Workspace, { key: string; entry: Entry }>();
 

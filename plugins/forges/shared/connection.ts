@@ -19,6 +19,7 @@ type RequestOptions = Parameters<ForgeConnection["request"]>[1];
 /** Sends a plugin's requests to one server. */
 export class Connection implements ForgeConnection {
   private readonly quota: Quota;
+  private readonly logQuota: Quota;
   private readonly inFlight = new Set<{ startedAt: number }>();
   private lastDuration = 0;
   private foundToken?: Promise<ForgeToken>;
@@ -29,6 +30,7 @@ export class Connection implements ForgeConnection {
     private readonly server: ForgeServer,
   ) {
     this.quota = new Quota(context, server);
+    this.logQuota = new Quota(context, server, " logs");
   }
 
   /** Whether the latest request, or one that is under way, took longer than a prompt one does. */
@@ -52,6 +54,32 @@ export class Connection implements ForgeConnection {
       throw tooLargeError(`${name} answered HTTP ${response.status}`);
     }
     return response;
+  }
+
+  async readLog(path: string): Promise<string> {
+    const url = this.urlOf(path);
+    const token = await this.token();
+    this.logQuota.enforce(token);
+    const { first, last, text } = await this.withDeadline(async (signal) => {
+      const first = await this.fetchWithToken(url, token, signal);
+      const target = redirectOf(first, url);
+      if (target) await first.body?.cancel();
+      // The address is signed, and is as a rule on another host.
+      const last = target
+        ? await this.context.host.fetch(target, { redirect: "manual", signal })
+        : first;
+      return { first, last, text: await tailOf(last) };
+    });
+    await this.logQuota.obey(
+      { status: first.status, headers: first.headers, body: undefined },
+      token,
+    );
+    const { name } = this.server;
+    if (last.status !== 200) throw new Error(`${name} answered HTTP ${last.status} for the log`);
+    if (last.headers.get("content-type")?.startsWith("text/html")) {
+      throw new Error(`${name} answered with a web page in place of the log`);
+    }
+    return text;
   }
 
   batch<K, V>(
@@ -104,33 +132,78 @@ export class Connection implements ForgeConnection {
   }
 
   private async send(path: string, options: RequestOptions, token: ForgeToken) {
-    const { host, signal } = this.context;
-    const { name, apiUrl } = this.server;
-    // Anything else could lengthen the host name, and so send the token to another server.
-    if (!/^($|[/?])/.test(path)) throw new Error("a request's path must start with / or ?");
-    const limit = timingOf(host).request;
-    const deadline = AbortSignal.timeout(limit);
-    try {
-      const response = await host.fetch(apiUrl + path, {
-        method: options?.body ? "POST" : "GET",
-        // Following a redirect would let a response decide where the token goes.
-        redirect: "manual",
-        headers: {
-          authorization: `Bearer ${token.secret}`,
-          "content-type": "application/json",
-          "user-agent": `fleetmeta/${host.version}`,
-          ...options?.headers,
-        },
-        body: options?.body && JSON.stringify(options.body),
-        signal: AbortSignal.any([signal, deadline]),
-      });
+    const url = this.urlOf(path);
+    return this.withDeadline(async (signal) => {
+      const response = await this.fetchWithToken(url, token, signal, options);
       const body = parseJson(withoutSecret(await response.text(), token));
       return { status: response.status, headers: response.headers, body };
+    });
+  }
+
+  private urlOf(path: string): string {
+    // Anything else could lengthen the host name, and so send the token to another server.
+    if (!/^($|[/?])/.test(path)) throw new Error("a request's path must start with / or ?");
+    return this.server.apiUrl + path;
+  }
+
+  private fetchWithToken(
+    url: string,
+    token: ForgeToken,
+    signal: AbortSignal,
+    options?: RequestOptions,
+  ) {
+    const { host } = this.context;
+    return host.fetch(url, {
+      method: options?.body ? "POST" : "GET",
+      // Following a redirect would let a response decide where the token goes.
+      redirect: "manual",
+      headers: {
+        authorization: `Bearer ${token.secret}`,
+        "content-type": "application/json",
+        "user-agent": `fleetmeta/${host.version}`,
+        ...options?.headers,
+      },
+      body: options?.body && JSON.stringify(options.body),
+      signal,
+    });
+  }
+
+  /** Gives `exchange` the time of one request, and words its failure. */
+  private async withDeadline<T>(exchange: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const limit = timingOf(this.context.host).request;
+    const deadline = AbortSignal.timeout(limit);
+    try {
+      return await exchange(AbortSignal.any([this.context.signal, deadline]));
     } catch (thrown) {
       if (deadline.aborted) throw tooSlow(this.server, limit);
-      throw new Error(`cannot reach ${name}: ${rootCauseOf(thrown)}`, { cause: thrown });
+      throw new Error(`cannot reach ${this.server.name}: ${rootCauseOf(thrown)}`, {
+        cause: thrown,
+      });
     }
   }
+}
+
+/** Where a response redirects to, unless that would leave HTTPS or the web. */
+function redirectOf({ status, headers }: Response, from: string): URL | undefined {
+  const location = status >= 300 && status < 400 && headers.get("location");
+  const target = location ? URL.parse(location, from) : null;
+  if (!target || target.username || target.password) return undefined;
+  return ["https:", new URL(from).protocol].includes(target.protocol) ? target : undefined;
+}
+
+const LOG_BYTES = 1024 * 1024;
+
+/** The whole lines in the last {@link LOG_BYTES} of a body, which is never held whole. */
+async function tailOf({ body }: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let held = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    chunks.push(chunk);
+    held += chunk.length;
+    while (held - (chunks[0]?.length ?? 0) > LOG_BYTES) held -= chunks.shift()?.length ?? 0;
+  }
+  const text = Buffer.concat(chunks).subarray(-LOG_BYTES).toString();
+  return held > LOG_BYTES ? text.slice(text.indexOf("\n") + 1) : text;
 }
 
 /** The error for a server that has not answered within `milliseconds`. */

@@ -24,6 +24,16 @@ export interface Context {
 
 export const FIELD_NAMES = Object.keys(PULL_REQUEST_FIELDS) as PullRequestFieldName[];
 
+/** The fields that take requests of their own, which are sent only when one is asked for. */
+export type CauseName = "pull_request_failures" | "pull_request_comments";
+
+/** The fields that every lookup gives. */
+export type FactName = Exclude<PullRequestFieldName, CauseName | "pull_request_checked_at">;
+
+export const FACT_NAMES = FIELD_NAMES.filter(
+  (name): name is FactName => !/_(failures|comments|checked_at)$/.test(name),
+);
+
 /** Servers work on a query for ten seconds, and then say that it was too large. */
 const SHORTEST_REQUEST_TIMEOUT = 12_000;
 

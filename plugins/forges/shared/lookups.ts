@@ -2,12 +2,14 @@ import {
   type Check,
   type Detached,
   type ForgeServer,
+  type PullRequest,
   type PullRequestFacts,
   type PullRequestFieldName,
   type Workspace,
 } from "fleetmeta/plugin";
 import { awaitChecks, recheckTime } from "./awaited-checks.js";
 import { attemptsAfter, Cache, type Entry, type Subject } from "./cache.js";
+import { Causes } from "./causes.js";
 import { tooSlow } from "./connection.js";
 import { gitFact, timingOf, type Context } from "./context.js";
 import { isTransient, timeoutError, toError } from "./errors.js";
@@ -15,6 +17,7 @@ import { History, pushStateOf } from "./history.js";
 import { matchPull } from "./match.js";
 import {
   basicFacts,
+  checkedAt,
   failedFacts,
   previousFacts,
   toFieldValue,
@@ -47,33 +50,54 @@ interface Answer extends Pick<Entry, "base" | "push"> {
 export class Lookups {
   private readonly cache: Cache;
   private readonly servers: Servers;
+  private readonly causes: Causes;
+  /** What each workspace was last matched to in this process. The cache holds only its fields. */
+  private readonly matched = new WeakMap<Workspace, PullRequest | undefined>();
   private readonly running = new Map<string, RunningLookup>();
 
   constructor(private readonly context: Context) {
     this.cache = new Cache(context);
     this.servers = new Servers(context);
+    this.causes = new Causes(context, this.cache.ttl);
   }
 
   async read(workspace: Workspace, name: PullRequestFieldName) {
-    const all = await workspace.share("pull request", () => this.readAll(workspace), {
+    const known = await workspace.share("pull request", () => this.lookUp(workspace), {
       watch: true,
     });
-    return all ? toFieldValue(all[name]) : null;
+    if (!known) return null;
+    const { readings } = known;
+    if (name === "pull_request_checked_at") return checkedAt(readings);
+    if (name !== "pull_request_failures" && name !== "pull_request_comments") {
+      return toFieldValue(readings[name]);
+    }
+    const subject = { ...known, workspace };
+    const { server } = known.target.base;
+    return this.causes.read(name, {
+      ...subject,
+      client: () => this.servers.clientOf(server),
+      pull: () => this.pullOf(subject, readings),
+    });
   }
 
   async check(servers: ForgeServer[]): Promise<Check[]> {
     return (await Promise.all(servers.map((server) => this.servers.check(server)))).flat();
   }
 
-  private async readAll(workspace: Workspace): Promise<Readings | undefined> {
-    const { cache, context } = this;
+  private async lookUp(workspace: Workspace) {
     const [target, commit] = await Promise.all([
-      targetOf(workspace, context),
+      targetOf(workspace, this.context),
       gitFact<string | null>(workspace, "git_commit"),
     ]);
     if (!target || !commit) return undefined;
 
-    const subject = { workspace, key: JSON.stringify([workspace.id, target]), target, commit };
+    const branch = { key: JSON.stringify([workspace.id, target]), target, commit };
+    return { ...branch, readings: await this.readAll({ ...branch, workspace }) };
+  }
+
+  private async readAll(subject: Subject): Promise<Readings> {
+    const { cache } = this;
+    const { workspace } = subject;
     const earlier = cache.latest(subject);
     if (earlier && !workspace.forceRefresh && (await cache.isFresh(earlier, subject))) {
       workspace.expireAt(cache.expiryOf(earlier));
@@ -135,10 +159,10 @@ export class Lookups {
   }
 
   private async refresh(lookup: Lookup): Promise<{ made: Entry; failed: boolean }> {
-    const { workspace, target, commit, earlier } = lookup;
+    const { workspace, commit, earlier } = lookup;
     const { signal } = workspace;
     const same = earlier?.commit === commit ? earlier : undefined;
-    const history = new History(workspace, target.branch, target.detached ? commit : undefined);
+    const history = historyOf(lookup);
 
     const {
       facts,
@@ -162,11 +186,9 @@ export class Lookups {
   }
 
   private async ask(lookup: Lookup, history: History, same?: Entry): Promise<Answer> {
-    const { workspace, target, commit, earlier } = lookup;
+    const { workspace, target, earlier } = lookup;
     const client = await this.servers.clientOf(target.base.server);
-    const matched = same?.readings.pull_request_url.known?.value;
-    const { headRef } = this.context.forge;
-    const pull = await matchPull({ target, commit, earlier: matched, history, client, headRef });
+    const pull = await this.match(lookup, history, same?.readings);
     if (!pull) return { facts: {} };
 
     const found = (lookup.found = basicFacts(pull));
@@ -187,4 +209,30 @@ export class Lookups {
     const facts = await describe();
     return { base, ...(await awaitChecks({ workspace, client, pull, facts, earlier })) };
   }
+
+  /** `same` is what an earlier lookup gave for this very commit. */
+  private async match({ workspace, target, commit }: Subject, history: History, same?: Readings) {
+    const client = await this.servers.clientOf(target.base.server);
+    const earlier = same?.pull_request_url.known?.value;
+    const { headRef } = this.context.forge;
+    const pull = await matchPull({ target, commit, earlier, history, client, headRef });
+    this.matched.set(workspace, pull);
+    return pull;
+  }
+
+  /** The pull request that these readings are about, which another process may have looked up. */
+  private async pullOf(subject: Subject, readings: Readings): Promise<PullRequest> {
+    const isIt = (pull?: PullRequest): pull is PullRequest =>
+      pull !== undefined && pull.url === readings.pull_request_url.known?.value;
+    const last = this.matched.get(subject.workspace);
+    if (isIt(last) && last.headCommit === readings.pull_request_head_commit.known?.value)
+      return last;
+    const pull = await this.match(subject, historyOf(subject), readings);
+    if (isIt(pull)) return pull;
+    throw new Error("the branch's pull request has just changed");
+  }
+}
+
+function historyOf({ workspace, target, commit }: Subject): History {
+  return new History(workspace, target.branch, target.detached ? commit : undefined);
 }

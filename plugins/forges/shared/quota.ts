@@ -27,6 +27,8 @@ export class Quota {
   constructor(
     { forge, host }: Context,
     private readonly server: ForgeServer,
+    /** Names a part of the API that may have a limit of its own. */
+    private readonly part = "",
   ) {
     this.forge = forge;
     this.store = openCache(host, "pauses", pause);
@@ -68,7 +70,7 @@ export class Quota {
 
   /** Each token has a quota of its own. The store keeps only a digest of the key. */
   private keyOf({ secret }: ForgeToken): string {
-    return `${this.server.apiUrl} ${secret}`;
+    return `${this.server.apiUrl}${this.part} ${secret}`;
   }
 }
 

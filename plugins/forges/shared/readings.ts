@@ -6,13 +6,12 @@ import {
   type Json,
   type PreviousFacts,
   type PullRequestFacts,
-  type PullRequestFieldName,
   type Stale,
   type Failure,
   failureError,
   type PullRequest,
 } from "fleetmeta/plugin";
-import { FIELD_NAMES } from "./context.js";
+import { FACT_NAMES, type FactName } from "./context.js";
 import { failureOf } from "./errors.js";
 
 interface Reading {
@@ -22,7 +21,7 @@ interface Reading {
   error?: Failure;
 }
 
-export type Readings = Record<PullRequestFieldName, Reading>;
+export type Readings = Record<FactName, Reading>;
 
 const EARLIEST_TIME = Date.UTC(2020, 0);
 const IDENTITY = ["pull_request_url", "pull_request_head_commit"] as const;
@@ -50,7 +49,7 @@ function readingOf({ type, values = [] }: Omit<Field, "read">) {
 
 /** Stored readings, each of its field's type. */
 export const readings = z.object(
-  Object.fromEntries(FIELD_NAMES.map((name) => [name, readingOf(PULL_REQUEST_FIELDS[name])])),
+  Object.fromEntries(FACT_NAMES.map((name) => [name, readingOf(PULL_REQUEST_FIELDS[name])])),
 ) as unknown as z.ZodType<Readings>;
 
 /**
@@ -63,7 +62,7 @@ export function toReadings(
   earlier: Readings | undefined,
 ): Readings {
   const comparable = isAboutSameCommit(facts, earlier) ? earlier : undefined;
-  const entries = FIELD_NAMES.map((name) => {
+  const entries = FACT_NAMES.map((name) => {
     const fact = facts[name] ?? null;
     const known = comparable?.[name].known;
     if (fact instanceof Error) return [name, { known, error: failureOf(fact) }];
@@ -79,7 +78,7 @@ export function previousFacts(
   earlier: Readings | undefined,
 ): PreviousFacts {
   if (!isAboutSameCommit(found, earlier)) return {};
-  const entries = FIELD_NAMES.flatMap((name) => {
+  const entries = FACT_NAMES.flatMap((name) => {
     const known = earlier?.[name].known;
     return known ? [[name, { value: known.value, since: known.since ?? known.at }]] : [];
   });
@@ -99,6 +98,11 @@ export function toFieldValue({ known, error }: Reading): Json | Stale {
   return stale(known.value, known.at, error);
 }
 
+/** When the forge last answered, which a failure since then does not change. */
+export function checkedAt({ pull_request_number: reading }: Readings): Json | Stale {
+  return reading.known ? new Date(reading.known.at).toISOString() : toFieldValue(reading);
+}
+
 /** The fields that finding a pull request already gives. */
 export function basicFacts(pull: PullRequest): PullRequestFacts {
   return {
@@ -114,5 +118,5 @@ export function basicFacts(pull: PullRequest): PullRequestFacts {
 
 /** The same failure for every field. */
 export function failedFacts(error: Error): PullRequestFacts {
-  return Object.fromEntries(FIELD_NAMES.map((name) => [name, error]));
+  return Object.fromEntries(FACT_NAMES.map((name) => [name, error]));
 }

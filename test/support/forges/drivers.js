@@ -60,6 +60,13 @@ export async function githubDriver(t, box) {
           earlier: "earlierChecks",
         }),
         check: (name, result) => made.checks.push({ name, ...results[result] }),
+        status: (context, description) =>
+          made.checks.push({ context, description, state: "FAILURE" }),
+        comment(path, line, body) {
+          const thread = { isResolved: false, path, line, comments: [{ body }] };
+          made.threads.push(thread);
+          return { resolve: () => (thread.isResolved = true) };
+        },
         approve: () => Object.assign(made, { reviewDecision: "APPROVED", mergeState: "CLEAN" }),
         requestChanges() {
           made.reviewDecision = "CHANGES_REQUESTED";
@@ -100,6 +107,13 @@ export async function gitlabDriver(t, box) {
         check(name, result) {
           for (const job of made.jobs) job.retried ||= job.name === name;
           made.jobs.push({ name, status: statuses[result] });
+        },
+        status: (name, tooltip) =>
+          made.jobs.push({ name, tooltip, status: "FAILED", kind: "GenericCommitStatus" }),
+        comment(filePath, newLine, body) {
+          const thread = { notes: [{ body, position: { filePath, newLine } }] };
+          made.threads.push(thread);
+          return { resolve: () => (thread.resolved = true) };
         },
         approve: () => Object.assign(made, { reviews: ["APPROVED"], obstacle: undefined }),
         requestChanges: () => (made.reviews = ["REQUESTED_CHANGES"]),
@@ -146,6 +160,7 @@ export const giteaDriver = (server) => async (t, box) => {
         pushed: (commit) => eventually(async () => (await headRef()).object.sha === commit),
         conflicts() {},
         check: (name, result) => pull.status(name, states[result]),
+        status: (name, description) => pull.status(name, "failure", { description }),
         approve: () => pull.review("APPROVED"),
         requestChanges: () => pull.review("REQUEST_CHANGES"),
         askAgain: pull.askForReview,

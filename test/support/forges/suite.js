@@ -203,6 +203,68 @@ const VERDICTS = {
   },
 };
 
+const CAUSES = {
+  async "a stuck pull request says why: a status's description, and what is unresolved"(t, scene) {
+    const { forge, open, read, expect } = scene;
+    await expect({ failures: null, comments: null });
+    const pull = await open();
+    await pull.check("lint", "passing");
+    await expect({ failures: [], comments: [] });
+
+    await pull.status("coverage", "\x1b[31mDown\x1b[0m to 71%");
+    const settled = await pull.comment("shared.txt", 1, "Why two?");
+    await pull.comment("shared.txt", 1, `Do not log ${forge.token}\r\nplease\u202E`);
+    const before = Date.now();
+    const { failures, comments, checked_at } = await read(["failures", "comments", "checked_at"]);
+    t.like(failures, [{ name: "coverage", excerpt: "Down to 71%", error: undefined }]);
+    t.is(failures.length, 1);
+    const second = {
+      path: "shared.txt",
+      line: 1,
+      author: "reviewer",
+      text: "Do not log [secret]\nplease",
+    };
+    t.like(comments, [{ text: "Why two?" }, second]);
+    t.regex(comments[0].url, /^http.*#/);
+    t.true(Date.parse(checked_at) >= before);
+
+    await settled.resolve();
+    await expect({ comments: [comments[1]] });
+    await pull.close();
+    await expect({ failures: null, comments: null });
+  },
+
+  async "causes are fetched only by name, shared between processes, and kept in an outage"(
+    t,
+    scene,
+  ) {
+    const { relay, options, open, read, settle } = scene;
+    const pull = await open();
+    await pull.status("coverage", "Down");
+    await pull.comment("shared.txt", 1, "Why?");
+    await settle({ mergeable: "mergeable" });
+    const cached = { options: { ...options, ttl: 600 } };
+    const count = async (names) => {
+      relay.requests.length = 0;
+      return { ...(await read(names, cached)), sent: relay.requests.length > 0 };
+    };
+    t.like(await count(["attention", "checked_at"]), { attention: "checks_failing", sent: false });
+    const first = await count(["failures", "comments"]);
+    t.like(first, { failures: [{ excerpt: "Down" }], comments: [{ text: "Why?" }], sent: true });
+    t.deepEqual(await count(["failures", "comments"]), { ...first, sent: false });
+
+    const { checked_at } = await count(["checked_at"]);
+    relay.intercept = () => ({ status: 500 });
+    const down = await read(["failures", "comments", "checked_at"]);
+    t.like(down, {
+      failures: { value: first.failures },
+      comments: { value: first.comments },
+      checked_at,
+    });
+    t.regex(down.comments.error, /HTTP 500/);
+  },
+};
+
 const PROMISES = {
   async "a failure is an error or a stale value, never the lack of a pull request"(t, scene) {
     const { forge, relay, open, read, expect } = scene;
@@ -289,7 +351,7 @@ const PROMISES = {
 
 /** Declares every case for one forge. */
 export function forgeSuite(test, driver) {
-  for (const [title, run] of Object.entries({ ...MATCHING, ...VERDICTS, ...PROMISES })) {
+  for (const [title, run] of Object.entries({ ...MATCHING, ...VERDICTS, ...CAUSES, ...PROMISES })) {
     test(title, async (t) => run(t, await forgeScene(t, driver)));
   }
 }

@@ -110,7 +110,7 @@ function repositoryAt(serverUrl, users, owner, name) {
   /** `head` is a branch, or `USER:BRANCH` in that user's fork. */
   async function open({ head, base = "main", title = `Work on ${head}`, user }) {
     const { number } = await api("POST", "/pulls", { head, base, title }, user);
-    return pullAt(api, users, number);
+    return pullAt(api, users, number, `${serverUrl}/${path}`);
   }
 
   async function fork(user) {
@@ -121,7 +121,28 @@ function repositoryAt(serverUrl, users, owner, name) {
   return { path, url, api, push, open, fork };
 }
 
-function pullAt(api, users, number) {
+/** Does as `owner` what only the web pages offer. */
+async function submitForm(url, fields) {
+  const cookies = new Map();
+  async function send(address, form) {
+    const body = form && new URLSearchParams({ ...form, _csrf: cookies.get("_csrf") ?? "" });
+    const cookie = [...cookies].map((pair) => pair.join("=")).join("; ");
+    const options = {
+      method: form ? "POST" : "GET",
+      body,
+      headers: { cookie },
+      redirect: "manual",
+    };
+    const { status, headers } = await fetch(new URL(address, url), options);
+    if (status >= 400) throw new Error(`${address}: ${status}`);
+    for (const line of headers.getSetCookie()) cookies.set(...line.split(/[=;]/, 2));
+  }
+  await send("/user/login", { user_name: "owner", password: PASSWORD });
+  await send("/");
+  await send(url, fields);
+}
+
+function pullAt(api, users, number, page) {
   const own = (method, rest, body, user) => api(method, `/pulls/${number}${rest}`, body, user);
   const read = () => own("GET", "");
 
@@ -134,8 +155,18 @@ function pullAt(api, users, number) {
     return (await read()).merge_commit_sha;
   }
 
+  /** Starts a conversation on a line. */
+  async function comment(path, line, body) {
+    const comments = [{ path, new_position: line, body }];
+    const { id } = await own("POST", "/reviews", { event: "COMMENT", comments }, users.reviewer);
+    const [first] = await own("GET", `/reviews/${id}/comments`);
+    const form = { origin: "diff", action: "Resolve", comment_id: first.id };
+    return { resolve: () => submitForm(`${page}/issues/resolve_conversation`, form) };
+  }
+
   return {
     number,
+    comment,
     api: own,
     read,
     merge,

@@ -11,7 +11,7 @@ import { eventually } from "../sandbox.js";
 /** Gitea refuses to run as root, who therefore starts it as `nobody`. */
 const USER = process.getuid() === 0 ? { username: "nobody", uid: 65534, gid: 65534 } : userInfo();
 
-const settingsFor = (port, pageSize) => `RUN_USER = ${USER.username}
+const settingsFor = (port, { pageSize = 50, actions = false }) => `RUN_USER = ${USER.username}
 [server]
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = ${port}
@@ -29,7 +29,7 @@ INSTALL_LOCK = true
 [cron.update_checker]
 ENABLED = false
 [actions]
-ENABLED = false
+ENABLED = ${actions}
 `;
 
 async function freePort() {
@@ -41,12 +41,12 @@ async function freePort() {
 }
 
 /** Starts the `gitea` on the PATH on loopback, with one administrator. Gives `{ url, adminToken, stop }`. */
-export async function launchServer({ pageSize = 50 } = {}) {
+export async function launchServer(given = {}) {
   const dir = mkdtempSync(join(tmpdir(), "fleetmeta-gitea-"));
   const [program, settings] = [join(dir, "gitea"), join(dir, "app.ini")];
   // Its user may be unable to reach the program where it is installed.
   copyFileSync(findProgram("gitea"), program);
-  writeFileSync(settings, settingsFor(0, pageSize));
+  writeFileSync(settings, settingsFor(0, given));
   const { uid, gid, username } = USER;
   for (const path of [dir, program, settings]) chownSync(path, uid, gid);
   const options = {
@@ -83,7 +83,7 @@ export async function launchServer({ pageSize = 50 } = {}) {
     // Gitea cannot pick a port itself, and another test may take the one that was free just now.
     for (;;) {
       const port = await freePort();
-      writeFileSync(settings, settingsFor(port, pageSize));
+      writeFileSync(settings, settingsFor(port, given));
       const server = serve(program, [...common, "web"], options);
       stopServer = server.stop;
       await eventually(

@@ -1,8 +1,14 @@
 import nock from "nock";
 import { gunzipSync } from "node:zlib";
+import { PULL_REQUEST_FIELDS } from "fleetmeta/plugin";
 import { collectMetadata, createSandbox } from "fleetmeta/testing";
 
 export const CASSETTES = new URL("../../../cassettes/github/", import.meta.url);
+
+/** The lookup's fields. Logs and comments are not recorded. */
+const fields = Object.keys(PULL_REQUEST_FIELDS).filter(
+  (name) => !PULL_REQUEST_FIELDS[name].internal && !/_(failures|comments)$/.test(name),
+);
 
 /** Collects in a new repository whose branch has this name, and tracks `merge` if that is given. */
 export async function collectFor({ repository, branch, merge }, { options, env }) {
@@ -16,7 +22,7 @@ export async function collectFor({ repository, branch, merge }, { options, env }
       git("config", `branch.${branch}.remote`, "origin");
       git("config", `branch.${branch}.merge`, merge);
     }
-    return await collectMetadata("github-pr", { sandbox, plugins: ["git"], options, env });
+    return await collectMetadata("github-pr", { sandbox, plugins: ["git"], fields, options, env });
   } finally {
     sandbox.dispose();
   }

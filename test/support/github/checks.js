@@ -60,6 +60,13 @@ function checkNode(check, index, pull) {
     completedAt: status === "COMPLETED" ? time : null,
     detailsUrl: url,
     checkSuite: suiteNode({ app, workflow, event, attempt, run }, pull),
+    repository: { nameWithOwner: pull.repository },
     ...check,
+    steps: (page) => connection(check.steps ?? [], page),
+    annotations: (page) => connection((check.annotations ?? []).map(annotationNode), page),
   };
+}
+
+function annotationNode({ level = "FAILURE", path = ".github", line = 1, message }) {
+  return { annotationLevel: level, path, message, location: { start: { line } } };
 }

@@ -9,6 +9,8 @@ import { execute } from "./schema.js";
 /** The remote URL of the stand-in's first repository. Nothing ever fetches from it. */
 export const REMOTE = `https://github.com/${REPOSITORY}.git`;
 
+const JOB_LOG = /^\/repos\/(.+)\/actions\/jobs\/(\d+)\/logs$/;
+
 const USUAL_HEADERS = {
   "content-type": "application/json",
   "content-encoding": "gzip",
@@ -28,7 +30,7 @@ const USUAL_HEADERS = {
  * Never pass `env` without `config` or `options`: only they keep requests from the real GitHub.
  */
 export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...settings } = {}) {
-  const { root, repository, pullRequest } = createModel();
+  const { root, repository, pullRequest, logOf } = createModel();
   const server = createServer((request, response) => void respond(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.teardown(() => server.close().closeAllConnections());
@@ -46,6 +48,8 @@ export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...
     pullRequest,
     /** `{ path, headers, query, variables }` of each request so far. */
     requests: [],
+    /** `{ headers }` of each request for a log that followed the redirect. */
+    storageRequests: [],
     /** Milliseconds before each answer. */
     latency: 0,
     /** Further milliseconds for each pull request whose checks are asked for. */
@@ -71,6 +75,8 @@ export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...
         body: { message: "Bad credentials" },
       };
     }
+    const [, name, job] = JOB_LOG.exec(request.path) ?? [];
+    if (job) return redirectToLog(logOf(name, job));
     const { quota } = github;
     const spent = quota.remaining === 0;
     if (!spent) quota.remaining--;
@@ -82,6 +88,19 @@ export async function startGitHub(t, { token = "ghp_standInToken0123456789", ...
         ? { errors: [{ type: "RATE_LIMITED", message: "API rate limit exceeded" }] }
         : await execute(request, root, github.missingFields),
     };
+  }
+
+  /** As on GitHub, another server has the log. */
+  async function redirectToLog(log) {
+    if (log === undefined) return { status: 410 };
+    const storage = createServer(({ headers }, response) => {
+      github.storageRequests.push({ headers });
+      response.end(log);
+    });
+    await once(storage.listen(0, "127.0.0.1"), "listening");
+    t.teardown(() => storage.close().closeAllConnections());
+    const location = `http://127.0.0.1:${storage.address().port}/log?sig=signed`;
+    return { status: 302, headers: { location } };
   }
 
   async function respond(incoming, response) {

@@ -57,7 +57,7 @@ export function createModel() {
       reviews: [],
       /** The logins of those who are asked for a review. */
       reviewRequests: [],
-      /** Whether each review thread is resolved. */
+      /** Whether each review thread is resolved, or `{ isResolved, path, line, comments }`. */
       threads: [],
       inMergeQueue: false,
       autoMerge: false,
@@ -120,8 +120,12 @@ export function createModel() {
     repository: ({ owner, name }) => repositoryNode(`${owner}/${name}`),
     node: ({ id }) => pulls.map(pullNode).find((node) => node.id === id),
   };
+  /** The `log` of a check run, whose id is its place among its pull request's checks. */
+  const logOf = (name, id) =>
+    pulls.findLast((pull) => pull.repository === name)?.checks[id - 1]?.log;
+
   repository(REPOSITORY);
-  return { repository, pullRequest, root };
+  return { repository, pullRequest, root, logOf };
 }
 
 function ownFields(pull) {
@@ -130,16 +134,27 @@ function ownFields(pull) {
     commit: { oid, ...checkFields(oid === pull.commit ? pull : earlier(oid)) },
   });
   const user = (login) => ({ __typename: "User", login });
+  const url = `https://github.com/${pull.repository}/pull/${pull.number}`;
+  const comment = ({ body = "", author = "reviewer", state = "SUBMITTED" }) => ({
+    body,
+    state,
+    url: `${url}#comment`,
+    author: author && user(author),
+  });
   const reviews = pull.reviews.map((given, index) => {
     const review = typeof given === "string" ? { state: given } : given;
     const { state, author = `reviewer-${index + 1}`, commit = pull.commit, writer = true } = review;
-    return { state, writer, author: user(author), commit: { oid: commit } };
+    return { ...comment(review), state, writer, author: user(author), commit: { oid: commit } };
+  });
+  const thread = (given) => ({
+    ...(typeof given === "boolean" ? { isResolved: given, path: "README.md" } : given),
+    comments: (page) => connection((given.comments ?? []).map(comment), page),
   });
   return {
     __typename: "PullRequest",
     id: `PR_${pull.repository}_${pull.number}`,
     number: pull.number,
-    url: `https://github.com/${pull.repository}/pull/${pull.number}`,
+    url,
     title: pull.title,
     state: pull.state,
     updatedAt: pull.updatedAt,
@@ -167,11 +182,7 @@ function ownFields(pull) {
         pull.reviewRequests.map((login) => ({ requestedReviewer: user(login) })),
         page,
       ),
-    reviewThreads: (page) =>
-      connection(
-        pull.threads.map((isResolved) => ({ isResolved })),
-        page,
-      ),
+    reviewThreads: (page) => connection(pull.threads.map(thread), page),
     commits: (page) => connection([...pull.earlierCommits, pull.commit].map(commit), page),
   };
 }

@@ -23,7 +23,7 @@ export async function startGitLab(
   t,
   { token = "glpat-standInToken012345", prefix = "", ...settings } = {},
 ) {
-  const { root, project, mergeRequest, restProject } = createModel();
+  const { root, project, mergeRequest, restProject, logOf } = createModel();
   const server = createServer((request, response) => void respond(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.teardown(() => server.close().closeAllConnections());
@@ -74,6 +74,8 @@ export async function startGitLab(
       const missing = enterprise ? missingFields : [...missingFields, "approvalsLeft"];
       return execute(request, { ...root, metadata: { enterprise } }, missing);
     }
+    const [, owner, job] = /\/v4\/projects\/([^/]+)\/jobs\/(\d+)\/trace$/.exec(request.path) ?? [];
+    if (job) return logOf(decodeURIComponent(owner), job);
     const [, path = "", list, regex = ""] =
       /\/api\/v4\/projects\/([^/]+)(?:(\/merge_requests\?.*)|\/repository\/branches\?.*regex=(.+))?$/.exec(
         request.path,

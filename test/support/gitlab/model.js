@@ -38,14 +38,14 @@ export function createModel() {
       earlierJobs: {},
       updatedAt: "2026-01-05T10:00:00Z",
       mergeCommit: null,
-      /** `{ name, status, allowFailure, retried, webPath, detailsPath }`; only the name is needed. */
+      /** `{ name, status, allowFailure, retried, webPath, detailsPath, kind, tooltip, log }`; only the name is needed. */
       jobs: [],
       /** The pipeline's status, where it does not follow from the jobs. */
       pipeline: undefined,
       /** Each reviewer's `reviewState`. */
       reviews: [],
       approvalsRequired: 0,
-      /** Whether each thread is resolved. */
+      /** Whether each thread is resolved, or `{ resolved, resolvable, notes }`. */
       threads: [],
       /** The strategy by which it merges automatically, if it does. */
       autoMerge: null,
@@ -97,7 +97,8 @@ export function createModel() {
     currentUser: { username: "me" },
     project: ({ fullPath }) => projectNode(find(fullPath)),
   };
-  return { project, mergeRequest, restProject, root };
+  const logOf = (path, id) => all.findLast(({ source }) => source === path)?.jobs[id - 1]?.log;
+  return { project, mergeRequest, restProject, root, logOf };
 }
 
 function mergeRequestNode(given, { path, deletedBranches, hidesPipelines }, source) {
@@ -106,6 +107,7 @@ function mergeRequestNode(given, { path, deletedBranches, hidesPipelines }, sour
   const earlier = Object.entries(given.earlierJobs).map(([commit, jobs]) =>
     pipelineNode({ commit, jobs }, path),
   );
+  const threads = given.threads.map(discussionNode);
   const approvals = given.reviews.filter((state) => state === "APPROVED");
   const approvalsLeft = Math.max(0, given.approvalsRequired - approvals.length);
   return {
@@ -131,8 +133,9 @@ function mergeRequestNode(given, { path, deletedBranches, hidesPipelines }, sour
     autoMergeEnabled: Boolean(given.autoMerge),
     autoMergeStrategy: given.autoMerge,
     updatedAt: given.updatedAt,
-    resolvableDiscussionsCount: given.threads.length,
-    resolvedDiscussionsCount: given.threads.filter(Boolean).length,
+    resolvableDiscussionsCount: threads.filter(({ resolvable }) => resolvable).length,
+    resolvedDiscussionsCount: threads.filter(({ resolved }) => resolved).length,
+    discussions: (page) => connection(threads, page),
     approvalsLeft,
     approvedBy: (page) =>
       connection(
@@ -145,6 +148,17 @@ function mergeRequestNode(given, { path, deletedBranches, hidesPipelines }, sour
     headPipeline: head,
     pipelines: (page) => connection([head, ...earlier.reverse()].filter(Boolean), page),
   };
+}
+
+function discussionNode(given) {
+  const { resolved = given === true, resolvable = true, notes = [] } = given;
+  const usual = {
+    system: false,
+    author: { username: "reviewer" },
+    url: "https://gitlab.com/#note",
+  };
+  const nodes = notes.map((note) => ({ ...usual, ...note }));
+  return { resolved, resolvable, notes: (page) => connection(nodes, page) };
 }
 
 function firstObstacle({ state, draft, mergeStatus, reviews }, approvalsLeft) {
@@ -161,13 +175,21 @@ function pipelineNode(given, path) {
   const jobs = given.jobs.map((job, index) => {
     const { webPath = `/${path}/-/jobs/${index + 1}`, detailsPath = webPath } = job;
     const defaults = { status: "SUCCESS", allowFailure: false, retried: false };
-    return { ...defaults, ...job, webPath, detailedStatus: { detailsPath } };
+    const id = `gid://gitlab/${job.kind ?? "Ci::Build"}/${index + 1}`;
+    return {
+      ...defaults,
+      ...job,
+      id,
+      webPath,
+      detailedStatus: { detailsPath, tooltip: job.tooltip },
+    };
   });
   const counted = jobs.filter(({ retried, allowFailure }) => !retried && !allowFailure);
   const worst = ["RUNNING", "FAILED", "CANCELED", "MANUAL"].find((status) =>
     counted.some((job) => job.status === status),
   );
   return {
+    project: { fullPath: given.source },
     sha: given.commit,
     status: given.pipeline ?? worst ?? "SUCCESS",
     jobs: ({ retried, statuses, ...page }) =>

@@ -39,7 +39,13 @@ const schema = buildSchema(`
     approvedBy(first: Int): Users, reviewers: Reviewers, headPipeline: Pipeline
     commits(first: Int): Commits, pipelines(first: Int): Pipelines
     updatedAt: String!, autoMergeStrategy: String
+    discussions(first: Int, after: String): Discussions!
   }
+  type Discussions { nodes: [Discussion], pageInfo: PageInfo! }
+  type Discussion { resolvable: Boolean!, resolved: Boolean!, notes(first: Int): Notes! }
+  type Notes { nodes: [Note] }
+  type Note { system: Boolean!, body: String!, url: String, author: User, position: DiffPosition }
+  type DiffPosition { filePath: String!, newLine: Int, oldLine: Int }
   type Commit { sha: String! }
   type Commits { nodes: [Commit] }
   type Interaction { reviewState: String }
@@ -47,11 +53,14 @@ const schema = buildSchema(`
   type Reviewers { nodes: [Reviewer] }
   type Pipelines { nodes: [Pipeline] }
   type Pipeline {
+    project: Project
     sha: String, status: String!, jobs(retried: Boolean, statuses: [CiJobStatus!], first: Int): Jobs
   }
   type Jobs { count: Int!, nodes: [Job], pageInfo: PageInfo! }
-  type Job { name: String, allowFailure: Boolean!, webPath: String, detailedStatus: DetailedStatus }
-  type DetailedStatus { detailsPath: String }
+  type Job {
+    id: ID, name: String, allowFailure: Boolean!, webPath: String, detailedStatus: DetailedStatus
+  }
+  type DetailedStatus { detailsPath: String, tooltip: String }
 `);
 
 const MAX_COMPLEXITY = 250;

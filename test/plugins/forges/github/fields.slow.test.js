@@ -4,10 +4,10 @@ import { valuesOf } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
 const ownOf = ({ data }) => ({
-  data: Object.fromEntries(Object.entries(data).filter(([name]) => name.startsWith("pull_"))),
+  data: Object.fromEntries(Object.entries(data).filter(([name]) => /^pull_(?!.*_at$)/.test(name))),
 });
 
-test("an open pull request fills every field in two requests", async (t) => {
+test("an open pull request fills every field in two requests, and two more say why", async (t) => {
   const { github, commit, collect } = await scene(t);
   const title = 'Don\'t run `$(this)` "ever"';
   github.pullRequest({
@@ -18,7 +18,7 @@ test("an open pull request fills every field in two requests", async (t) => {
     reviewDecision: "REVIEW_REQUIRED",
     mergeable: "CONFLICTING",
     mergeState: "DIRTY",
-    checks: [{ name: "lint" }, { name: "test", conclusion: "FAILURE" }],
+    checks: [{ name: "lint" }, { name: "test", conclusion: "FAILURE", log: "Broken" }],
   });
 
   const metadata = ownOf(await collect());
@@ -38,12 +38,16 @@ test("an open pull request fills every field in two requests", async (t) => {
     pull_request_base: "main",
     pull_request_queued: false,
     pull_request_unresolved_threads: 0,
+    pull_request_failures: [
+      { name: "test", url: "https://ci.example.com/runs/2", excerpt: "Broken" },
+    ],
+    pull_request_comments: [],
   });
   t.deepEqual(
     Object.keys(metadata.data).filter((name) => metadata.data[name].schema.include_in_list),
     ["pull_request_number", "pull_request_check_status"],
   );
-  t.is(github.requests.length, 2);
+  t.is(github.requests.length, 4);
 });
 
 test("a merged pull request keeps its checks, and is neither mergeable nor not", async (t) => {
@@ -60,7 +64,7 @@ test("a merged pull request keeps its checks, and is neither mergeable nor not",
 test("without a pull request every field is null, with no error", async (t) => {
   const { collect } = await scene(t);
   const fields = Object.values(ownOf(await collect()).data);
-  t.is(fields.length, 15);
+  t.is(fields.length, 17);
   t.true(fields.every(({ value, error }) => value === null && error === undefined));
 });
 
