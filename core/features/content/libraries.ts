@@ -95,8 +95,8 @@ export class Libraries {
 
   private diskOf(job: Job, workspace: WorkspaceState): Disk {
     if (workspace.machine === this.local) return localDisk;
-    return remoteDisk((ask) =>
-      this.withinTimeout(job, workspace, (own) => workspace.call(own, "content", ask)),
+    return remoteDisk((key, ask) =>
+      this.withinTimeout(job, workspace, (own) => workspace.call(own, key, ask)),
     );
   }
 

@@ -54,16 +54,22 @@ export const localDisk: Disk = {
 };
 
 /** Makes one call to a workspace's machine. */
-type CallMachine = <T>(call: (machine: Machine, caller: Caller) => Promise<T>) => Promise<T>;
+/** `key` tells a call from the others, for a machine whose answers are recorded. */
+type CallMachine = <T>(
+  key: unknown,
+  call: (machine: Machine, caller: Caller) => Promise<T>,
+) => Promise<T>;
 
 /** Another machine's disk. Links to folders are not followed there. */
 export function remoteDisk(callMachine: CallMachine): Disk {
   return {
-    realFolder: (path) => callMachine((machine, caller) => machine.resolveFolder(path, caller)),
-    read: (root, path) => callMachine((machine, caller) => machine.readFile(root, path, caller)),
+    realFolder: (path) =>
+      callMachine(["folder", path], (machine, caller) => machine.resolveFolder(path, caller)),
+    read: (root, path) =>
+      callMachine([root, path], (machine, caller) => machine.readFile(root, path, caller)),
     async files(cwd, depth) {
       const args = `. -maxdepth ${depth} -name .?* -prune -o ! -type d -print`.split(" ");
-      const found = await callMachine((machine, caller) =>
+      const found = await callMachine([cwd, args], (machine, caller) =>
         machine.exec({ cwd, program: "find", args, brief: true }, caller),
       );
       const paths = outputOf(found).match(/(?<=^\.\/).+/gm) ?? [];

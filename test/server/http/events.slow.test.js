@@ -59,7 +59,8 @@ test("ten listeners cost GitHub no more than one list, and do not keep the serve
   box.repository("app");
   box.git("app", "remote", "add", "origin", REMOTE);
   box.git("app", "switch", "--create", "feat");
-  github.pullRequest({ branch: "feat", commit: box.commit("app", { a: "" }), title: "Add a" });
+  const commit = box.commit("app", { a: "" });
+  github.pullRequest({ branch: "feat", commit, title: "Add a", checks: [{ name: "test" }] });
   box.write(".", { "config.yaml": JSON.stringify(github.config) });
   const { url, child, ended } = await box.serve(["app", "--config", "config.yaml"], {
     env: github.env,
