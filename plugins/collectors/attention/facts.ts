@@ -15,7 +15,11 @@ export type Work =
 
 /** The type of every fact that a rule may read. All but the last are fields. */
 export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>> {
+  git_branch: string | null;
   git_commit: string | null;
+  git_upstream: string | null;
+  git_behind: number | null;
+  git_uncommitted: { paths: string[]; advice: string | null };
   git_base: string | null;
   git_dirty: boolean;
   git_own_changes: boolean;
@@ -24,6 +28,7 @@ export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>
   git_operation_running: boolean;
   git_own_work: Work;
   git_published: boolean;
+  change_parent: { name: string; start: string; rewritten: boolean } | null;
   change_committed_base_conflicts: { base: string; paths: string[] } | null;
   change_committed_peer_conflicts: string[];
   pull_request_number: number | null;

@@ -19,7 +19,6 @@ export interface RemovalOptions {
 
 /** The facts that only a removal turns on. */
 interface OwnFacts {
-  git_branch: string | null;
   git_linked: boolean;
   git_locked: boolean;
   git_hidden_work: string[];
@@ -83,7 +82,15 @@ const CHECKOUT = "Its checkout";
 
 const unlinked = check("git_linked", CHECKOUT, (is) => !is && "It is not a linked worktree");
 const locked = check("git_locked", CHECKOUT, (is) => is && "It is locked");
-const dirty = check("git_dirty", CHECKOUT, (is) => is && "It has uncommitted changes");
+const dirty = check("git_dirty", CHECKOUT, async (is, facts) => {
+  if (!is) return [];
+  const found = await facts("git_uncommitted");
+  const { paths = [], advice } = found instanceof Error ? {} : (found ?? {});
+  return [
+    advice ??
+      `It has uncommitted changes${paths.length > 0 ? `, such as ${paths.slice(0, 3).join(", ")}` : ""}`,
+  ];
+});
 const operation = check(
   "git_operation",
   CHECKOUT,

@@ -1,4 +1,5 @@
 // The rules for the checkout's own work. Each returns its reason if it holds.
+import { isLongLivedBranch, shellQuote } from "fleetmeta/plugin";
 import {
   isInPullRequest,
   wasMergedByPullRequest,
@@ -56,7 +57,10 @@ export async function merged(facts: Evidence) {
 
 export async function unpushed(facts: Evidence) {
   if (facts.busy) return;
-  if (await facts.read("git_own_changes")) return "Uncommitted changes; commit or discard them";
+  if (await facts.read("git_own_changes")) {
+    const { advice } = (await facts.peek("git_uncommitted")) ?? {};
+    return advice ?? "Uncommitted changes; commit or discard them";
+  }
   const operation = await facts.read("git_operation");
   if (operation) return `A ${operation} is under way; finish or abort it`;
   // A finished pull request's branch is often deleted, which leaves its commits on no remote.
@@ -67,10 +71,35 @@ export async function unpushed(facts: Evidence) {
   const work = await facts.read("git_own_work");
   if (work?.state !== "unpushed" && work?.state !== "ahead") return;
   const commits = count(work.commits, "commit");
-  if (work.state === "ahead") return `${commits} that ${work.base} lacks; push the branch`;
-  return work.remote
-    ? `${commits} on no remote; push the branch`
-    : `${commits}, and no remote; merge the branch${work.base ? ` into ${work.base}` : ""}`;
+  if (work.state === "ahead")
+    return `${commits} that ${work.base} lacks; ${await howToPush(facts)}`;
+  const restack = await rewrittenParent(facts);
+  if (restack) return restack;
+  if (work.remote) return `${commits} on no remote; ${await howToPush(facts)}`;
+  const step =
+    (await facts.peek("git_branch")) === null ? "make a branch, and merge it" : "merge the branch";
+  return `${commits}, and no remote; ${step}${work.base ? ` into ${work.base}` : ""}`;
+}
+
+/** Git refuses a plain push without a branch, or of one whose remote copy has other commits. */
+async function howToPush(facts: Evidence): Promise<string> {
+  const branch = await facts.peek("git_branch");
+  if (branch === null) return "make a branch, and push it";
+  const upstream = await facts.peek("git_upstream");
+  if (!branch || !upstream?.endsWith(`/${branch}`) || !(await facts.peek("git_behind"))) {
+    return "push the branch";
+  }
+  return isLongLivedBranch(branch)
+    ? "pull, and then push"
+    : `${upstream} has others, so pull first, or push with --force-with-lease after a rebase`;
+}
+
+/** A plain rebase would replay the parent's old commits too, so the advice says where to start. */
+async function rewrittenParent(facts: Evidence) {
+  const parent = await facts.peek("change_parent");
+  if (!parent?.rewritten) return;
+  const command = `git rebase --onto ${shellQuote(parent.name)} ${parent.start.slice(0, 12)}`;
+  return `Its parent ${parent.name} was rewritten; to rebase onto it, run: ${command}`;
 }
 
 export async function unmerged(facts: Evidence) {
@@ -86,7 +115,8 @@ export async function unmerged(facts: Evidence) {
   if (state === "MERGED") return afterMerge(facts);
   if (!(await facts.isCertain())) return;
   if (state === "CLOSED") return "The pull request was closed; reopen it, or drop the work";
-  return `Pushed, but not in ${work.base ?? "the default branch"}; open a pull request, or merge it`;
+  const next = `Pushed, but not in ${work.base ?? "the default branch"}; open a pull request, or merge it`;
+  return (await rewrittenParent(facts)) ?? next;
 }
 
 /** Why a merged pull request has not finished the work. */

@@ -38,6 +38,9 @@ interface Base {
   isTarget?: boolean;
 }
 
+/** The branch beneath it in a stack, as the git plugin's `git_parent` gives it. */
+export type Parent = { name: string; commit: string; start: string; rewritten: boolean };
+
 /** The commits that a workspace has made since it left its base. */
 interface History {
   /** Its commit and, during a merge, those that are being merged. */
@@ -75,15 +78,42 @@ export async function readPosition(workspace: Workspace): Promise<Position | und
 /** The files as they stand. Undefined without a position, and on a branch with a history of its own. */
 export async function readChange(workspace: Workspace): Promise<Change | undefined> {
   const position = await readPosition(workspace);
-  if (!position) return undefined;
-  const { checkout, head, base } = position;
+  const history = position && (await readOwnHistory(position))?.history;
+  if (!history) return undefined;
+  const { checkout } = position;
+  return changeOf(checkout, history, (commit) => Diff.toWorktree(checkout, commit));
+}
+
+/** The name of the branch that {@link readChange} measures against. */
+export async function readBaseName(workspace: Workspace): Promise<string | undefined> {
+  const position = await readPosition(workspace);
+  const own = position && (await readOwnHistory(position).catch(() => undefined));
+  const checkout = await Checkout.of(workspace);
+  return own?.name ?? (checkout && (await findBase(checkout))?.name);
+}
+
+/** In a stack, the commits after its parent's, unless a pull request proposes those as well. */
+async function readOwnHistory({ checkout, head, base }: Position) {
+  const { workspace } = checkout;
   const merging = await workspace.readFile(`${checkout.folders.git_dir}/MERGE_HEAD`, {
     anywhere: true,
   });
   // Halfway through a merge, the files already hold the other side's work.
   const tips = [head, ...(merging?.match(/^[0-9a-f]{40,64}$/gm) ?? [])];
   const history = await readHistory(checkout, tips, base.commit);
-  return history && changeOf(checkout, history, (commit) => Diff.toWorktree(checkout, commit));
+  if (!history) return undefined;
+  const whole = { name: base.name, history };
+  const starts = (await gitField<string[]>(workspace, "git_inherited_starts")) ?? [];
+  if (!starts.some((start) => history.commits.has(start))) return whole;
+  const parent = await gitField<Parent>(workspace, "git_parent").catch(() => undefined);
+  if (!parent || (base.isTarget && !`/${base.name}`.endsWith(`/${parent.name}`))) return whole;
+  if (await gitField(workspace, "git_integrated").catch(() => false)) return whole;
+
+  const own = await readHistory(checkout, tips, parent.start);
+  // Once it has merged a newer base, a comparison with its parent would count the base's work.
+  if (!own || [...own.commits].some((commit) => !history.commits.has(commit))) return whole;
+  const { name, commit } = base.isTarget ? base : parent;
+  return { name, history: { ...own, base: commit } };
 }
 
 /** The files as committed. Undefined on a branch with a history of its own. */

@@ -46,6 +46,21 @@ export class CommittedConflicts {
     return paths.length > 0 ? { base: base.name, paths } : null;
   }
 
+  /** The branch beneath it in a stack, if any. */
+  async parentOf(workspace: Workspace): Promise<Json | undefined> {
+    const position = await readPosition(workspace);
+    if (!position) return null;
+    const { checkout, head, base } = position;
+    const starts = (await gitField<string[]>(workspace, "git_inherited_starts")) ?? [];
+    if (starts.every((start) => start === base.commit)) return null;
+    const key = `starts ${workspace.id}`;
+    const outsideBase = await this.stored(key, [...commitsOf(position), ...starts], async () => {
+      const history = await readHistory(checkout, [head], base.commit);
+      return starts.filter((start) => history?.commits.has(start));
+    });
+    return outsideBase.length > 0 ? gitField(workspace, "git_parent") : null;
+  }
+
   /** The names of the peers whose commits conflict with the workspace's. */
   async withPeers(workspace: Workspace, peers: PeerGroup): Promise<string[]> {
     const footprints = await this.footprintsOf(peers);

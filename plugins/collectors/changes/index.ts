@@ -24,7 +24,7 @@ const FIELDS: Record<keyof Readers, Definition> = {
   change_base: {
     type: "string",
     description:
-      "The branch that the change is measured against: the pull request's base if fetched, else git_base",
+      "The branch that the change is measured against: the pull request's base if fetched, else its parent in a stack, else git_base",
   },
   change_files: {
     type: "number",
@@ -78,6 +78,11 @@ const FIELDS: Record<keyof Readers, Definition> = {
     readsPeers: true,
   },
   change_peer_keys: { type: "json", internal: true },
+  change_parent: {
+    type: "json",
+    internal: true,
+    description: "`git_parent`, which starts no process for a branch that is known to have none",
+  },
   change_committed_base_conflicts: {
     type: "json",
     internal: true,

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Json, PluginHost, Workspace } from "fleetmeta/plugin";
 import picomatch from "picomatch";
 import { baseConflicts } from "./base-conflicts.js";
-import { findBase, changedPaths, readChange, type Change } from "./change.js";
+import { changedPaths, readBaseName, readChange, type Change } from "./change.js";
 import { Checkout, gitField, type Folders } from "./checkout.js";
 import { renamesOf } from "./claims.js";
 import { CommittedConflicts } from "./committed.js";
@@ -35,10 +35,7 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
   }
 
   return {
-    async change_base(workspace: Workspace) {
-      const checkout = await Checkout.of(workspace);
-      return checkout && (await findBase(checkout))?.name;
-    },
+    change_base: readBaseName,
     change_files: ofChange(({ diff }) => diff.edits.length),
     change_additions: ofChange(({ diff }) => diff.countLines("added")),
     change_deletions: ofChange(({ diff }) => diff.countLines("deleted")),
@@ -66,6 +63,7 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
       workspace.withPeers(({ members }) => members[0]?.id, SAME_REPOSITORY),
     change_peer_keys: peerKeys,
     change_committed_base_conflicts: (workspace: Workspace) => committed.withBase(workspace),
+    change_parent: (workspace: Workspace) => committed.parentOf(workspace),
     change_committed_peer_conflicts: (workspace: Workspace) =>
       workspace.withPeers((peers) => committed.withPeers(workspace, peers), SAME_REPOSITORY),
   };

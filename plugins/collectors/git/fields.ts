@@ -1,6 +1,7 @@
 import type { Awaitable, Field, Json } from "fleetmeta/plugin";
 import { readBase } from "./base.js";
 import { readConfig } from "./config.js";
+import { readParent } from "./parent.js";
 import { readSafeCommand } from "./programs.js";
 import { readBookmarks, isPublished } from "./published.js";
 import { readHead, OPERATIONS, readCheckoutTime, readOperation } from "./head.js";
@@ -14,6 +15,7 @@ import {
 } from "./history.js";
 import { isIntegrated } from "./integrated.js";
 import {
+  describeUncommitted,
   hasChanges,
   hasOwnChanges,
   isOperationRunning,
@@ -230,6 +232,8 @@ export const CHECKOUT_FIELDS: Record<string, GitField> = {
   git_reflog: { type: "json", internal: true, read: readMoves },
   git_made_commits: { type: "json", internal: true, read: (repo) => commitsMadeOn(repo, null) },
   git_inherited_starts: { type: "json", internal: true, read: readInheritedStarts },
+  git_parent: { type: "json", internal: true, read: readParent },
+  git_uncommitted: { type: "json", internal: true, read: describeUncommitted },
   git_branch_origins: { type: "json", internal: true, read: readBranchOrigins },
   ...REPOSITORY_FIELDS,
 };

@@ -81,6 +81,10 @@ export async function repositoryAt(context: Context, top: string): Promise<Repos
   // A file named HEAD does not make a folder a repository.
   if (gitDir === top && !bare) return undefined;
   const { workspace, host } = context;
+  // A worktree's `.git` may be a link to its git folder, and `commondir` starts from where that is.
+  if (pointer === undefined && common !== undefined) {
+    gitDir = outputOf(await workspace.exec("sh", ["-c", 'cd "$1" && pwd -P', "sh", gitDir]));
+  }
   const commonDir = posix.resolve(gitDir, common ?? ".");
   return { workspace, host, top, gitDir, commonDir, bare };
 }

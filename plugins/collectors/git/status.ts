@@ -15,6 +15,8 @@ export interface Status {
   untracked: number;
   /** The paths of the modified and the untracked entries. An untracked folder ends in a slash. */
   paths: string[];
+  /** The submodules among them that have uncommitted changes inside. */
+  dirtySubmodules: string[];
   conflicted: number;
   /** How many modified files may only look modified, because their filter was turned off. */
   unverified: number;
@@ -117,6 +119,7 @@ function parseStatus(output: string): {
     distance: ahead === undefined ? undefined : { ahead: Number(ahead), behind: Number(behind) },
     ...counts,
     paths,
+    dirtySubmodules: edited.filter((entry) => /^.{5}S.(M.|.U)/.test(entry)).map(pathOf),
   };
   return { status, edited };
 }

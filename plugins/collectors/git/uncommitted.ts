@@ -1,6 +1,13 @@
 // Which of the entries of `git status` are work that nobody has committed.
 import { posix } from "node:path";
-import { perCheckout, readGitFile, repositoryAt, git, type Repository } from "./repository.js";
+import {
+  isGarbled,
+  perCheckout,
+  readGitFile,
+  repositoryAt,
+  git,
+  type Repository,
+} from "./repository.js";
 import { failureError, type Awaitable } from "fleetmeta/plugin";
 import { readOperation } from "./head.js";
 import { followRef, isObjectId } from "./refs.js";
@@ -9,6 +16,7 @@ import { readStatus, runStatus, type Status } from "./status.js";
 
 /** More untracked folders than this are taken for work, without looking inside. */
 const MAX_FOLDERS = 500;
+const MAX_NAMED = 100;
 /** After this long without progress, git is taken to have stopped. */
 const MAX_WORK_MINUTES = 10;
 const OPERATION_FILES =
@@ -51,6 +59,36 @@ export function hasOwnChanges(repo: Repository): Promise<boolean> {
     if (isDirty({ ...status, untracked: status.untracked - folders.length })) return true;
     return folders.length > 0 && !(await onlyHoldsWorktrees(repo, folders));
   });
+}
+
+/**
+ * The modified and untracked paths. Where committing or discarding would not clear any of them,
+ * `advice` names the first and says what will.
+ */
+export async function describeUncommitted(repo: Repository) {
+  const status = await readStatus(repo);
+  const paths = status.paths.slice(0, MAX_NAMED);
+  const advice: string[] = [];
+  for (const path of status.staged === 0 ? paths : []) {
+    const nested = path.endsWith("/") && (await repositoryAt(repo, posix.join(repo.top, path)));
+    if (status.dirtySubmodules.includes(path)) {
+      advice.push(`The submodule ${path} has uncommitted changes; commit or discard them in it`);
+    } else if (nested) {
+      if (nested.gitDir !== nested.commonDir) continue;
+      advice.push(`${path} is another repository; move it away, or ignore it`);
+    } else if (status.modified === 0 && (await isFolderLink(repo, path))) {
+      advice.push(
+        `${path} is a link, which only a pattern without a final slash ignores; delete it, or ignore it`,
+      );
+    } else return { paths, advice: null };
+  }
+  return { paths, advice: advice[0] ?? null };
+}
+
+/** Git lists a folder with a slash, so any other entry that is no file is a link. */
+async function isFolderLink(repo: Repository, path: string): Promise<boolean> {
+  if (path.endsWith("/") || isGarbled(path)) return false;
+  return (await readGitFile(repo, repo.top, path).catch(() => "")) === undefined;
 }
 
 /** A checkout locks the index, writes the files, replaces the index, and only then moves HEAD. */

@@ -6,7 +6,7 @@ import { readConfig } from "./config.js";
 import { readHead } from "./head.js";
 import { compare, countUnpushed, isIncompleteClone, sharedRef, shallowCommits } from "./history.js";
 import { isIntegratedIn, wasCopied } from "./integrated.js";
-import { readBookmarks } from "./published.js";
+import { isPublished, readBookmarks } from "./published.js";
 import {
   readReflog,
   wasCreatedLocally,
@@ -16,7 +16,7 @@ import {
 } from "./reflog.js";
 import { readRefs, perHistory } from "./refs.js";
 import { remotesOf, upstreamOf, shortName } from "./remotes.js";
-import { gitLines, type Repository } from "./repository.js";
+import { git, gitLines, type Repository } from "./repository.js";
 
 /**
  * The value of `git_own_work`. The checkout's own commits are:
@@ -104,6 +104,7 @@ async function workAgainst(repo: Repository, tip: Tip, base: Base | undefined): 
   }
   if (!graph.has(commit)) return { state: "pushed", base: base?.name ?? null };
   if (await cameWithBareClone(repo, tip)) return { state: "untouched" };
+  if (await onlyJoinsOthers(repo, tip, graph, base)) return NONE;
   return localWork(repo, tip, graph, { base, localBase });
 }
 
@@ -130,6 +131,32 @@ async function localWork(
   // If it made none of them, the branch that it inherited them from is gone.
   const commits = all.filter((each) => !inherited.has(each)).length || all.length;
   return { state: "unpushed", base: base?.name ?? null, commits, remote: remotes.length > 0 };
+}
+
+/**
+ * Whether a branch that was never pushed only joins branches that were, and changes nothing itself,
+ * as GitButler's workspace does.
+ */
+async function onlyJoinsOthers(
+  repo: Repository,
+  { branch, commit, reflog }: Tip,
+  graph: Graph,
+  base: Base | undefined,
+): Promise<boolean> {
+  const isMerge = (each: string) => (graph.get(each)?.length ?? 0) > 1;
+  const own = latestOwnCommit(reflog, commit);
+  if (branch === null || (own !== undefined && !isMerge(own))) return false;
+  const local = [...ancestorsIn(graph, [commit])];
+  // A tool may put an empty commit on top, to mark the branch as its own.
+  if (!local.every((each) => each === commit || isMerge(each))) return false;
+  if (await isPublished(repo)) return false;
+  // For a merge, this shows only the lines that none of its parents has.
+  const args = ["diff-tree", "--stdin", "--root", "--cc", "--unified=0", "--no-commit-id"];
+  const patches = () =>
+    git(repo, [...args, "--no-ext-diff", "--no-textconv"], { stdin: `${local.join("\n")}\n` });
+  return !/^(@@|Binary|\w+ (file )?mode)/m.test(
+    await perHistory(repo, `patches of ${local.join()}`, patches),
+  );
 }
 
 /** A bare clone stores the remote's branches as its own, and logs only what moves them later. */

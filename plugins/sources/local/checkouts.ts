@@ -41,10 +41,7 @@ export async function identify(listing: Listing, folder: string): Promise<Checko
   const pointer = /^gitdir: (.+?)\s*$/.exec((await read(listing, folder, ".git")) ?? "")?.[1];
   if (pointer !== undefined) {
     const gitDir = posix.resolve(folder, pointer);
-    const linked = posix.basename(posix.dirname(gitDir)) === "worktrees";
-    return linked
-      ? { kind: "linked", commonDir: posix.resolve(gitDir, "../..") }
-      : { kind: "main", commonDir: gitDir };
+    return asLinked(gitDir) ?? { kind: "main", commonDir: gitDir };
   }
   // HEAD changes with every checkout, so it is read but only the folders around it are watched.
   for (const gitDir of [posix.join(folder, ".git"), folder]) {
@@ -55,7 +52,14 @@ export async function identify(listing: Listing, folder: string): Promise<Checko
     if (head !== undefined) return { kind: "main", commonDir: gitDir };
     await read(listing, gitDir, "HEAD");
   }
-  return undefined;
+  // Some tools replace a worktree's `.git` file with a link to its git folder.
+  const target = await listing.machine.resolveFolder(posix.join(folder, ".git"), listing);
+  return target === undefined ? undefined : asLinked(target);
+}
+
+function asLinked(gitDir: string): Checkout | undefined {
+  if (posix.basename(posix.dirname(gitDir)) !== "worktrees") return undefined;
+  return { kind: "linked", commonDir: posix.resolve(gitDir, "../..") };
 }
 
 /**
