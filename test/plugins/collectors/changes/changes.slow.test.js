@@ -156,7 +156,9 @@ test("a pull request's base counts once it is known and fetched", async (t) => {
   const measured = () => read("child", "base", "paths");
 
   t.deepEqual(await measured(), { base: "parent", paths: ["b.txt"] });
-  const usual = { base: "main", paths: ["a.txt", "b.txt"] };
+  base = () => "main";
+  t.deepEqual(await measured(), { base: "main", paths: ["a.txt", "b.txt"] });
+  const usual = { base: "parent", paths: ["b.txt"] };
   base = () => Promise.reject(new Error("no token"));
   t.deepEqual(await measured(), usual);
   base = () => "release";
