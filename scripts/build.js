@@ -53,7 +53,7 @@ await build({
 
 await build({
   ...program,
-  entryPoints: { fleetmeta: "server/cli/launcher.ts", "import-url": "core/plugins/import-url.ts" },
+  entryPoints: { fleetmeta: "server/cli/launcher.ts", "import-url": "core/base/import-url.ts" },
   bundle: true,
 });
 await chmod("dist/bin/fleetmeta.js", 0o755);
@@ -94,8 +94,8 @@ async function bundle(name, { main, exported, imported, from, librariesLeftOut =
     ...program,
     stdin: { contents: entry.join("\n"), resolveDir: "dist" },
     bundle: true,
-    external: ["./import-url.js", `bundle:${from}`, ...RARE_LIBRARIES, ...librariesLeftOut],
-    plugins: [importFromBundle(from, imported)],
+    external: [`bundle:${from}`, ...RARE_LIBRARIES, ...librariesLeftOut],
+    plugins: [importFromBundle(from, imported), besideBundle("import-url.js")],
     supported: { "dynamic-import": false },
     // Short names make the source and its compiled code smaller, and so a tenth quicker to load.
     minify: true,
@@ -110,6 +110,14 @@ async function bundle(name, { main, exported, imported, from, librariesLeftOut =
   const wrapped = `// ${digest}\n(function (exports, require, __filename, __dirname) {\n${code}\n})\n`;
   await writeFile(`dist/bin/${name}.js`, wrapped);
   return { digest, inputs: Object.keys(metafile.inputs) };
+}
+
+/** An esbuild plugin that leaves a module out, to be loaded from the bundle's own folder. */
+function besideBundle(file) {
+  const filter = new RegExp(`/${file}$`);
+  const setup = ({ onResolve }) =>
+    onResolve({ filter }, () => ({ path: `./${file}`, external: true }));
+  return { name: "beside-bundle", setup };
 }
 
 /** An esbuild plugin that replaces each of these modules with its getter in another bundle. */

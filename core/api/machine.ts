@@ -77,6 +77,14 @@ export interface Machine {
    * is called when that collection ends.
    */
   hold?(): () => void;
+  /**
+   * Returns the local program that runs a shell command on the machine with a terminal, for
+   * `fleetmeta attach`. Without it, a person is told what to run there.
+   */
+  interactive?(
+    this: void,
+    remoteCommand: string,
+  ): { program: string; args: readonly string[]; cwd?: string };
 }
 
 /** A machine reached through a POSIX shell; see {@link PluginHost.remoteMachine}. */
@@ -125,6 +133,8 @@ export interface RemoteOptions {
   transport: StreamTransport | CallTransport;
   /** See {@link Machine.mounts}. */
   mounts?: readonly Mount[];
+  /** See {@link Machine.interactive}. */
+  interactive?: Machine["interactive"];
 }
 
 /**

@@ -293,6 +293,8 @@ export interface AgentSession {
   activeAt?: string;
   /** Whether its process is stopped, as by Ctrl-Z. */
   suspended?: boolean;
+  /** The folder that it works in, where its program's files say. */
+  folder?: string;
   /** The id of its process, while that is running. */
   pid?: number;
   /** The tmux pane that it runs in. */

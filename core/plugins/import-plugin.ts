@@ -8,7 +8,7 @@ import { hasCode, messageOf } from "../base/errors.js";
 import { PACKAGE_ROOT } from "../base/package.js";
 import { childOf } from "../base/records.js";
 import { didYouMean } from "../base/format.js";
-import { importUrl } from "./import-url.js";
+import { importUrl } from "../base/import-url.js";
 import { InvalidPluginError } from "./results.js";
 
 /** Errors of `import` resolution after which `require` may succeed, as with a byte-order mark in package.json. */

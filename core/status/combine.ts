@@ -231,8 +231,11 @@ function toAgentSession(session: Session): AgentSession {
   const { finish, phase, suspended, liveness } = session;
   return {
     ...{ program, id, status, failed, resumeCommand, lastMessage },
+    folder: session.folder,
     since: new Date(session.since).toISOString(),
-    ...(status !== "offline" && { pid, tmuxPane }),
+    ...(status !== "offline" && { tmuxPane }),
+    // Out of sight, as in a container, its id may be that of another process here.
+    ...(status !== "offline" && liveness !== "unknowable" && { pid }),
     ...(status !== "offline" && phase && { phase }),
     ...(status === "waiting" && { question: session.question }),
     ...(finish && { finished: true, question: finish.question }),

@@ -31,6 +31,7 @@ export interface Session {
   lasting?: boolean;
   detail?: string;
   pid?: number;
+  folder?: string;
   tmuxPane?: string;
   resumeCommand?: string;
   task?: string;
@@ -54,6 +55,7 @@ export function fromSighting(sighting: Sighting): Session {
     activeAt: Math.max(since, sighting.activeAt ?? 0),
     failed: sighting.failed ?? false,
     certain: (sighting.evidence ?? "complete") === "complete",
+    folder: sighting.folder,
     pid: sighting.process?.pid,
     ...{ phase, suspended },
     error: startOf(sighting.error ?? (status === "idle" ? lastMessage : undefined)),

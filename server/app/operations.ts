@@ -23,6 +23,7 @@ export type { ContentContexts } from "../../core/features/content/content.js";
 export type { Claim, Explanation } from "../../core/features/diagnostics/explainer.js";
 export type { PluginList } from "../../core/features/diagnostics/inventory.js";
 export type { QueryDescription } from "../../core/features/queries/describe.js";
+export type { AgentTerminal, Whereabouts } from "../../core/features/terminals/terminals.js";
 export type { ApprovalList, PendingApproval, Review } from "../../core/features/trust/trust.js";
 export type { Location } from "../../core/fleet/locator.js";
 export type { PluginStats } from "../../core/plugins/plugin-calls.js";
@@ -65,6 +66,8 @@ const management = async () =>
   (await import("../../core/features/management/management.js")).Management;
 const queries = async () => (await import("../../core/features/queries/queries.js")).Queries;
 const statuses = async () => (await import("../../core/status/statuses.js")).Statuses;
+const terminals = async () =>
+  (await import("../../core/features/terminals/terminals.js")).Terminals;
 const trust = async () => (await import("../../core/features/trust/trust.js")).Trust;
 const waiting = async () => (await import("../../core/fleet/waiting.js")).Waiting;
 
@@ -311,6 +314,10 @@ const OPERATIONS = {
   /** Every workspace that has this name or branch, or else the one whose name starts with it. */
   findAll: operation({}, async ({ get }, word: string, { oneShot }) =>
     (await get(locator)).all(word, { oneShot }),
+  ),
+  /** The terminals that a workspace's agent may be on, or how to resume it. */
+  whereabouts: operation({}, async ({ get }, target: Target, caller) =>
+    (await get(terminals)).find(target, caller),
   ),
   workspaceNames: operation({}, async ({ get }, _, { oneShot }) =>
     (await get(locator)).names({ oneShot }),

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { realFolder } from "../../core/base/files.js";
 import { VERSION } from "../../core/base/package.js";
+import { attach } from "./commands/attach.js";
 import { completion } from "./commands/completion.js";
 import { doctor, plugins } from "./commands/doctor.js";
 import { explain, path, show } from "./commands/show.js";
@@ -18,6 +19,7 @@ import { printable } from "./output/terminal.js";
 const COMMANDS = [
   list,
   show,
+  attach,
   path,
   serve,
   mcp,

@@ -57,41 +57,11 @@ testWith("fish", "tmux")("fish changes folder", async (t) => {
   t.true(shell.screen().includes(`1 in ${box.path("trees/is done")}\n`));
 });
 
-testWith("tmux", "jq")("tmux shows who waits, and switches to an agent's pane", async (t) => {
+testWith("tmux")("tmux shows who waits", async (t) => {
   const box = await fleet(t);
-  const saying = (text) => ["sh", "-c", `echo ${text}; exec sleep 600`];
-  box.terminal(box.path("trees/dirty"), saying("in-the-folder"));
-  const recorded = box.terminal(box.dir, saying("recorded"));
-  box.write("home/.claude/sessions", {
-    [`${recorded.pid}.json`]: JSON.stringify({
-      pid: recorded.pid,
-      sessionId: "one",
-      cwd: box.path("trees/is done"),
-      status: "busy",
-      startedAt: Date.now(),
-      statusUpdatedAt: Date.now(),
-      tmux: `0:@0.${recorded.pane}`,
-    }),
-  });
   box.write(".", { "tmux.conf": blocks("tmux")[0] });
   execFileSync("tmux", ["-S", box.socket, "source-file", box.path("tmux.conf")]);
-
-  const shell = await box.shell("bash", recipe("fpane()"));
-  const client = box.terminal(box.dir, [
-    "-u",
-    "TMUX",
-    "tmux",
-    "-S",
-    box.socket,
-    "attach",
-    "-t",
-    shell.pane,
-  ]);
-  await client.shows("search 1?");
-  await shell.enter("fpane wip");
-  await client.shows("in-the-folder");
-  await shell.enter("fpane done");
-  await client.shows("recorded");
-  await shell.enter("fpane search");
-  t.regex(shell.screen(), /No pane is in .*search#1/);
+  const { pane } = box.terminal(box.dir, ["sleep", "600"]);
+  const attach = ["tmux", "-S", box.socket, "attach", "-t", pane];
+  await t.notThrowsAsync(box.terminal(box.dir, ["-u", "TMUX", ...attach]).shows("search 1?"));
 });

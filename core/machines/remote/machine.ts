@@ -37,7 +37,7 @@ interface Dependencies extends Pick<PluginHost, "timeouts" | "log"> {
 
 /** A machine that needs nothing but a POSIX shell and the standard tools. */
 export function createRemoteMachine(
-  { id, name = id, transport, mounts }: RemoteOptions,
+  { id, name = id, transport, mounts, interactive }: RemoteOptions,
   { environment, processes, timeouts, log }: Dependencies,
 ): RemoteMachine {
   const linger = ("connect" in transport && transport.linger) || 0;
@@ -50,7 +50,8 @@ export function createRemoteMachine(
       ? new StreamChannel(transport, options, processes, environment)
       : new CallChannel(transport, options);
   };
-  return new ShellMachine(id, mounts, new Link(open, options), environment.remoteCommandChanges);
+  const link = new Link(open, options);
+  return new ShellMachine(id, mounts, interactive, link, environment.remoteCommandChanges);
 }
 
 class ShellMachine implements RemoteMachine {
@@ -61,6 +62,7 @@ class ShellMachine implements RemoteMachine {
   constructor(
     readonly id: string,
     readonly mounts: readonly Mount[] | undefined,
+    readonly interactive: RemoteOptions["interactive"],
     private readonly link: Link,
     /** Applied to every command, before its own `env`. */
     private readonly env: Variables,

@@ -106,6 +106,11 @@ export class SshHost {
     return (this.machine ??= this.host.remoteMachine({
       id: this.id,
       name: destination,
+      interactive: (command) => ({
+        program: "ssh",
+        args: ["-t", "-o", "RemoteCommand=none", ...args, "--", destination, command],
+        cwd: args.length > 0 ? dir : undefined,
+      }),
       transport: {
         linger: Math.max(this.linger, MIN_LINGER_MS),
         connect: (command) => ({

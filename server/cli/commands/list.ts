@@ -6,7 +6,7 @@ import type { SharedOperations } from "../../socket/shared-operations.js";
 import { listQuery, printAgents, sortFields, withListFlags, type ListFlags } from "../agents.js";
 import { commaList, withHostFlags, withSharedHost, type HostFlags } from "../host.js";
 import { findNamed, foldersOf, splitArguments } from "../arguments.js";
-import { withProgress } from "../output/terminal.js";
+import { terminalOf, withProgress } from "../output/terminal.js";
 
 interface Flags extends HostFlags, ListFlags {
   watch?: boolean;
@@ -33,7 +33,7 @@ export function list(program: Command): void {
     .option("--count", "print only how many agents match")
     .option(
       "--watch",
-      "keep the table current until interrupted; in a pipe, print again after each change",
+      "a live list with keys to filter, see details and attach (? shows them); in a pipe, print again after each change",
     )
     .action(async (words: string[], flags: Flags) => {
       const commands =
@@ -86,12 +86,17 @@ async function follow(
   flags: Flags,
   stopping: AbortSignal,
 ): Promise<void> {
-  const { showLive } = await import("../live.js");
   const { first, rest } = await withProgress(async (onProgress) => {
     const lists = shared.stream("follow", query, { onProgress, signal: stopping });
     return { first: await lists.next(), rest: lists };
   });
   if (first.done) return;
   await checkSort(shared, first.value, flags);
-  await showLive(shared, first.value, rest, flags);
+  const isTable = !flags.json && !flags.count && flags.format === undefined;
+  if (isTable && terminalOf().interactive) {
+    const { watchOnScreen } = await import("../interactive/watch.js");
+    await watchOnScreen(shared, { query, first: first.value, rest }, flags, stopping);
+  } else {
+    await (await import("../live.js")).printEach(shared, first.value, rest, flags);
+  }
 }

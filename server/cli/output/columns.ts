@@ -3,6 +3,7 @@ import { isAgentKey } from "../../../core/shapes/values.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
 import { doubtOf, failuresOf, type RowFailure } from "../../view/causes.js";
 import { stageOf, TABLE_FIELDS } from "../../view/columns.js";
+import { overlapsOf } from "../../view/overlaps.js";
 import type { Column } from "./grid.js";
 import { age, type Span, type Style } from "./text.js";
 
@@ -17,6 +18,11 @@ export const SIGNS = {
   stale: { text: "~", style: "yellow" },
   incomplete: { text: "!", style: "red" },
 } satisfies Record<RowFailure["kind"], Span>;
+
+/** Marks an agent whose work conflicts with another's. */
+export const CONFLICT_SIGN = "×";
+/** In percent, of a context or a quota. */
+const NEARLY_FULL = 85;
 
 /** One column of the table of agents. */
 interface AgentColumn extends Omit<Column, "cells"> {
@@ -105,14 +111,43 @@ const word: Format = ([value]) => wordSpan(value);
 
 const reason: Format = ([value], agent) => {
   const doubt = doubtOf(agent);
-  return doubt ? { text: `${doubt.summary}; see below` } : valueSpan(value);
+  return doubt ? { text: `${doubt.summary}; see below` } : reasonSpan(value);
+};
+
+/** Of a message that ends in a question, that question is what matters. */
+export function reasonSpan(value: Json | undefined): Span {
+  const span = valueSpan(value);
+  const [, ...later] = span.text.endsWith("?") ? span.text.split(/(?<=[.!]) (?=\p{Lu})/u) : [];
+  return later.length > 0 ? { ...span, gist: `…${later.at(-1)}` } : span;
+}
+
+/** The agents that it conflicts with, or else those that changed the same files. */
+const collisions: Format = (_, agent) => {
+  const overlaps = overlapsOf(agent);
+  const conflicting = overlaps.filter(({ conflicts }) => conflicts.length > 0);
+  const [first, ...others] = conflicting.length > 0 ? conflicting : overlaps;
+  if (!first) return NONE;
+  const mark = others.length > 0 ? ` +${others.length}` : undefined;
+  return conflicting.length > 0
+    ? { text: `${CONFLICT_SIGN} ${first.agent}`, mark, style: "red" }
+    : { text: first.agent, mark };
+};
+
+const dollars: Format = ([value]) =>
+  typeof value === "number" ? { text: `$${value.toFixed(2)}` } : valueSpan(value);
+
+const percent: Format = ([value]) => {
+  if (typeof value !== "number") return valueSpan(value);
+  return { text: `${Math.round(value)}%`, style: value >= NEARLY_FULL ? "red" : undefined };
 };
 
 function nameCell(agent: Agent): Span {
   const incomplete = failuresOf(agent).some(({ kind }) => kind === "incomplete");
+  const collides = overlapsOf(agent).some(({ conflicts }) => conflicts.length > 0);
+  const mark = collides ? ` ${CONFLICT_SIGN}` : "";
   return incomplete
-    ? { text: agent.name, mark: SIGNS.incomplete.text, style: SIGNS.incomplete.style }
-    : { text: agent.name, style: "bold" };
+    ? { text: agent.name, mark: SIGNS.incomplete.text + mark, style: SIGNS.incomplete.style }
+    : { text: agent.name, mark, style: "bold" };
 }
 
 export function statusSpan({
@@ -134,13 +169,17 @@ const PROPERTY_COLUMNS = {
 
 /** What an agent is on and why it needs someone are dropped last. */
 const LAYOUT = {
-  reason: { priority: 12, tier: "essential", readable: 24 },
-  task: { priority: 11, tier: "essential", readable: 22 },
-  status: { priority: 10, tier: "essential" },
-  pullRequest: { priority: 9 },
-  checks: { priority: 8 },
-  project: { priority: 7 },
-  ownField: { priority: 6 },
+  reason: { priority: 16, tier: "essential", readable: 24 },
+  task: { priority: 15, tier: "essential", readable: 22 },
+  status: { priority: 14, tier: "essential" },
+  pullRequest: { priority: 13 },
+  checks: { priority: 12 },
+  project: { priority: 11 },
+  ownField: { priority: 10 },
+  collisions: { priority: 9 },
+  cost: { priority: 8 },
+  context: { priority: 7 },
+  quota: { priority: 6 },
   tree: { priority: 5 },
   branch: { priority: 4 },
   role: { priority: 3 },
@@ -159,6 +198,10 @@ const STATE_COLUMNS: AgentColumn[] = [
   fieldColumn("SYNC", ["git_ahead", "git_behind"], LAYOUT.sync, sync),
   fieldColumn("PR", ["pull_request_number"], LAYOUT.pullRequest, pullRequest),
   fieldColumn("CHECKS", ["pull_request_check_status"], LAYOUT.checks, word),
+  fieldColumn("OVERLAPS", ["change_overlaps"], LAYOUT.collisions, collisions),
+  fieldColumn("COST", ["usage_cost_usd"], LAYOUT.cost, dollars),
+  fieldColumn("CONTEXT", ["context_percent"], LAYOUT.context, percent),
+  fieldColumn("QUOTA", ["quota_percent"], LAYOUT.quota, percent),
 ];
 
 const ATTENTION_COLUMNS: AgentColumn[] = [

@@ -34,19 +34,29 @@ interface Sized extends Column {
   width: number;
 }
 
-/** A table that fits the terminal's width, followed by a note that names any dropped columns. */
-export function grid(columns: readonly Column[], terminal: Terminal): string[] {
-  const { fitted, dropped } = fit(columns, terminal.width);
-  const note = `No room for ${dropped.map(({ title }) => title).join(", ")}`;
-  const line = (cellOf: (column: Sized) => Span | undefined) =>
+/** Fits columns to a width. Each line is painted only when it is asked for. */
+export function layOut(columns: readonly Column[], width: number) {
+  const { fitted, dropped } = fit(columns, width);
+  const line = (cellOf: (column: Sized) => Span | undefined, terminal: Terminal) =>
     fitted
       .map((column) => pad(cellOf(column) ?? { text: "" }, column.width, terminal))
       .join("")
       .trimEnd();
+  return {
+    titles: (terminal: Terminal) => line(({ title }) => ({ text: title, style: "dim" }), terminal),
+    row: (index: number, terminal: Terminal) => line(({ cells }) => cells[index], terminal),
+    /** Names the columns that were dropped. */
+    note: dropped.length > 0 && `No room for ${dropped.map(({ title }) => title).join(", ")}`,
+  };
+}
+
+/** A table that fits the terminal's width, followed by a note that names any dropped columns. */
+export function grid(columns: readonly Column[], terminal: Terminal): string[] {
+  const { titles, row, note } = layOut(columns, terminal.width);
   return [
-    line(({ title }) => ({ text: title, style: "dim" })),
-    ...(columns[0]?.cells ?? []).map((_, row) => line(({ cells }) => cells[row])),
-    ...(dropped.length > 0 ? wrap(note, terminal.width) : []).map((text) =>
+    titles(terminal),
+    ...(columns[0]?.cells ?? []).map((_, index) => row(index, terminal)),
+    ...(note ? wrap(note, terminal.width) : []).map((text) =>
       paint({ text, style: "dim" }, terminal),
     ),
   ];

@@ -3,7 +3,7 @@ import type { SharedOperations } from "../../socket/shared-operations.js";
 import { causesOf } from "../../view/causes.js";
 import { sortAgents } from "../../view/order.js";
 import { ABSENT, chosenColumns, NONE, SIGNS, standardColumns } from "./columns.js";
-import { grid, labelled, type Row } from "./grid.js";
+import { grid, labelled, type Column, type Row } from "./grid.js";
 import { print, printable, printNotes, terminalOf, type Terminal } from "./terminal.js";
 import { age, wrap } from "./text.js";
 
@@ -26,14 +26,8 @@ export function formatTable(
   { fields, sort = ["attention"], attentionOrder }: TableOptions,
 ): string[] {
   const agents = sortAgents(list.agents, sort, attentionOrder);
-  const columns = (fields ? chosenColumns(fields) : standardColumns(agents))
-    .map((column) => ({ ...column, cells: agents.map((agent) => column.cell(agent)) }))
-    .filter(({ cells }) => fields ?? cells.some((cell) => !EMPTY_CELLS.includes(cell)));
-
-  const { undetermined_count: undetermined } = list;
-  const emptyNote = undetermined === undefined ? "No workspaces were found." : "No agent matches.";
   return [
-    agents.length > 0 ? grid(columns, terminal) : [emptyNote],
+    agents.length > 0 ? grid(columnsFor(agents, fields), terminal) : [emptyNote(list)],
     explainFailures(agents, terminal),
     ...notesOf(list).map((note) => noteLines(note, terminal)),
   ]
@@ -41,8 +35,19 @@ export function formatTable(
     .flatMap((part, index) => (index ? ["", ...part] : part));
 }
 
+/** The columns of these `fields`, or else the standard ones that have something to show. */
+export function columnsFor(agents: readonly Agent[], fields?: readonly string[]): Column[] {
+  return (fields ? chosenColumns(fields) : standardColumns(agents))
+    .map((column) => ({ ...column, cells: agents.map((agent) => column.cell(agent)) }))
+    .filter(({ cells }) => fields ?? cells.some((cell) => !EMPTY_CELLS.includes(cell)));
+}
+
+export function emptyNote({ undetermined_count: undetermined }: AgentList): string {
+  return undetermined === undefined ? "No workspaces were found." : "No agent matches.";
+}
+
 /** Each cause once, with the fields and workspaces that it affects. */
-function explainFailures(agents: readonly Agent[], terminal: Terminal): string[] {
+export function explainFailures(agents: readonly Agent[], terminal: Terminal): string[] {
   const notes = causesOf(agents).map(
     ({ text, affects, failures: [{ kind, stale_since: since }] }): Row => [
       SIGNS[kind],
@@ -63,7 +68,7 @@ function noteLines(note: string, terminal: Terminal): string[] {
 }
 
 /** What a person should know about the list as a whole. */
-function notesOf(list: AgentList): string[] {
+export function notesOf(list: AgentList): string[] {
   const { undetermined_count: undetermined, elsewhere_count: elsewhere, notes = [] } = list;
   const agents = elsewhere === 1 ? "1 agent elsewhere needs" : `${elsewhere} agents elsewhere need`;
   return [

@@ -1,7 +1,16 @@
 import stringWidth from "fast-string-width";
 import { printable, type Terminal } from "./terminal.js";
 
-const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
+const STYLES = {
+  bold: 1,
+  dim: 2,
+  inverse: 7,
+  red: 31,
+  green: 32,
+  yellow: 33,
+  magenta: 35,
+  cyan: 36,
+};
 /** Splitting a string into graphemes takes quadratic time, so only its start is measured. */
 const MAX_MEASURED_LENGTH = 1000;
 const UNITS = [
@@ -19,6 +28,8 @@ export interface Span {
   link?: string;
   /** A suffix that is kept when the text is truncated. */
   mark?: string;
+  /** The part that matters, which replaces a text that does not fit. */
+  gist?: string;
 }
 
 /** Created on first use, because that takes several milliseconds. */
@@ -43,6 +54,7 @@ export function paint({ text, style, link, mark = "" }: Span, terminal: Terminal
 /** Truncates a span to `width` columns, with an ellipsis. */
 export function truncate(span: Span, width: number): Span {
   if (widthOf(span) <= width) return span;
+  if (span.gist) return truncate({ ...span, text: span.gist, gist: undefined }, width);
   return {
     ...span,
     text: `${head(printable(span.text), width - widthOf({ ...span, text: "…" }))}…`,

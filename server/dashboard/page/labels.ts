@@ -2,6 +2,7 @@
 import { fewOf } from "../../../core/base/causes.js";
 import { isRecord } from "../../../core/base/records.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
+import type { Overlap } from "../../view/overlaps.js";
 import { age, element, quiet, count, shorten, textOf, type Content } from "./dom.js";
 import type { Verdict } from "./fleet.js";
 
@@ -16,16 +17,6 @@ const TONES = new Map(
     pending: "amber",
   }),
 );
-
-interface Overlap {
-  agent: string;
-  /** The paths that would conflict in a merge. */
-  conflicts: string[];
-  /** The other paths that both changed. */
-  others: string[];
-  /** Whether some of those could not be compared. */
-  uncertain: boolean;
-}
 
 /** A word with a dot of its colour. */
 export const state = (word: string) =>
@@ -92,21 +83,6 @@ const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [
 export function fieldText({ metadata }: Agent, name: string): string | undefined {
   const value = metadata[name] ?? undefined;
   return value === undefined ? undefined : textOf(value);
-}
-
-/** The agents that changed the same files, those that conflict first. */
-export function overlapsOf({ metadata }: Agent): Overlap[] {
-  return itemsOf(metadata.change_overlaps)
-    .filter(isRecord)
-    .flatMap(({ agent, paths, conflicts, unknown }) => {
-      if (typeof agent !== "string") return [];
-      const conflicting = new Set(itemsOf(conflicts).map(textOf));
-      const others = itemsOf(paths)
-        .map(textOf)
-        .filter((path) => !conflicting.has(path));
-      return { agent, conflicts: [...conflicting], others, uncertain: Boolean(unknown) };
-    })
-    .sort((a, b) => b.conflicts.length - a.conflicts.length);
 }
 
 export function resumeCommandsOf({ metadata }: Agent): string[] {

@@ -84,5 +84,5 @@ export async function setUpProgram(t, program) {
     t.is(exitCode, 0, stderr);
   }
 
-  return { box, folder, command, model, start, installHooks };
+  return { box, folder, command, model, start, installHooks, openTerminal };
 }

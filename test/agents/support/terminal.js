@@ -17,8 +17,8 @@ export function startTmux(t, socket, env) {
     tmux("kill-server");
   });
 
-  return function open(cwd, command) {
-    const session = ["new-session", "-d", "-x", "160", "-y", "50", "-c", cwd];
+  return function open(cwd, command, { width = 160, height = 50 } = {}) {
+    const session = ["new-session", "-d", "-x", width, "-y", height, "-c", cwd];
     const opened = tmux(...session, "-P", "-F", "#{pane_id} #{pane_pid}", "env", ...command);
     const [pane, pid] = opened.trim().split(" ");
     const screen = () => tmux("capture-pane", "-p", "-t", pane);
@@ -48,6 +48,6 @@ export function startTmux(t, socket, env) {
     }
     kills.push(kill);
 
-    return { pane, pid: Number(pid), screen, press, shows, hides, exited, kill };
+    return { pane, pid: Number(pid), screen, press, shows, hides, exited, kill, socket, tmux };
   };
 }

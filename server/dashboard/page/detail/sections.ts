@@ -1,6 +1,7 @@
 // What the panel draws: the summary, the history and the fields.
 import { isRecord } from "../../../../core/base/records.js";
 import type { TaskPage } from "../../../../core/shapes/fleet.js";
+import { overlapsOf } from "../../../view/overlaps.js";
 import {
   element,
   line,
@@ -22,7 +23,6 @@ import {
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
 import {
   fieldText,
-  overlapsOf,
   resumeCommandsOf,
   errorMark,
   overlapLabels,

@@ -14,7 +14,6 @@ import {
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
 import {
   fieldText,
-  overlapsOf,
   errorMark,
   mark,
   overlapLabels,

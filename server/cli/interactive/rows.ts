@@ -1,0 +1,102 @@
+import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
+import { sortAgents } from "../../view/order.js";
+import { layOut } from "../output/grid.js";
+import { columnsFor, type TableOptions } from "../output/table.js";
+import { age } from "../output/text.js";
+
+/** The rows of the live list: their order, the filter, and which one is selected. */
+export class Rows {
+  /** Every agent, in order, with its extra fields. */
+  all: readonly Agent[] = [];
+  /** Those that pass the filter. */
+  shown: readonly Agent[] = [];
+  filter = "";
+  index = 0;
+  private top = 0;
+  private readonly extras = new Map<unknown, ReadonlyMap<string, Agent>>();
+  private laidOut?: { key: string; table: ReturnType<typeof layOut> };
+
+  constructor(
+    public list: AgentList,
+    private readonly options: TableOptions,
+  ) {
+    this.setList(list);
+  }
+
+  get selected(): Agent | undefined {
+    return this.shown[this.index];
+  }
+
+  setList(list: AgentList): void {
+    this.list = list;
+    const { sort = ["attention"], attentionOrder } = this.options;
+    const agents = list.agents.map((agent) =>
+      [...this.extras.values()].reduce((all, extra) => join(all, extra.get(agent.id)), agent),
+    );
+    this.all = sortAgents(agents, sort, attentionOrder);
+    this.show(this.index);
+  }
+
+  /** Adds fields that were read apart from the list, in place of the last ones from that `source`. */
+  setExtras(source: unknown, { agents }: AgentList): void {
+    this.extras.set(source, new Map(agents.map((agent) => [agent.id, agent])));
+    this.setList(this.list);
+  }
+
+  setFilter(filter: string): void {
+    this.filter = filter;
+    this.show(0);
+  }
+
+  move(by: number): void {
+    this.index = clamp(this.index + by, 0, this.shown.length - 1);
+  }
+
+  /** Scrolls as little as keeps the selection among `count` rows, and gives the first. */
+  scroll(count: number): number {
+    const top = clamp(this.top, this.index - count + 1, this.index);
+    return (this.top = clamp(top, 0, this.shown.length - count));
+  }
+
+  /** Measures every row, so that columns stay put while scrolling, but only when a cell has changed. */
+  table(width: number): ReturnType<typeof layOut> {
+    const key = [width, ...this.shown.map(({ status_since: since }) => since && age(since))].join();
+    if (this.laidOut?.key !== key)
+      this.laidOut = { key, table: layOut(columnsFor(this.shown, this.options.fields), width) };
+    return this.laidOut.table;
+  }
+
+  /** The selection stays with its agent, or goes to the row `otherwise` if that is no longer shown. */
+  private show(otherwise: number): void {
+    const id = this.selected?.id;
+    const words = this.filter.toLowerCase().match(/\S+/g) ?? [];
+    this.shown = this.all.filter((agent) => words.every((word) => textOf(agent).includes(word)));
+    const index = this.shown.findIndex((agent) => agent.id === id);
+    this.index = clamp(index < 0 ? otherwise : index, 0, this.shown.length - 1);
+    this.laidOut = undefined;
+  }
+}
+
+/** `least` wins where the limits cross. */
+export const clamp = (value: number, least: number, most: number): number =>
+  Math.max(least, Math.min(value, most));
+
+function join(agent: Agent, extra: Agent | undefined): Agent {
+  if (!extra) return agent;
+  const ofFields = Object.entries(extra.failures ?? {}).filter(([name]) => name in extra.metadata);
+  return {
+    ...agent,
+    metadata: { ...extra.metadata, ...agent.metadata },
+    failures: { ...Object.fromEntries(ofFields), ...agent.failures },
+  };
+}
+
+/** What the filter searches. */
+function textOf({ name, project, role, status, current_task: task, metadata }: Agent): string {
+  const number = metadata.pull_request_number;
+  return [name, project, role, status, task, ...Object.values(metadata)]
+    .filter((value) => typeof value === "string")
+    .concat(typeof number === "number" ? `#${number}` : [])
+    .join(" ")
+    .toLowerCase();
+}
