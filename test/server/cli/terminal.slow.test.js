@@ -56,10 +56,10 @@ test("a slow run shows its progress, and clears it before the table", async (t) 
 test("--watch redraws in place, and Ctrl-C gives the screen back", async (t) => {
   const box = sandbox(t);
   box.repository("app");
-  const terminal = onTerminal(t, box, ["app", "--watch"]);
-  await eventually(() => terminal.text.includes("clean"));
+  const terminal = onTerminal(t, box, ["app", "--watch", "--fields", "git_dirty"]);
+  await eventually(() => terminal.text.includes("false"));
   box.write("app", { "new.txt": "" });
-  await eventually(() => terminal.text.includes("dirty"));
+  await eventually(() => terminal.text.includes("true"));
   terminal.child.stdin.write("\x03");
   t.is((await terminal.ended)[0], 0);
   t.true(terminal.text.includes("\x1b[?1049h"));
