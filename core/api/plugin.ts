@@ -6,6 +6,7 @@ import type { PluginHost } from "./host.js";
 import type { Query } from "./queries.js";
 import type { Source } from "./sources.js";
 import type { StatusProvider } from "./status.js";
+import type { AgentState } from "./workspace.js";
 
 /** One line of `fleetmeta doctor`. */
 export interface Check {
@@ -53,6 +54,11 @@ export interface Contributions {
   statusProviders?: Readonly<Record<string, StatusProvider>>;
   /** Run under `fleetmeta serve` only, by name. An embedded host does not start them. */
   workers?: Readonly<Record<string, Worker>>;
+  /**
+   * Whether an agent needs someone, for a list's `elsewhere_count`, in which one that waits or has
+   * failed counts anyway. Compare times with `isPast`, so that the answer is renewed when it changes.
+   */
+  needsSomeone?(agent: AgentState, isPast: (time: number) => boolean): boolean;
   /** Runs once every plugin is set up. Throwing stops start-up. */
   ready?(fields: KnownFields): Awaitable<void>;
   /**

@@ -56,12 +56,16 @@ export class Locator {
   ): Promise<string | undefined> {
     return this.requests.run({}, async (job) => {
       for (const folder of folders) {
-        const workspace = await this.finder.containing(job, folder);
+        const workspace =
+          (await this.finder.containing(job, folder)) ??
+          (await this.index.leftOut(job)).find(({ path }) => path === folder);
         if (workspace) return workspace.id;
       }
       if (!orOnly) return undefined;
-      const workspaces = await this.index.list(job);
-      return workspaces.length === 1 ? workspaces[0]?.id : undefined;
+      const listed = await this.index.list(job);
+      const [only, other] = listed.length > 0 ? listed : await this.index.leftOut(job);
+      // One that was only found is some other agent's.
+      return other || only?.found ? undefined : only?.id;
     });
   }
 

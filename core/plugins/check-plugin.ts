@@ -140,6 +140,7 @@ const contributionsSchema = objectOf<Contributions>("setup()", {
   queries: byCommandName(querySchema).optional(),
   statusProviders: byCommandName(statusProviderSchema).optional(),
   workers: recordOf(expect.object({ run: aFunction })).optional(),
+  needsSomeone: aFunction.optional(),
   ready: aFunction.optional(),
   check: aFunction.optional(),
   dispose: aFunction.optional(),

@@ -5,13 +5,17 @@ import type { Place } from "../agents/inspector.js";
 import { Observer } from "../agents/observer.js";
 import { mayBeRunning } from "../agents/placement.js";
 import type { Observation } from "../agents/providers.js";
-import type { AgentState, Machine } from "../api/index.js";
+import { Transcripts } from "../agents/transcripts.js";
+import type { AgentState, Machine, Transcript } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { isInside } from "../base/files.js";
 import { CacheSlot } from "../engine/cache.js";
 import type { Job } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
+import { Timeouts } from "../engine/timeouts.js";
 import { Watcher } from "../engine/watcher.js";
+import { PluginCalls } from "../plugins/plugin-calls.js";
+import { Registry } from "../plugins/registry.js";
 import { folderOf, type Whereabouts } from "../workspaces/found.js";
 import { idOf } from "../workspaces/workspace-index.js";
 import { WorkspaceState } from "../workspaces/workspace-state.js";
@@ -21,15 +25,20 @@ import { StoredReports, type CheckedReport } from "./stored-reports.js";
 
 /** How long a place counts after its agent has ended. */
 const RECENT_MS = 86_400_000;
-const CACHED_OUTSIDERS = 512;
+/** How soon a session shows that both began and ended while nobody was looking. */
+const ENDED_TTL_MS = 30_000;
+/** How much of a transcript's end is searched for its folder, in turn. */
+const TAIL_BYTES = [16 * 1024, 512 * 1024, 8 * 1024 * 1024];
+const CACHED = 2048;
 
 /** Finds a machine's agents wherever they work, from programs' files and reports. It runs no git. */
 @service()
 export class AgentFinder {
   private readonly counts = new WeakMap<readonly WorkspaceState[], CacheSlot<number>>();
+  private readonly transcriptFolders = new LRUCache<string, string>({ max: CACHED });
   /** Workspaces outside the fleet, of which only the agent's state is ever read. */
   private readonly outsiders = new LRUCache<string, WorkspaceState>({
-    max: CACHED_OUTSIDERS,
+    max: CACHED,
     dispose: (workspace) => this.watcher.release(workspace),
   });
 
@@ -40,10 +49,66 @@ export class AgentFinder {
     @inject(Inspections) private readonly inspections: Inspections,
     @inject(StoredReports) private readonly stored: StoredReports,
     @inject(AgentStatus) private readonly status: AgentStatus,
+    @inject(Transcripts) private readonly transcripts: Transcripts,
+    @inject(Registry) private readonly registry: Registry,
+    @inject(PluginCalls) private readonly calls: PluginCalls,
+    @inject(Timeouts) private readonly timeouts: Timeouts,
   ) {}
 
-  /** The reports of the workspaces in `except`, by id, are not read. */
-  async on(job: Job, machine: Machine, except?: ReadonlySet<string>): Promise<Whereabouts> {
+  /** Where a machine's agents work, or did within the last day. */
+  async on(job: Job, machine: Machine): Promise<Whereabouts> {
+    const [known, ended] = await Promise.all([
+      this.withStatus(job, machine),
+      this.ended(job, machine),
+    ]);
+    return { ...known, sessions: [...known.sessions, ended] };
+  }
+
+  /**
+   * The places of the last day's transcripts, since a session that has ended may leave nothing else.
+   * They change with every message, so the job does not depend on them, and expires instead.
+   */
+  private async ended(job: Job, machine: Machine): Promise<Place[]> {
+    job.freshness.expireAtEpoch(Date.now() + ENDED_TTL_MS);
+    const { value = [] } = await this.runner.untracked(job, new CacheSlot<Place[]>(), {
+      plugin: job.work.plugin,
+      timeout: this.timeouts.collect,
+      cacheable: false,
+      run: async (own) => {
+        const all = await this.transcripts.list(own, machine);
+        const recent = all.filter((it) => isRecent(it.modifiedAt) && (it.session ?? it.folder));
+        const folders = await Promise.all(recent.map((it) => this.folderIn(machine, it)));
+        const distinct = new Set(folders.flatMap((folder) => folder ?? []));
+        const places = await this.inspections.open(own, machine).places([...distinct]);
+        return recent.flatMap(({ modifiedAt }, index) => {
+          const place = places.get(folders[index] ?? "");
+          return place && modifiedAt >= place.createdAt ? place : [];
+        });
+      },
+    });
+    return value;
+  }
+
+  /** The folder that a transcript names last. Undefined too when it cannot be read. */
+  private async folderIn(machine: Machine, transcript: Transcript): Promise<string | undefined> {
+    const key = `${machine.id}:${transcript.path}`;
+    let folder = transcript.folder ?? this.transcriptFolders.get(key);
+    for (const bytes of TAIL_BYTES) {
+      if (folder !== undefined) break;
+      const events = await transcript.events(transcript.size - bytes).catch(() => []);
+      folder = events.flatMap((it) => (it.type === "settings" && it.folder) || []).at(-1);
+      if (bytes >= transcript.size) break;
+    }
+    this.transcriptFolders.set(key, folder);
+    return folder;
+  }
+
+  /** The places of sessions and reports. Those of the workspaces in `except`, by id, are not read. */
+  private async withStatus(
+    job: Job,
+    machine: Machine,
+    except?: ReadonlySet<string>,
+  ): Promise<Whereabouts> {
     const [{ observations, dependOnPart }, reports] = await Promise.all([
       this.observer.observePart(job, machine),
       this.stored.everywhere(job, machine, except),
@@ -68,16 +133,37 @@ export class AgentFinder {
     const run = async (own: Job) => {
       const outside = await this.outside(own, fleet);
       const states = await Promise.all(outside.map((each) => this.status.of(own, each)));
-      return states.filter(needsSomeone).length;
+      return this.countInNeed(own, states);
     };
     return this.runner.value(job, slot, { cacheable: true, run });
+  }
+
+  private async countInNeed(job: Job, agents: readonly AgentState[]): Promise<number> {
+    let others = agents.filter(({ status, failed }) => status !== "waiting" && !failed);
+    const isPast = (time: number) => {
+      if (time > Date.now()) job.freshness.expireAtEpoch(time);
+      return time <= Date.now();
+    };
+    for (const { plugin, contributions } of this.registry.plugins) {
+      if (!contributions.needsSomeone || others.length === 0) continue;
+      const work = this.calls.work({
+        plugin: plugin.name,
+        timeout: this.timeouts.field,
+        cacheable: true,
+        invoke: () => others.filter((agent) => !contributions.needsSomeone?.(agent, isPast)),
+        check: (returned) => returned as AgentState[],
+      });
+      // A plugin that fails here costs only its own part of the count.
+      others = await this.runner.once(job, work).catch(() => others);
+    }
+    return agents.length - others.length;
   }
 
   private async outside(job: Job, fleet: readonly WorkspaceState[]): Promise<WorkspaceState[]> {
     const listed = fleet.filter(({ remote, located }) => !remote && located);
     const ids = new Set(listed.map(({ id }) => id));
     const paths = new Set(listed.map(({ path }) => path));
-    const { sessions, reported } = await this.on(job, this.inspections.local, ids);
+    const { sessions, reported } = await this.withStatus(job, this.inspections.local, ids);
     const isListed = ({ path, checkout = "/" }: Place) =>
       paths.has(path) ||
       listed.some((it) => isInside(it.path, path) && isInside(checkout, it.path));
@@ -100,8 +186,6 @@ export class AgentFinder {
     return workspace;
   }
 }
-
-const needsSomeone = ({ status, failed }: AgentState) => status === "waiting" || failed === true;
 
 const isRecent = (time: number) => Date.now() - time < RECENT_MS;
 

@@ -106,6 +106,7 @@ export class WorkspaceFinder {
     const nearby = owner && (await this.index.list(job, (e) => e.listsFolders || e === owner));
     let found = candidatesFor(name, nearby ?? []);
     if (found.length !== 1) found = candidatesFor(name, await this.index.list(job));
+    if (found.length === 0) found = candidatesFor(name, await this.index.leftOut(job));
     return onlyOne(name, found);
   }
 

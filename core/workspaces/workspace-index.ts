@@ -58,6 +58,7 @@ export class WorkspaceIndex {
   /** Changes when the entries are replaced. */
   private token: ChangeToken = { changedAt: Infinity };
   private workspaces: readonly WorkspaceState[] = [];
+  private here?: WorkspaceState;
   private owners = new Map<WorkspaceState, SourceEntry>();
   /** What `sourcesOfState` gave when `workspaces` was built. */
   private builtFrom: readonly unknown[] = [];
@@ -128,6 +129,18 @@ export class WorkspaceIndex {
       sources.every((source, index) => source === this.builtFrom[index]);
     if (!unchanged) this.rebuild(sources);
     return this.workspaces;
+  }
+
+  /**
+   * The current directory, where it is a plain folder that the latest list left out. An agent that
+   * works there needs it to make its first report.
+   */
+  async leftOut(job: Job): Promise<WorkspaceState[]> {
+    const [entry] = this.chosen;
+    const spec = entry?.specs[0];
+    if (!entry || !spec || this.opened.includes(entry)) return [];
+    const named = { id: idOf(spec), name: spec.names[0] ?? "", spec, entry };
+    return [(this.here ??= await this.unlisted(job, named))];
   }
 
   /** The entry that lists a workspace. */

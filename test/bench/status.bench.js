@@ -3,7 +3,8 @@ import { spawn } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch } from "../server/dashboard/browser.js";
-import { compareConfigs, interleave, report } from "./harness.js";
+import { claudeSession } from "../support/sessions.js";
+import { against, compareConfigs, interleave, report } from "./harness.js";
 
 const WORKSPACES = Math.min(50, process.env.BENCH_MAX_WORKSPACES ?? Infinity);
 const PROVIDERS = ["claude-code", "codex", "copilot", "gemini", "opencode"];
@@ -13,6 +14,7 @@ export default async ({ t, box }) => {
   for (let number = 1; number < WORKSPACES; number++) {
     box.git("app", "worktree", "add", `../agent-${number}`);
   }
+  await compareElsewhere(box);
   await compareProviders(t, box);
   const send = (cwd, ...words) => box.cli(["report", ...words], { cwd });
 
@@ -70,6 +72,43 @@ function startSession(t, box, number) {
   };
   set("busy");
   return { name: `agent-${number}`, set, kill: () => child.kill("SIGKILL") };
+}
+
+/** The CPU time of this process's ended children and theirs, in milliseconds. */
+function childrenCpu() {
+  const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
+  return 10 * (Number(fields[13]) + Number(fields[14]));
+}
+
+/** Both lists read the same sessions. Only one finds their folders, and reports, and so has to count. */
+async function compareElsewhere(box, agents = 10, rounds = 21) {
+  const envOf = (side) => ({ HOME: box.path(side, "home") });
+  for (let number = 0; number < agents; number++) {
+    const cwd = box.repository(`elsewhere/${number}`);
+    const id = `session-${number}`;
+    for (const side of ["with", "without"]) {
+      const folder = side === "with" ? cwd : `${cwd}-gone`;
+      claudeSession(box, folder, { id, home: envOf(side).HOME });
+    }
+    await box.cli(["report", "waiting", "Which one?"], { cwd, env: envOf("with") });
+  }
+  const cpu = { with: [], without: [] };
+  for (let round = 0; round <= rounds; round++) {
+    for (const side of Object.keys(cpu)) {
+      const before = childrenCpu();
+      const { stdout } = await box.cli(["list", "app", "--json"], { env: envOf(side) });
+      if (JSON.parse(stdout).elsewhere_count !== (side === "with" ? agents : 0)) {
+        throw new Error("The agents elsewhere were miscounted");
+      }
+      if (round > 0) cpu[side].push(childrenCpu() - before);
+    }
+  }
+  const [own, baseline] = Object.values(cpu).map((all) => all.reduce((a, b) => a + b) / rounds);
+  report(`CPU of a cold list of ${WORKSPACES}, with ${agents} agents elsewhere`, own / baseline, {
+    unit: "x",
+    atMost: 1.05,
+    note: against(own, baseline),
+  });
 }
 
 async function compareProviders(t, box) {

@@ -1,7 +1,7 @@
 // A session's events.jsonl. Copilot CLI calls each reply of the model a turn.
 import { parseRecords, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import { optionalString, timestamp } from "../shared/schemas.js";
+import { optionalPath, optionalString, timestamp } from "../shared/schemas.js";
 
 const firstEvent = z.object({
   type: z.literal("session.start"),
@@ -23,6 +23,7 @@ const event = z.object({
   /** Set on a subagent's events. */
   agentId: optionalString,
   data: z.object({
+    context: z.object({ cwd: optionalPath }).optional().catch(undefined),
     content: optionalString,
     message: optionalString,
     source: optionalString,
@@ -90,7 +91,7 @@ function fromTurn({ type, data }: Event): TranscriptEvent[] {
     case "abort":
     case "session.start":
     case "session.resume":
-      return [{ type: "turn-end" }];
+      return [{ type: "turn-end" }, { type: "settings", folder: data.context?.cwd }];
     default:
       return [];
   }

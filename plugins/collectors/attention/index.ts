@@ -7,6 +7,7 @@ import {
 } from "fleetmeta/plugin";
 import { durationSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
+import { questionInProse, stuck } from "./agent-rules.js";
 import { ATTENTION, decide, explain } from "./decide.js";
 import { factsOf } from "./facts.js";
 import { isSafeToRemove, keepReasons, removalFactsOf, unsavedWork } from "./removal.js";
@@ -126,5 +127,10 @@ export default definePlugin({
   config: schema,
   setup: (config) => ({
     collectors: [createCollector(config)],
+    needsSomeone: (agent, isPast) =>
+      Boolean(
+        questionInProse(agent) ??
+        stuck(agent, { stuckAfter: toMilliseconds(config.stuck_after), isPast }),
+      ),
   }),
 });

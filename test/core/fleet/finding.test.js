@@ -61,7 +61,7 @@ test("a repository, or a folder that is named, has fields or has an agent, gets 
 
   const host = await box.host({ cwd: box.write("used", {}) });
   t.truthy(await notesOf(host));
-  await box.cli(["report", "busy"], { cwd: "used" });
+  await host.reportStatus("used", "busy");
   t.is(await notesOf(host), undefined);
 });
 

@@ -127,10 +127,10 @@ test("a format keeps each value on its line, and never passes a failed one for n
   t.regex(stderr, /exit 3\n +broken in app/);
 });
 
-test("commands in the parent of checkouts say what to run", async (t) => {
+test("commands two levels above checkouts say what to run", async (t) => {
   const box = sandbox(t);
-  for (const name of ["one", "two"]) box.repository(`all/${name}`);
-  const advice = `run: fleetmeta list '${box.path("all")}/*'`;
+  for (const name of ["one", "two"]) box.repository(`all/code/${name}`);
+  const advice = `run: fleetmeta list '${box.path("all/code")}/*'`;
   t.true((await box.cli([], { cwd: "all" })).stdout.includes(advice));
   t.true((await box.cli(["doctor"], { cwd: "all" })).stdout.includes(advice));
   for (const args of [["log"], ["overlaps"], ["trust", "--all"], ["wait", "--timeout", "0"]]) {
@@ -141,7 +141,7 @@ test("commands in the parent of checkouts say what to run", async (t) => {
   const { url, output } = await box.serve([], { cwd: "all" });
   await eventually(() => output.stderr.includes(advice));
   const { agents, notes } = await (await fetch(`${url}/agents`)).json();
-  t.like(agents, [{ name: "all" }]);
+  t.deepEqual(agents, []);
   t.true(notes[0].includes(advice));
 });
 

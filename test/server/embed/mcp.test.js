@@ -25,7 +25,7 @@ test("the tools that manage agents are left out unless asked for", async (t) => 
 
 test("a client's roots leave an embedded host's fleet as it is", async (t) => {
   const box = sandbox(t);
-  const host = await box.host({ cwd: box.write("a", {}) });
+  const host = await box.host({ cwd: box.repository("a") });
   const { call } = await clientOf(t, host, {}, { roots: [box.write("b", {})] });
   await call("get_metadata");
   t.like(await call("list_agents"), { agents: [{ name: "a" }], total_count: 1 });

@@ -81,7 +81,7 @@ test("over stdio with nothing configured, the roots are the fleet", async (t) =>
   await client.setRoots([box.write("notes", {})]);
   t.deepEqual(await fleetSeenBy(client), ["notes"]);
   await client.setRoots([]);
-  t.deepEqual(await fleetSeenBy(client), ["home"]);
+  t.deepEqual(await fleetSeenBy(client), []);
   t.is(client.rootRequests(), 3);
 });
 
@@ -93,7 +93,7 @@ test("roots never replace a fleet that the operator named", async (t) => {
 
 test("over HTTP, roots never become the fleet", async (t) => {
   const box = sandbox(t);
-  const url = await served(t, box, { cwd: box.write("a", {}) });
+  const url = await served(t, box, { cwd: box.repository("a") });
   const client = await overHttp(t, url, { roots: [box.write("b", {})] });
   await client.call("get_metadata");
   await client.setRoots([box.path("b")]);

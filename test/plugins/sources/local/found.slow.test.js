@@ -1,17 +1,18 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { collector, field } from "../../../support/plugins.js";
 import { testWith } from "../../../support/programs.js";
-import { sandbox, valuesOf } from "../../../support/sandbox.js";
+import { eventually, sandbox, valuesOf } from "../../../support/sandbox.js";
 import { claudeSession } from "../../../support/sessions.js";
 import { startSshd } from "../../../support/sshd.js";
 import { test } from "../../../support/test.js";
-import { DEAD_PID } from "../../agents/replay.js";
+import { DEAD_PID, readRecord } from "../../agents/replay.js";
 
 const rowsOf = async (host, query = {}) =>
   (await host.listAgents({ fields: [], ...query })).agents.map((it) => `${it.name} ${it.status}`);
 const elsewhere = async (host, query) => (await host.listAgents(query)).elsewhere_count;
 const hook = (box, cwd, status) =>
-  box.cli(["report", status, "--hook", "opencode"], { cwd, stdin: '{"session_id":"s"}' });
+  box.cli(["report", status, "--hook"], { cwd, stdin: '{"session_id":"s"}' });
 
 test("outside a repository, the fleet is where agents run and the checkouts just below", async (t) => {
   const box = sandbox(t);
@@ -45,6 +46,47 @@ test("an ended session counts for a day, and a running one for as long as it run
   claudeSession(box, "running", { id: "b", at, status: "idle" });
   claudeSession(box, "ended", { id: "c", pid: DEAD_PID, status: "idle" });
   t.deepEqual(await rowsOf(await box.host()), ["ended offline", "running idle"]);
+});
+
+test("a session that left only its transcript counts for a day", async (t) => {
+  const box = sandbox(t);
+  const logs = {
+    codex: ".codex/sessions/2026/01/01/rollout-1-01234567-89ab-cdef-0123-456789abcdef.jsonl",
+    copilot: ".copilot/session-state/one/events.jsonl",
+  };
+  for (const [program, log] of Object.entries(logs)) {
+    const folder = box.repository(program);
+    box.write("home", { [log]: readRecord(`${program}.jsonl`).replaceAll("/srv/app", folder) });
+  }
+  const names = async () =>
+    (await (await box.host({ cwd: box.path("home") })).listAgents()).agents.map((it) => it.name);
+  t.deepEqual(await names(), ["codex", "copilot"]);
+  utimesSync(box.path("home", logs.codex), 0, 0);
+  t.deepEqual(await names(), ["copilot"]);
+});
+
+test("a question in prose, and an agent that is stuck, count elsewhere too", async (t) => {
+  const box = sandbox(t);
+  for (const name of ["app", "asks", "done", "suspended"]) box.write(name, {});
+  const child = spawn("sleep", ["600"]);
+  t.teardown(() => child.kill("SIGKILL"));
+  claudeSession(box, "suspended", { status: "busy", pid: child.pid });
+  const host = await box.host({ paths: ["app"] });
+  const end = (cwd, message) =>
+    box.cli(["report", "idle", "--hook"], {
+      cwd,
+      stdin: JSON.stringify({
+        session_id: cwd,
+        hook_event_name: "Stop",
+        last_assistant_message: message,
+      }),
+    });
+  await end("done", "It is done.");
+  t.is(await elsewhere(host), 0);
+  await end("asks", "Which database should I use?");
+  t.is(await elsewhere(host), 1);
+  child.kill("SIGSTOP");
+  await eventually(async () => (await elsewhere(host)) === 2);
 });
 
 test("a program that only has hooks is found, also below a folder that was found", async (t) => {
