@@ -3,6 +3,26 @@ import type { Awaitable } from "./fields.js";
 import type { Task } from "./sources.js";
 import type { Workspace } from "./workspace.js";
 
+/** How to read a history; see {@link FleetReader.getHistory}. */
+export interface HistoryQuery {
+  /** How far back to read transcripts, in milliseconds since the epoch; a week by default. */
+  since?: number;
+  /** Told why some entries may be missing. */
+  onProblem?(this: void, message: string): void;
+}
+
+/** A worktree that is gone; see {@link FleetReader.listRemoved}. */
+export interface RemovedWorkspace {
+  /** The id that it had. */
+  id: string;
+  /** The name that it had, which another workspace may have now. */
+  name: string;
+  /** The id of a listed checkout of its repository. */
+  sibling: string;
+  /** Newest first. */
+  history: Task[];
+}
+
 /**
  * A read-only view of the fleet, in which a workspace goes by its name or id. Its answers are shared
  * with other callers: never modify one.
@@ -12,8 +32,13 @@ export interface FleetReader {
   listAgents(options?: { fields?: readonly string[]; where?: string }): Promise<AgentList>;
   /** The fields of one workspace; by default all of them. */
   getMetadata(workspace: string, options?: { fields?: readonly string[] }): Promise<Metadata>;
-  /** Every report of one agent that is kept, newest first. */
-  getHistory(workspace: string): Promise<Task[]>;
+  /**
+   * One agent's reports, newest first, with the prompts, questions, failures and turns' ends that
+   * only its transcripts show.
+   */
+  getHistory(workspace: string, options?: HistoryQuery): Promise<Task[]>;
+  /** The worktrees of the fleet's repositories that were once listed and are gone, with their history. */
+  listRemoved(options?: HistoryQuery): Promise<RemovedWorkspace[]>;
   /**
    * Calls `use` with the handle that collectors get, to read what no field holds. `use` has
    * `timeouts.collection`, and nothing caches its result.

@@ -44,8 +44,8 @@ export type TranscriptEvent = {
   /** The agent waits for a person, until the `tool-end` or `answer` with this id. */
   | { type: "question"; id: string | undefined; text?: string }
   | { type: "answer"; id: string | undefined }
-  /** What holds from here on: where it works, and the program's word for when it asks for permission. */
-  | { type: "settings"; folder?: string; approvalPolicy?: string }
+  /** What holds from here on: where it works, the program's word for when it asks for permission, and whether it is a subagent. */
+  | { type: "settings"; folder?: string; approvalPolicy?: string; subagent?: boolean }
   /** A record that changes the status in a way that the reader does not know. */
   | { type: "unknown" }
 );

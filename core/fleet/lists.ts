@@ -12,6 +12,7 @@ import type { FieldSet } from "../fields/field-set.js";
 import { Registry } from "../plugins/registry.js";
 import type { AgentList } from "../shapes/fleet.js";
 import { AgentFinder } from "../status/agent-finder.js";
+import { PastWorktrees } from "../workspaces/past-worktrees.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { findImpossibleValue, Notes, type Mistake } from "./notes.js";
@@ -80,6 +81,7 @@ export class Lists {
     @inject(Observer) private readonly observer: Observer,
     @inject(Notes) private readonly notes: Notes,
     @inject(AgentFinder) private readonly finder: AgentFinder,
+    @inject(PastWorktrees) private readonly past: PastWorktrees,
   ) {}
 
   get(query: ListQuery): Promise<AgentList> {
@@ -131,6 +133,7 @@ export class Lists {
     );
     const plan = new RowPlan(query, terms, builtIn);
     const listed = await this.index.list(job);
+    await this.past.remember(listed);
     const workspaces = listed.filter(
       (workspace) => (query.only?.includes(workspace.id) ?? true) && plan.admits(workspace),
     );

@@ -117,6 +117,7 @@ export const taskPageShape = z.object({
   page: z.int(),
   page_size: z.int(),
   total_pages: z.int(),
+  error: z.string().optional().describe("Why some entries may be missing"),
 });
 
 export const listChangeShape = agentListShape.extend({

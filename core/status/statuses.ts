@@ -1,26 +1,20 @@
-import type { Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { UsageError } from "../base/errors.js";
 import type { Job } from "../engine/job.js";
 import { Requests } from "../engine/requests.js";
 import { AgentStatus } from "./agent-status.js";
 import { canInspect, StoredReports } from "./stored-reports.js";
-import type { Paging, TaskPage } from "../shapes/fleet.js";
 import type { Hook, ReportedStatus } from "../shapes/statuses.js";
-import { Reports, toTask, type IncomingReport } from "./reports.js";
-import { SourceLister } from "../workspaces/source-lister.js";
+import { Reports, type IncomingReport } from "./reports.js";
 import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-
-const DEFAULT_PAGE_SIZE = 20;
-const LARGEST_PAGE_SIZE = 100;
 
 export interface RecordOptions {
   /** Called just before the report is stored. By throwing, it keeps the report from being stored. */
   confirm?: () => void;
 }
 
-/** Records agents' reports, and reads their history from the source or from the stored reports. */
+/** Records agents' reports. */
 @service({ perClient: true })
 export class Statuses {
   /** The report that is being recorded for each target, which the next one waits for. */
@@ -29,7 +23,6 @@ export class Statuses {
   constructor(
     @inject(Requests) private readonly requests: Requests,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
-    @inject(SourceLister) private readonly lister: SourceLister,
     @inject(Reports) private readonly reports: Reports,
     @inject(StoredReports) private readonly stored: StoredReports,
     @inject(AgentStatus) private readonly agents: AgentStatus,
@@ -94,39 +87,6 @@ export class Statuses {
     const folder = workspace.remote ? undefined : workspace.path;
     await this.reports.record(id, { ...report, folder }, createdAt);
     return name;
-  }
-
-  /** Newest first. */
-  async history(target: Target, paging: Paging = {}): Promise<TaskPage> {
-    const { page_size: wanted = DEFAULT_PAGE_SIZE } = paging;
-    const page = Math.max(paging.page ?? 1, 1);
-    const size = Math.min(Math.max(wanted, 1), LARGEST_PAGE_SIZE);
-    const tasks = await this.allTasks(target);
-    return {
-      tasks: tasks.slice((page - 1) * size, page * size),
-      total_count: tasks.length,
-      page,
-      page_size: size,
-      total_pages: Math.ceil(tasks.length / size),
-    };
-  }
-
-  /** Newest first. */
-  async allTasks(target: Target): Promise<Task[]> {
-    const workspace = await this.find(target);
-    const { spec } = workspace;
-    const tasks = (await this.lister.history(workspace)) ?? (await this.storedTasks(workspace));
-    // A source that could not be listed may be one that keeps the history itself.
-    const unavailable = workspace.unavailableError();
-    if (tasks.length === 0 && spec.agent && !spec.history && unavailable) throw unavailable;
-    return tasks;
-  }
-
-  private storedTasks(workspace: WorkspaceState): Promise<Task[]> {
-    return this.requests.run({}, async (job) => {
-      await locate(job, workspace);
-      return (await this.stored.all(job, workspace)).map(toTask);
-    });
   }
 
   private find(target: Target): Promise<WorkspaceState> {

@@ -57,6 +57,7 @@ const doctor = async () => (await import("../../core/features/diagnostics/doctor
 const explainer = async () =>
   (await import("../../core/features/diagnostics/explainer.js")).Explainer;
 const fleet = async () => (await import("../../core/fleet/fleet.js")).Fleet;
+const histories = async () => (await import("../../core/status/histories.js")).Histories;
 const hooks = async () => (await import("../../core/status/hooks.js")).Hooks;
 const inventory = async () =>
   (await import("../../core/features/diagnostics/inventory.js")).Inventory;
@@ -230,7 +231,7 @@ const OPERATIONS = {
   seen: operation({ workspace }, async ({ get }, { workspace }: About<unknown>) =>
     (await get(statuses)).markSeen(workspace),
   ),
-  /** A page of an agent's reports, newest first. */
+  /** A page of an agent's history, newest first. */
   history: operation(
     {
       workspace,
@@ -241,7 +242,7 @@ const OPERATIONS = {
       pageSize: { type: "integer", description: "20 by default, and clamped to between 1 and 100" },
     },
     async ({ get }, { workspace, page, pageSize }: About<{ page?: number; pageSize?: number }>) =>
-      (await get(statuses)).history(workspace, { page, page_size: pageSize }),
+      (await get(histories)).page(workspace, { page, page_size: pageSize }),
   ),
   workspaceName: operation({}, async ({ get }, target: Target) =>
     (await get(statuses)).nameOf(target),

@@ -10,14 +10,14 @@ import { Fleet } from "../../fleet/fleet.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { holding } from "../../workspaces/workspace-state.js";
 import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";
-import { Statuses } from "../../status/statuses.js";
+import { Histories } from "../../status/histories.js";
 
 /** Makes the {@link FleetReader} that plugins' queries, checks and workers are given. */
 @service({ perClient: true })
 export class FleetReaders {
   constructor(
     @inject(Fleet) private readonly fleet: Fleet,
-    @inject(Statuses) private readonly statuses: Statuses,
+    @inject(Histories) private readonly histories: Histories,
     @inject(Requests) private readonly requests: Requests,
     @inject(Runner) private readonly runner: Runner,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
@@ -35,7 +35,8 @@ export class FleetReaders {
         read(() => this.fleet.list({ fields, where, ...options })),
       getMetadata: (workspace, { fields } = {}) =>
         read(() => this.fleet.metadata(workspace, { fields, ...options })),
-      getHistory: (workspace) => read(() => this.statuses.allTasks(workspace)),
+      getHistory: (workspace, given) => read(() => this.histories.all(workspace, given)),
+      listRemoved: (given) => read(() => this.histories.removed(given)),
       withWorkspace: (workspace, use) =>
         read(() => this.withWorkspace(plugin, workspace, options, use)),
     };

@@ -70,6 +70,8 @@ export function headerOf(line = "") {
 
 export function eventsOf(line: string): TranscriptEvent[] {
   return parseRecords([line], record).flatMap(({ type, timestamp: at, payload }) => {
+    const isSubagent = type === "session_meta" && headerOf(line)?.isSubagent;
+    if (isSubagent) return [{ type: "settings", subagent: true, at }];
     return [eventOf(type, payload) ?? []].flat().map((event) => ({ ...event, at }));
   });
 }

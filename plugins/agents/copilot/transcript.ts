@@ -28,6 +28,7 @@ const event = z.object({
     message: optionalString,
     source: optionalString,
     isAutopilotContinuation: z.boolean().optional(),
+    context: z.object({ cwd: optionalPath }).optional().catch(undefined),
     requestId: optionalString,
     resolvedByHook: z.boolean().optional(),
     permissionRequest: permissionRequest.optional(),
@@ -89,6 +90,7 @@ function fromTurn({ type, data }: Event): TranscriptEvent[] {
     case "session.shutdown":
       return [{ type: "exit" }];
     case "abort":
+      return [{ type: "turn-end" }];
     case "session.start":
     case "session.resume":
       return [{ type: "turn-end" }, { type: "settings", folder: data.context?.cwd }];

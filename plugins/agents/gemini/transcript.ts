@@ -30,6 +30,8 @@ export function headerOf(line = "") {
 }
 
 export function eventsOf(line: string): TranscriptEvent[] {
+  if (line.includes('"subagent"') && headerOf(line)?.isSubagent)
+    return [{ type: "settings", subagent: true }];
   return parseRecords([line], record).flatMap((entry) =>
     fromRecord(entry).map((event) => ({ ...event, at: entry.timestamp })),
   );

@@ -10,7 +10,7 @@ interface GitCommand {
   env: Record<string, string | null>;
 }
 
-interface Commit {
+export interface Commit {
   commit: string;
   /** When it was committed, in milliseconds since the epoch. */
   time: number;
@@ -49,18 +49,53 @@ async function gitField<T>(workspace: Workspace, name: string): Promise<T> {
 async function commitsBeyondBase(workspace: Workspace): Promise<Commit[]> {
   const base = await gitField<string | null>(workspace, "git_base_commit");
   if (!base) throw new Error("its own commits cannot be told without a reflog or a default branch");
+  return gitLog(workspace, ["--reverse", "HEAD", `^${base}`]);
+}
+
+/** The ids that every commit made in a workspace had when it was made, undone ones included. */
+export async function readCommitIds(workspace: Workspace): Promise<string[]> {
+  const reflog = await gitField<ReflogEntry[] | null | undefined>(workspace, "git_reflog");
+  const made = reflog?.filter(
+    ({ effect }) => effect && ["commit", "amend", "merge"].includes(effect),
+  );
+  return made?.map(({ commit }) => commit) ?? [];
+}
+
+/** The commits since a time that were made on the branches which no worktree has checked out. */
+export async function readCommitsMadeElsewhere(workspace: Workspace, since: number) {
+  const format = "--format=%(if)%(worktreepath)%(then)%(else)%(refname:lstrip=2)%(end)";
+  const [free, moves] = await Promise.all([
+    git(workspace, ["for-each-ref", format, "refs/heads"]),
+    gitLog(workspace, ["--walk-reflogs", "--branches"]),
+  ]);
+  const made = new Map(free.map((branch) => [branch, [] as (Commit & { branch: string })[]]));
+  for (const { reflog, action, ...commit } of moves.toReversed()) {
+    const branch = reflog.replace(/^refs\/heads\/|@\{.*/g, "");
+    if (action.startsWith("commit (amend)")) made.get(branch)?.pop();
+    if (action.startsWith("commit")) made.get(branch)?.push({ ...commit, branch });
+  }
+  return [...made.values()].flat().filter(({ time }) => time + 1000 > since);
+}
+
+/** `reflog` and `action` are empty unless reflogs are walked. */
+async function gitLog(workspace: Workspace, args: string[]) {
+  const format = "--format=%H%x00%ct%x00%s%x00%gD%x00%gs";
+  const style = ["--no-show-signature", "--encoding=UTF-8", format];
+  return (await git(workspace, ["log", ...style, ...args, "--"])).map((line) => {
+    const [commit = "", seconds, subject = "", reflog = "", action = ""] = line.split("\0");
+    return { commit, time: Number(seconds) * 1000, subject, reflog, action };
+  });
+}
+
+/** The lines that git prints. */
+async function git(workspace: Workspace, args: string[]): Promise<string[]> {
   const command = await gitField<GitCommand>(workspace, "git_command");
   const env = Object.entries(command.env).map(
     ([name, value]) => [name, value ?? undefined] as const,
   );
-  const style = ["--no-show-signature", "--encoding=UTF-8", "--format=%H%x00%ct%x00%s"];
-  const args = [...command.args, "log", ...style, "--reverse", "HEAD", `^${base}`, "--"];
   const options = { env: Object.fromEntries(env), brief: true, maxOutput: MAX_OUTPUT };
-  const lines = outputOf(await workspace.exec("git", args, options)).split("\n");
-  return lines.filter(Boolean).map((line) => {
-    const [commit = "", seconds, subject = ""] = line.split("\0");
-    return { commit, time: Number(seconds) * 1000, subject };
-  });
+  const output = outputOf(await workspace.exec("git", [...command.args, ...args], options));
+  return output.split("\n").filter(Boolean);
 }
 
 /**

@@ -11,8 +11,14 @@ const logAnswer = z.lazy(() =>
           at: z.string().describe("ISO 8601"),
           agent: z.string(),
           id: z.string().describe("The agent's id"),
-          type: z.enum(["report", "commit"]),
-          status: z.string().optional().describe("For a report: the status that it gave"),
+          type: z.enum(["report", "commit"]).describe("What a transcript shows counts as a report"),
+          removed: z.boolean().optional().describe("Whether its worktree is gone"),
+          status: z
+            .string()
+            .optional()
+            .describe(
+              "For a report: busy for a prompt, waiting for a question, failed, or idle for a turn's end",
+            ),
           commit: z.string().optional().describe("For a commit: its id, in full"),
           message: z.string().describe("What the agent said, or the commit's subject"),
         }),
@@ -29,7 +35,8 @@ export type LogAnswer = z.infer<typeof logAnswer>;
 export type Entry = LogAnswer["entries"][number];
 
 const LOG_QUERY: Query<LogAnswer> = {
-  description: "Reports and commits across the fleet, oldest first.",
+  description:
+    "Prompts, questions, failures, turns' ends, reports and commits across the fleet, oldest first.",
   tool: false,
   workspace: "Only these workspaces",
   manyWorkspaces: true,
@@ -56,20 +63,22 @@ function localTime(iso: string): string {
 const eventOf = ({ status = "", commit }: Entry) =>
   commit === undefined ? status : `commit ${commit.slice(0, 7)}`;
 
+const nameOf = ({ agent, removed }: Entry) => (removed ? `${agent} (removed)` : agent);
+
 const widest = (texts: string[]) => texts.reduce((width, text) => Math.max(width, text.length), 0);
 
 /** A line for each entry, and then one for each workspace that could not be read. */
 export function format({ since, entries, errors = {} }: LogAnswer): string[] {
-  const nameWidth = widest(entries.map(({ agent }) => agent));
+  const nameWidth = widest(entries.map(nameOf));
   const eventWidth = widest(entries.map(eventOf));
   const lines = entries.map((entry) => {
-    const [name, event] = [entry.agent.padEnd(nameWidth), eventOf(entry).padEnd(eventWidth)];
+    const [name, event] = [nameOf(entry).padEnd(nameWidth), eventOf(entry).padEnd(eventWidth)];
     return [localTime(entry.at), name, event, entry.message].join("  ").trimEnd();
   });
   const problems = Object.entries(errors).map(([name, cause]) => `Not read: ${name}: ${cause}`);
   if (lines.length === 0) {
     const among = problems.length > 0 ? " among what could be read" : "";
-    lines.push(`No reports or commits since ${localTime(since)}${among}.`);
+    lines.push(`No entries since ${localTime(since)}${among}.`);
   }
   return [...lines, ...problems];
 }
@@ -77,6 +86,6 @@ export function format({ since, entries, errors = {} }: LogAnswer): string[] {
 export default definePlugin({
   apiVersion: 1,
   name: "log",
-  description: "What agents have reported and committed, by time",
+  description: "What agents were asked, have said and have committed, by time",
   setup: () => ({ queries: { log: LOG_QUERY } }),
 });

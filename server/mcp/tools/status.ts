@@ -27,7 +27,9 @@ const reportStatus = operationTool("report", {
 const showTaskHistory = operationTool("history", {
   name: "show_agent_task_history",
   title: "Show an agent's task history",
-  description: "Gives what one agent has reported over time, newest first, a page at a time.",
+  description:
+    "Gives one agent's prompts, questions, failures, turns' ends and reports, newest first, a " +
+    "page at a time. A removed worktree's name still works.",
   effect: "reads",
   output: taskPageShape,
   run: (input, { operations }) => operations.history(input),

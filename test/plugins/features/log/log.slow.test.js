@@ -56,7 +56,7 @@ test("reports and commits come by time, with a server and without", async (t) =>
     { agent: "login", type: "report", status: "waiting" },
   ]);
   t.deepEqual(summary(await box.log("app", "--since", "2020-01-05")), ["app: First commit"]);
-  t.regex((await box.cli(["log", "app"])).stdout, /^No reports or commits since \d/);
+  t.regex((await box.cli(["log", "app"])).stdout, /^No entries since \d/);
   for (const since of ["12", "yesterday", "2026-02-30", "2026-01-05T25:00"]) {
     const { exitCode, stderr } = await box.cli(["log", "--since", since]);
     t.deepEqual([exitCode, stderr.includes("give one such as 12h")], [2, true]);
