@@ -18,6 +18,11 @@ export interface MetadataQuery extends RequestOptions {
   fields?: readonly string[];
 }
 
+export interface AgentQuery extends MetadataQuery {
+  /** Without `fields`: only those that lists show, and these wherever they are offered. */
+  extraFields?: readonly string[];
+}
+
 const everyField: Selection = ({ usual }) => usual.map(({ name }) => name);
 
 /**
@@ -61,14 +66,17 @@ export class Fleet {
     });
   }
 
-  agent(target: Target, query: MetadataQuery = {}): Promise<AgentDetail> {
-    const { fields } = query;
+  agent(target: Target, query: AgentQuery = {}): Promise<AgentDetail> {
+    const { fields, extraFields } = query;
+    const usual: Selection = extraFields
+      ? ({ listedNames }) => [...listedNames, ...extraFields]
+      : everyField;
     return this.requests.run(query, async (job) => {
       const workspace = await this.finder.resolve(job, target);
       const [{ collected, fieldSet }, details] = await Promise.all([
         this.collections.answer(job, workspace, {
-          key: JSON.stringify(["detail", fields]),
-          select: fields ? () => fields : everyField,
+          key: JSON.stringify(["detail", fields, extraFields]),
+          select: fields ? () => fields : usual,
           present: (collection) => ({
             collected: toAgentDetail(collection),
             fieldSet: collection.fieldSet,

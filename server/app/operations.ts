@@ -7,7 +7,7 @@ import type { ContentQuery, ExpressionQuery } from "../../core/features/content/
 import type { AgentReadOptions } from "../../core/features/diagnostics/agent-reader.js";
 import { describeQueries } from "../../core/features/queries/describe.js";
 import type { QueryCall } from "../../core/features/queries/queries.js";
-import type { MetadataQuery } from "../../core/fleet/fleet.js";
+import type { AgentQuery, MetadataQuery } from "../../core/fleet/fleet.js";
 import type { ListQuery } from "../../core/fleet/lists.js";
 import type { Verdict } from "../../core/fleet/waiting.js";
 import { Registry } from "../../core/plugins/registry.js";
@@ -185,7 +185,7 @@ const OPERATIONS = {
   /** One agent in detail. */
   agent: operation(
     { workspace, fields, forceRefresh },
-    async ({ get }, { workspace, ...query }: About<MetadataQuery>, caller) =>
+    async ({ get }, { workspace, ...query }: About<AgentQuery>, caller) =>
       (await get(fleet)).agent(workspace, { ...query, ...caller }),
   ),
   /** One agent in detail, piece by piece. Resolves after the last update. */

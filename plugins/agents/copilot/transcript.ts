@@ -28,7 +28,6 @@ const event = z.object({
     message: optionalString,
     source: optionalString,
     isAutopilotContinuation: z.boolean().optional(),
-    context: z.object({ cwd: optionalPath }).optional().catch(undefined),
     requestId: optionalString,
     resolvedByHook: z.boolean().optional(),
     permissionRequest: permissionRequest.optional(),

@@ -13,14 +13,16 @@ import {
 interface Flags extends HostFlags {
   json?: boolean;
   fields?: string[];
+  allFields?: boolean;
   refresh?: boolean;
 }
 
 export function show(program: Command): void {
   withHostFlags(program.command("show"))
-    .description("one agent's status, task and attention, and then every field")
+    .description("what one agent needs and why, with its session, pull request, change and cost")
     .argument("[workspace]", "a name, the start of one, a branch or a path", ".")
-    .option("--json", "print the fields alone as JSON, each with its type and description")
+    .option("--all-fields", "show every field in place of the summary")
+    .option("--json", "print every field as JSON, each with its type and description")
     .option("--fields <a,b>", "collect and show only these fields or keys", commaList)
     .option("--refresh", "bypass every cache")
     .action((nameOrPath: string, flags: Flags) =>
@@ -32,6 +34,14 @@ export function show(program: Command): void {
         };
         if (flags.json) {
           printJson(await withProgress(() => shared.call("metadata", query)));
+          return;
+        }
+        if (!flags.fields && !flags.allFields) {
+          const { formatSummary, SUMMARY_QUERY } = await import("../output/summary.js");
+          const agent = await withProgress(() =>
+            shared.call("agent", { ...query, ...SUMMARY_QUERY }),
+          );
+          print(formatSummary(agent, terminalOf()));
           return;
         }
         const agent = await withProgress(() => shared.call("agent", query));

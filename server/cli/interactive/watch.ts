@@ -6,7 +6,7 @@ import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
 import type { ListQuery, Whereabouts } from "../../app/operations.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
 import type { ListFlags } from "../agents.js";
-import { formatAgent } from "../output/metadata.js";
+import { formatSummary, SUMMARY_QUERY } from "../output/summary.js";
 import { printable, terminalOf, type Terminal } from "../output/terminal.js";
 import type { Span } from "../output/text.js";
 import { fill, headline, helpLines, lineOf, listLines, paragraphOf } from "./frame.js";
@@ -191,8 +191,8 @@ class LiveList {
     const read = async () => {
       if (this.page !== page) return;
       try {
-        const detail = await this.shared.call("agent", { workspace: agent.id });
-        page.lines = (terminal) => ["", ...formatAgent(detail, undefined, terminal)];
+        const detail = await this.shared.call("agent", { workspace: agent.id, ...SUMMARY_QUERY });
+        page.lines = (terminal) => ["", ...formatSummary(detail, terminal)];
       } catch (error) {
         const text = messageOf(error);
         page.lines = (terminal) => ["", ...paragraphOf({ text, style: "red" }, terminal)];

@@ -58,7 +58,7 @@ export function valueSpan(value: Json | undefined): Span {
   return { text: typeof value === "string" ? value : JSON.stringify(value) };
 }
 
-function wordSpan(value: Json | undefined): Span {
+export function wordSpan(value: Json | undefined): Span {
   const span = valueSpan(value);
   return span === NONE ? span : { ...span, style: WORD_STYLES.get(span.text) };
 }

@@ -60,7 +60,7 @@ for (const way of ["alone", "through a server"]) {
     const { agents } = JSON.parse((await run("--json", "--sort", "status_since,-name")).stdout);
     t.is(agents.map(({ name }) => name).join(), "search,apps/TASK-104,app,apis/TASK-104,api");
     t.regex(
-      (await run("show", "sea")).stdout,
+      (await run("show", "sea", "--all-fields")).stdout,
       /^name +search\nstatus +waiting \d+\w\ncurrent_task +Drop it\?\nattention +needs_input\n/,
     );
   });

@@ -79,7 +79,10 @@ test("show gives values and causes as inert text, and exactly as JSON", async (t
     twin: { type: "string", read() { throw new Error("no luck"); } },
   }`;
   usePlugin(box, pluginSource("own", fields));
-  const [text, json] = await Promise.all([box.cli(["show"]), box.cli(["show", "--json"])]);
+  const [text, json] = await Promise.all([
+    box.cli(["show", "--all-fields"]),
+    box.cli(["show", "--json"]),
+  ]);
   const stdout = "title a�[2Jb�c�\nnone -\nbroken ? no luck\ntwin ? see broken\n";
   t.is(text.exitCode, 0);
   t.is(text.stdout.replace(/^[^]*\npath .*\n/, "").replace(/ +/g, " "), stdout);
