@@ -47,7 +47,7 @@ export function headline({ all, shown, index, filter }: Rows, terminal: Terminal
   };
   const text = [
     all.length === 1 ? "1 agent" : `${all.length} agents`,
-    count(({ metadata }) => metadata.attention, "with a verdict"),
+    count(({ metadata }) => metadata.attention, "for your attention"),
     count(({ status }) => status === "waiting", "waiting"),
     count(({ status }) => status === "busy", "busy"),
     filter ? `filter: ${filter}` : [],

@@ -4,6 +4,9 @@ import { layOut } from "../output/grid.js";
 import { columnsFor, type TableOptions } from "../output/table.js";
 import { age } from "../output/text.js";
 
+/** Below this width the reason and the task share a column, since the selected row has both beneath. */
+const WIDE = 160;
+
 /** The rows of the live list: their order, the filter, and which one is selected. */
 export class Rows {
   /** Every agent, in order, with its extra fields. */
@@ -61,8 +64,10 @@ export class Rows {
   /** Measures every row, so that columns stay put while scrolling, but only when a cell has changed. */
   table(width: number): ReturnType<typeof layOut> {
     const key = [width, ...this.shown.map(({ status_since: since }) => since && age(since))].join();
-    if (this.laidOut?.key !== key)
-      this.laidOut = { key, table: layOut(columnsFor(this.shown, this.options.fields), width) };
+    if (this.laidOut?.key !== key) {
+      const columns = columnsFor(this.shown, this.options.fields, { compact: width < WIDE });
+      this.laidOut = { key, table: layOut(columns, width) };
+    }
     return this.laidOut.table;
   }
 

@@ -204,10 +204,8 @@ const STATE_COLUMNS: AgentColumn[] = [
   fieldColumn("QUOTA", ["quota_percent"], LAYOUT.quota, percent),
 ];
 
-const ATTENTION_COLUMNS: AgentColumn[] = [
-  fieldColumn("ATTENTION", ["attention"], {}, word),
-  fieldColumn("REASON", ["attention_reason"], LAYOUT.reason, reason),
-];
+const ATTENTION = fieldColumn("ATTENTION", ["attention"], {}, word);
+const REASON = fieldColumn("REASON", ["attention_reason"], LAYOUT.reason, reason);
 
 const TASK: AgentColumn = {
   title: "TASK",
@@ -217,14 +215,24 @@ const TASK: AgentColumn = {
     task && typeof reason === "string" && reason.includes(task) ? ABSENT : valueSpan(task),
 };
 
+const REASON_OR_TASK: AgentColumn = {
+  ...REASON,
+  title: "REASON OR TASK",
+  readable: 30,
+  cell(agent) {
+    const cell = REASON.cell(agent);
+    return cell === NONE || cell === ABSENT ? TASK.cell(agent) : cell;
+  },
+};
+
 /** Every field that the standard columns use. */
 const STANDARD_FIELDS = [
-  ...[...STATE_COLUMNS, ...ATTENTION_COLUMNS].flatMap(({ fields = [] }) => fields),
+  ...[...STATE_COLUMNS, ATTENTION, REASON].flatMap(({ fields = [] }) => fields),
   ...TABLE_FIELDS,
 ];
 
-/** The standard columns, and one for each other field that the agents carry. */
-export function standardColumns(agents: readonly Agent[]): AgentColumn[] {
+/** The standard columns, and one for each other field that the agents carry. `compact` joins the last two. */
+export function standardColumns(agents: readonly Agent[], compact: boolean): AgentColumn[] {
   const varies = (key: "project" | "role") => new Set(agents.map((agent) => agent[key])).size > 1;
   const present = new Set(agents.flatMap(({ metadata }) => Object.keys(metadata)));
   const mostlyRepeats = 2 * agents.filter(branchRepeatsName).length >= agents.length;
@@ -238,8 +246,8 @@ export function standardColumns(agents: readonly Agent[]): AgentColumn[] {
     ...[...present]
       .filter((name) => !STANDARD_FIELDS.includes(name))
       .map((name) => fieldColumn(name.toUpperCase(), [name], LAYOUT.ownField)),
-    ...ATTENTION_COLUMNS,
-    TASK,
+    ATTENTION,
+    ...(compact ? [REASON_OR_TASK] : [REASON, TASK]),
   ];
 }
 

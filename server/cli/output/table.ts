@@ -36,8 +36,12 @@ export function formatTable(
 }
 
 /** The columns of these `fields`, or else the standard ones that have something to show. */
-export function columnsFor(agents: readonly Agent[], fields?: readonly string[]): Column[] {
-  return (fields ? chosenColumns(fields) : standardColumns(agents))
+export function columnsFor(
+  agents: readonly Agent[],
+  fields?: readonly string[],
+  { compact = false } = {},
+): Column[] {
+  return (fields ? chosenColumns(fields) : standardColumns(agents, compact))
     .map((column) => ({ ...column, cells: agents.map((agent) => column.cell(agent)) }))
     .filter(({ cells }) => fields ?? cells.some((cell) => !EMPTY_CELLS.includes(cell)));
 }

@@ -88,7 +88,8 @@ test("rows follow the attention collector's order, with a failed verdict above n
     ),
   ];
   const names = table(agents).map((line) => line.split(" ")[0]);
-  t.deepEqual(names.slice(1, agents.length + 1), [...ATTENTION, "broken", "calm"]);
+  const expected = ATTENTION.flatMap((name) => (name === "unknown" ? [name, "broken"] : name));
+  t.deepEqual(names.slice(1, agents.length + 1), [...expected, "calm"]);
 });
 
 test("none, failed, stale and not offered all look different", (t) => {

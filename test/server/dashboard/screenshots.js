@@ -1,39 +1,10 @@
 // Photographs the dashboard over real worktrees and the GitHub stand-in, or a larger, made-up fleet.
 //   node test/server/dashboard/screenshots.js                    renews docs/dashboard.png
 //   node test/server/dashboard/screenshots.js FOLDER 3 50 500    every view of fleets of these sizes
-import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { REMOTE, startGitHub } from "../../support/github/index.js";
-import { sandbox } from "../../support/sandbox.js";
+import { sampleFleet, WORK } from "../../support/sample-fleet.js";
 import { launch } from "./browser.js";
 import { madeUpFleet } from "./made-up-fleet.js";
-
-const green = { checks: [{ name: "test" }], reviewDecision: "APPROVED" };
-const red = { checks: ["lint", "test (node 20)"].map((name) => ({ name, conclusion: "FAILURE" })) };
-const running = { checks: [{ name: "test", status: "IN_PROGRESS" }] };
-
-/** Branch, task, last report, and pull request. Without one, the work is left uncommitted. */
-const WORK = [
-  [
-    "fix-login",
-    "Keep the cart across a login",
-    ["waiting", "May I change the session table?"],
-    running,
-  ],
-  ["search-index", "Build the search index in a worker", ["busy"], red],
-  ["pricing-page", "Add the yearly plans to the pricing page", ["idle"], green],
-  ["dark-mode", "Follow the system's colour scheme", ["busy"]],
-  ["bump-deps", "Update the payment SDK", ["idle"], { ...green, mergeable: "CONFLICTING" }],
-  [
-    "csv-export",
-    "Export orders as CSV",
-    ["idle"],
-    { ...green, reviewDecision: "CHANGES_REQUESTED" },
-  ],
-  ["flaky-upload", "Stop the upload test from racing", ["idle"], { ...green, state: "MERGED" }],
-  ["api-docs", "Document the refund endpoints", ["idle"]],
-  ["rate-limits", "Limit requests by account", ["busy"], { ...running, draft: true }],
-];
 
 const VIEWS = {
   light: { viewport: { width: 1280, height: 720 } },
@@ -41,53 +12,9 @@ const VIEWS = {
   phone: { viewport: { width: 390, height: 800 }, isMobile: true },
 };
 
-/** Lines of code that differ for each branch. The first two branches also change one file. */
-function editsOf(branch, index) {
-  const lines = (count) => `${branch}\n`.repeat(count);
-  const files = Array.from({ length: 1 + ((index * 5 + 2) % 7) }, (_, number) => [
-    `src/${branch}/${number}.ts`,
-    lines(7 + ((index * 13 + number * 29) % 40)),
-  ]);
-  return { ...Object.fromEntries(files), ...(index < 2 && { "src/session.ts": lines(3) }) };
-}
-
-/** Writes the files of a Claude Code session that runs in this process. */
-function recordSession(box, cwd, { task, message }) {
-  const [{ pid }, startedAt, sessionId] = [process, Date.now(), randomUUID()];
-  const records = [
-    { type: "user", origin: { kind: "human" }, message: { content: task } },
-    { type: "assistant", message: { content: [{ type: "text", text: message }] } },
-  ];
-  box.write(`home/.claude/projects/${cwd.replace(/[/.]/g, "-")}`, {
-    [`${sessionId}.jsonl`]: records.map((record) => `${JSON.stringify(record)}\n`).join(""),
-  });
-  const state = { pid, sessionId, cwd, kind: "interactive", status: "idle", startedAt };
-  box.write("home/.claude/sessions", {
-    [`${pid}.json`]: JSON.stringify({ ...state, statusUpdatedAt: startedAt }),
-  });
-}
-
 async function serveWorktrees(t, size) {
-  const box = sandbox(t);
-  const github = await startGitHub(t);
-  box.repository("shop", { "src/session.ts": "export {};\n" });
-  box.git("shop", "remote", "add", "origin", REMOTE);
-  box.git("shop", "update-ref", "refs/remotes/origin/main", "HEAD");
-  const host = await box.host({ paths: ["agents/*"], watch: false, config: github.config });
-  for (const [index, [branch, task, report, pull]] of WORK.slice(0, size).entries()) {
-    box.git("shop", "worktree", "add", `../agents/${branch}`);
-    const folder = box.write(`agents/${branch}`, editsOf(branch, index));
-    if (pull) {
-      const commit = box.commit(`agents/${branch}`, {}, task);
-      box.git("shop", "update-ref", `refs/remotes/origin/${branch}`, commit);
-      github.pullRequest({ branch, commit, number: 811 + index, title: task, ...pull });
-    }
-    await host.reportStatus(branch, "busy", task);
-    await host.reportStatus(branch, ...report);
-    if (index === 2) recordSession(box, folder, { task, message: "Both plans show; tests pass." });
-  }
-  box.write(".", { "config.yaml": JSON.stringify(github.config) });
-  return (await box.serve(["agents/*", "--config", "config.yaml"], { env: github.env })).url;
+  const { box, args, env } = await sampleFleet(t, size);
+  return (await box.serve(args, { env })).url;
 }
 
 /** With long texts and failures among them. */
