@@ -42,6 +42,7 @@ const oneSession = test.macro(async (t, hooks) => {
   await expect(agent, "the start", { status: "idle", agent_program: "claude" });
   const [session] = (await fleet.look()).agent_sessions;
   t.like(session, { pid: agent.pid, tmux_pane: agent.pane });
+  await agent.expectAttach();
 
   let request = await agent.prompt(TASK);
   await expect(agent, "a prompt", { status: "busy", task: TASK });

@@ -75,7 +75,15 @@ export async function setUpProgram(t, program) {
       return pressUntil(["Escape"], request.closed, program.interruptsOnSecondEscape ? 300 : 3000);
     }
 
-    return { ...terminal, type, prompt, pressUntil, interrupt };
+    /** Asserts that `attach` goes to this pane, and not to another one in the same folder. */
+    async function expectAttach() {
+      const other = openTerminal(cwd, ["sleep", "600"]);
+      const { stdout, stderr } = await box.cli(["attach", ".", "--print"], { cwd });
+      t.is(stdout, `tmux -S ${terminal.socket} attach-session -t ${terminal.pane}\n`, stderr);
+      await other.kill();
+    }
+
+    return { ...terminal, type, prompt, pressUntil, interrupt, expectAttach };
   }
 
   /** Runs `fleetmeta init hooks PROGRAM --install`, as a user would. */
@@ -84,5 +92,5 @@ export async function setUpProgram(t, program) {
     t.is(exitCode, 0, stderr);
   }
 
-  return { box, folder, command, model, start, installHooks, openTerminal };
+  return { box, folder, command, model, start, installHooks };
 }

@@ -11,16 +11,12 @@ export async function converse(t, program, setUp, { crash } = {}) {
   const { command, model } = setUp;
   const fleet = await watchFleet(t, setUp);
   const expect = (step, expected) => fleet.expect(step, expected, { within: WITHIN });
-  // An earlier pane in the same folder is not the agent's.
-  setUp.openTerminal(setUp.folder, ["sleep", "3600"]);
   const agent = await setUp.start();
   const task = "Fix the login form";
 
   let request = await agent.prompt(task);
   await expect("a prompt", { status: "busy", task, agent_program: program.name, attention: null });
-
-  const { stdout, stderr } = await setUp.box.cli(["attach", "app", "--print"], { cwd: "app" });
-  t.is(stdout, `tmux -S ${agent.socket} attach-session -t ${agent.pane}\n`, stderr);
+  await agent.expectAttach();
 
   request.reply(program.shell(command.text));
   await agent.shows(program.permissionPrompt);
