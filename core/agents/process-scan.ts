@@ -82,18 +82,31 @@ export class ProcessScan {
   ) {}
 
   async within(job: Job, machine: Machine, folder: string): Promise<WorkspaceProcess[]> {
-    const all = await this.inspections.share(job, machine, "process scan", async (own) => {
-      // A process's start or end raises no event, so no later request may use this answer.
-      own.freshness.expireNow();
-      const scan = () => own.call(() => machine.exec(SCAN, own));
-      const [{ value, groups }, { blind }] = await Promise.all([
-        this.started.groupsDuring(scan),
-        this.inspections.open(own, machine).processes([]),
-      ]);
-      if (blind) throw hidden();
-      return parseScan(outputOf(value), machine === this.inspections.local ? groups : new Set());
-    });
-    return all.filter((each) => isInside(folder, each.folder)).map((each) => ({ ...each }));
+    const { processes, doubt } = await this.visibleWithin(job, machine, folder);
+    if (doubt) throw doubt;
+    return processes;
+  }
+
+  /** With a `doubt`, other processes may work there out of sight. */
+  async visibleWithin(job: Job, machine: Machine, folder: string) {
+    const { all, blind } = await this.inspections.share(
+      job,
+      machine,
+      "process scan",
+      async (own) => {
+        // A process's start or end raises no event, so no later request may use this answer.
+        own.freshness.expireNow();
+        const scan = () => own.call(() => machine.exec(SCAN, own));
+        const [{ value, groups }, { blind }] = await Promise.all([
+          this.started.groupsDuring(scan),
+          this.inspections.open(own, machine).processes([]),
+        ]);
+        const ownGroups = machine === this.inspections.local ? groups : new Set();
+        return { all: parseScan(outputOf(value), ownGroups), blind };
+      },
+    );
+    const processes = all.filter((it) => isInside(folder, it.folder)).map((it) => ({ ...it }));
+    return { processes, doubt: blind ? hidden() : undefined };
   }
 }
 

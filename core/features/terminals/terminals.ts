@@ -102,9 +102,9 @@ export class Terminals {
 
     const run: Run = (command) =>
       workspace.call(job, command, (machine) => machine.exec(command, job));
-    const [processes, working] = await Promise.all([
+    const [processes, { processes: working, doubt }] = await Promise.all([
       listProcesses(run),
-      workspace.call(job, "processes", (machine) => this.scan.within(job, machine, path)),
+      workspace.call(job, "processes", (machine) => this.scan.visibleWithin(job, machine, path)),
     ]);
     const nearby = this.ownOf(workspace, working).flatMap(({ pid, folder }) => {
       const found = processes.get(pid);
@@ -113,6 +113,7 @@ export class Terminals {
     const ttys = [...nearby, ...running].map(({ pid = NaN }) => processes.get(pid)?.tty);
     const scene = { running, processes, nearby, panes: await findPanes(run, processes, ttys) };
     const { found, proven } = search(scene);
+    if (doubt && found.length === 0) throw doubt;
     const terminals = [...new Map(found.map((each) => [each.tty ?? "", each]))].map(
       ([tty, { program }]) => {
         const pane = scene.panes.get(tty);
