@@ -21,9 +21,10 @@ const OWN_COMMAND = [
 ].join("|");
 
 /**
- * Prints four sections, separated by two NULs: how it looked, each process's folder, the ids of
- * fleetmeta's own processes, and the process table. The table comes last, so that a process that is
- * in it was there for the other two. Command lines may hold secrets, and stay on their machine.
+ * Prints four sections, separated by two NULs: how it looked; each process's folder and, given a
+ * second argument, its open files; the ids of fleetmeta's own processes; and the process table. The
+ * table comes last, so that a process that is in it was there for the other two. Command lines may
+ * hold secrets, and stay on their machine.
  */
 const SCRIPT = `own=$1
 if [ -r /proc/self/stat ]; then
@@ -33,6 +34,9 @@ if [ -r /proc/self/stat ]; then
     cd -P "$entry/cwd" && [ "$entry/cwd" -ef "$PWD" ] && folder=$PWD || folder=$(readlink "$entry/cwd")
     printf 'p%s\\0n%s\\0\\n' "\${entry#/proc/}" "$folder"
   done 2>/dev/null
+  [ -z "$2" ] || ls -l /proc/[0-9]*/exe /proc/[0-9]*/fd/ 2>/dev/null | awk '
+    match($0, "/proc/[0-9]+/(exe -> |fd/:$)") { split(substr($0, RSTART), parts, "/"); pid = parts[3] }
+    match($0, " -> /") { print "p" pid "\\001n" substr($0, RSTART + 4) "\\001" }' | tr '\\001' '\\0'
   printf '\\0\\0'
   for file in $(grep -l fleetmeta /proc/[0-9]*/cmdline 2>/dev/null); do
     tr '\\0\\n' '  ' <"$file" | grep -qE "^($own)" && echo "$file"
@@ -42,7 +46,7 @@ if [ -r /proc/self/stat ]; then
 else
   command -v lsof >/dev/null || { echo 'lsof is not installed' >&2; exit 1; }
   printf 'lsof\\0\\0'
-  lsof -w -n -d cwd -F0pn
+  lsof -w -nP -d "cwd\${2:+,txt,0-999}" -F0pn
   printf '\\0\\0'
   ps -A -ww -o pid= -o command= | grep -E "^ *[0-9]+ +($own)" | while read -r pid rest; do echo "$pid"; done
   printf '\\0\\0'
@@ -50,16 +54,18 @@ else
 fi
 exit 0`;
 
-const SCAN: Command = {
+const scanCommand = (openFiles: boolean): Command => ({
   cwd: "/",
   program: "sh",
-  args: ["-c", SCRIPT, "sh", OWN_COMMAND],
-  env: { LC_ALL: "C" },
+  args: ["-c", SCRIPT, "sh", OWN_COMMAND, openFiles ? "files" : ""],
+  env: { LC_ALL: "C", QUOTING_STYLE: undefined },
   brief: true,
   maxOutput: 64 * MEBIBYTE,
-};
+});
 
-const FOLDER = /p(\d+)\0\n?(?:fcwd\0)?n([^\0]+)/g;
+/** A process's id, and then the fields of its files, of which those that start with `n` are paths. */
+const PROCESS = /p(\d+)\0((?:\n?[fn][^\0]*(?:\0|$))+)/g;
+const PATH = /(?:^|\0)\n?n([^\0]+)/g;
 const PROC_ROW =
   /^(?<pid>\d+) \((?<program>.*)\) [^ZX] (?<parent>\d+) (?<group>\d+) \d+ (?<tty>-?\d+) /gm;
 const PS_ROW = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<tty>\S+) +(?<program>.*?) *$/gm;
@@ -81,22 +87,22 @@ export class ProcessScan {
     @inject(Processes) private readonly started: Processes,
   ) {}
 
-  async within(job: Job, machine: Machine, folder: string): Promise<WorkspaceProcess[]> {
-    const { processes, doubt } = await this.visibleWithin(job, machine, folder);
+  async within(job: Job, machine: Machine, folder: string, openFiles = false): Promise<WorkspaceProcess[]> {
+    const { processes, doubt } = await this.visibleWithin(job, machine, folder, openFiles);
     if (doubt) throw doubt;
     return processes;
   }
 
   /** With a `doubt`, other processes may work there out of sight. */
-  async visibleWithin(job: Job, machine: Machine, folder: string) {
+  async visibleWithin(job: Job, machine: Machine, folder: string, openFiles = false) {
     const { all, blind } = await this.inspections.share(
       job,
       machine,
-      "process scan",
+      `process scan ${openFiles}`,
       async (own) => {
         // A process's start or end raises no event, so no later request may use this answer.
         own.freshness.expireNow();
-        const scan = () => own.call(() => machine.exec(SCAN, own));
+        const scan = () => own.call(() => machine.exec(scanCommand(openFiles), own));
         const [{ value, groups }, { blind }] = await Promise.all([
           this.started.groupsDuring(scan),
           this.inspections.open(own, machine).processes([]),
@@ -105,7 +111,11 @@ export class ProcessScan {
         return { all: parseScan(outputOf(value), ownGroups), blind };
       },
     );
-    const processes = all.filter((it) => isInside(folder, it.folder)).map((it) => ({ ...it }));
+    // A program that embeds the host has a file open whenever the host reads one.
+    const isReading = (it: WorkspaceProcess) =>
+      machine === this.inspections.local && it.pid === process.pid && it.folder !== process.cwd();
+    const inside = all.filter((it) => isInside(folder, it.folder) && !isReading(it));
+    const processes = [...new Map(inside.map((it) => [it.pid, { ...it }])).values()];
     return { processes, doubt: blind ? hidden() : undefined };
   }
 }
@@ -123,7 +133,7 @@ function parseScan(output: string, ownGroups: ReadonlySet<unknown>): WorkspacePr
   const [method = "", folders = "", marked = "", rows = ""] = output.split("\0\0");
   const fromProc = method === "proc";
   const table = parseTable(rows, fromProc ? PROC_ROW : PS_ROW);
-  const found = [...folders.matchAll(FOLDER)];
+  const found = [...folders.matchAll(PROCESS)];
   // The scan must at least have seen itself.
   if (found.length === 0 || table.size === 0) throw hidden();
 
@@ -132,13 +142,15 @@ function parseScan(output: string, ownGroups: ReadonlySet<unknown>): WorkspacePr
   for (const pid of own)
     for (const [child, { parent }] of table) if (parent === pid) own.add(child);
 
-  return found.flatMap(([, id, path = ""]) => {
+  return found.flatMap(([, id, fields = ""]) => {
     const pid = Number(id);
     const row = table.get(pid);
     if (!row || own.has(pid)) return [];
     const terminal = terminalOf(row.tty);
-    const folder = fromProc ? path : unescapeLsof(path);
-    return { pid, program: row.program, folder, ...(terminal && { terminal }) };
+    return [...fields.matchAll(PATH)].map(([, path = ""]) => {
+      const folder = fromProc ? path : unescapeLsof(path);
+      return { pid, program: row.program, folder, ...(terminal && { terminal }) };
+    });
   });
 }
 

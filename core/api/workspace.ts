@@ -196,9 +196,10 @@ export interface Workspace extends Tracker {
    * users are seen only by root. A request scans each machine once, and a result that used the scan
    * is not cached by `watch`. Rejects where processes cannot be seen, as from a sandbox. For a
    * workspace with a {@link WorkspaceSpec.revision}, it also rejects unless the request forces a
-   * refresh.
+   * refresh. `openFiles` adds those that run a program from it or have one of its files open, at a
+   * higher cost; `folder` may then be that file.
    */
-  processes(): Promise<WorkspaceProcess[]>;
+  processes(options?: { openFiles?: boolean }): Promise<WorkspaceProcess[]>;
   /**
    * The transcripts of every agent program on the workspace's whole machine, each program's newest
    * first. With `watch`, the result holds until one of them changes. Like `processes`, it rejects for

@@ -98,13 +98,13 @@ export class WorkspaceHandles {
         trackers.withJob((job) =>
           this.peers.use(job, workspace, (peer) => this.fieldsOf(peer), use, options),
         ),
-      processes: () =>
+      processes: ({ openFiles }: { openFiles?: boolean } = {}) =>
         trackers.withJob((job) =>
           // That nobody worked there earlier says nothing about now.
           workspace.isReplayed(job)
             ? Promise.reject(failureError(NOT_ENTERED))
             : workspace.call(job, "processes", (machine) =>
-                this.scan.within(job, machine, workspace.path),
+                this.scan.within(job, machine, workspace.path, openFiles),
               ),
         ),
       transcripts: () =>

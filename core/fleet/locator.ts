@@ -69,6 +69,12 @@ export class Locator {
     });
   }
 
+  every(options: RequestOptions): Promise<Location[]> {
+    return this.requests.run(options, async (job) =>
+      (await this.index.list(job)).map((workspace) => this.locationOf(workspace)),
+    );
+  }
+
   names(options: RequestOptions): Promise<string[]> {
     return this.requests.run(options, async (job) =>
       (await this.index.list(job)).map(({ name }) => name),

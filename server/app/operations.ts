@@ -320,6 +320,10 @@ const OPERATIONS = {
   whereabouts: operation({}, async ({ get }, target: Target, caller) =>
     (await get(terminals)).find(target, caller),
   ),
+  /** Where every workspace is. It enters none. */
+  locations: operation({}, async ({ get }, _, { oneShot }) =>
+    (await get(locator)).every({ oneShot }),
+  ),
   workspaceNames: operation({}, async ({ get }, _, { oneShot }) =>
     (await get(locator)).names({ oneShot }),
   ),
@@ -364,6 +368,11 @@ const OPERATIONS = {
       { name, transition, force }: { name: string; transition: Transition; force?: boolean },
       caller,
     ) => (await get(management)).transition(name, transition, signalOf(caller), { force }),
+  ),
+
+  /** Checks a local worktree anew, and removes it. Resolves to the reasons that it stayed, if any. */
+  removeWorktree: operation({}, async ({ get }, id: string, caller) =>
+    (await get(management)).removeWorktree(id, signalOf(caller)),
   ),
 
   /** The commands, routes and tools that plugins add. */

@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import { realFolder } from "../../core/base/files.js";
 import { VERSION } from "../../core/base/package.js";
 import { attach } from "./commands/attach.js";
+import { clean } from "./commands/clean.js";
 import { completion } from "./commands/completion.js";
 import { doctor, plugins } from "./commands/doctor.js";
 import { explain, path, show } from "./commands/show.js";
@@ -29,6 +30,7 @@ const COMMANDS = [
   report,
   seen,
   wait,
+  clean,
   init,
   doctor,
   plugins,

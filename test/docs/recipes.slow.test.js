@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { testWith } from "../support/programs.js";
 import { shellSandbox } from "../support/shells.js";
 
@@ -29,25 +29,16 @@ async function fleet(t) {
 }
 
 for (const name of ["bash", "zsh"]) {
-  testWith(name, "tmux")(
-    `${name} changes folder, cleans up, and counts in its prompt`,
-    async (t) => {
-      const box = await fleet(t);
-      const shell = await box.shell(name, recipe("fcd()") + recipe("fclean()"));
-      await shell.enter('fcd is; fcd nobody; echo "$? in $PWD"');
-      t.true(shell.screen().includes(`1 in ${box.path("trees/is done")}\n`));
+  testWith(name, "tmux")(`${name} changes folder, and counts in its prompt`, async (t) => {
+    const box = await fleet(t);
+    const shell = await box.shell(name, recipe("fcd()"));
+    await shell.enter('fcd is; fcd nobody; echo "$? in $PWD"');
+    t.true(shell.screen().includes(`1 in ${box.path("trees/is done")}\n`));
 
-      await shell.enter("fcd app; fclean");
-      const left = ["is done", "dirty", "search#1"].filter((each) =>
-        existsSync(box.path("trees", each)),
-      );
-      t.deepEqual(left, ["dirty", "search#1"]);
-
-      await (await box.shell(name, recipe("PS1"))).shows("[2 need you] ");
-      box.write(".", { "fleet.yaml": "workspaces: [" });
-      await (await box.shell(name, recipe("PS1"))).shows("[? need you] ");
-    },
-  );
+    await (await box.shell(name, recipe("PS1"))).shows("[2 need you] ");
+    box.write(".", { "fleet.yaml": "workspaces: [" });
+    await (await box.shell(name, recipe("PS1"))).shows("[? need you] ");
+  });
 }
 
 testWith("fish", "tmux")("fish changes folder", async (t) => {

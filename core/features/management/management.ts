@@ -1,7 +1,8 @@
-import type { Manager, NewAgent, Transition } from "../../api/index.js";
+import { outputOf, type Manager, type NewAgent, type Transition } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { messageOf, NotFoundError, UsageError } from "../../base/errors.js";
 import { didYouMean } from "../../base/format.js";
+import type { Job } from "../../engine/job.js";
 import { Requests } from "../../engine/requests.js";
 import { CollectionRunner } from "../../fields/collection-runner.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
@@ -17,12 +18,22 @@ const UNLISTED =
 
 /** The internal field in which a plugin lists, as sentences, what would be lost with a workspace. */
 const UNSAVED_WORK = "unsaved_work";
+/** The internal field that says why a worktree must stay, and what removes it if nothing does. */
+const REMOVAL = "worktree_removal";
+
+interface Removal {
+  reasons: string[];
+  program: string;
+  args: string[];
+  /** Null removes a variable. */
+  env: Record<string, string | null>;
+}
 
 const prefixOf = (label: string) => `${label}::`;
 const describe = ([label, message]: [string, string]) => `${label}: ${message}`;
 const isManaged = ({ source }: SourceEntry) => source.manage !== undefined;
 
-/** Creates and controls the agents of the sources that say `manage: true`. */
+/** Creates and controls the agents of the sources that say `manage: true`, and removes worktrees. */
 @service({ perClient: true })
 export class Management {
   constructor(
@@ -115,26 +126,48 @@ export class Management {
 
   /** Looks anew, since an answer from a moment ago may be without the latest edit. */
   private unsavedWork(workspace: WorkspaceState, signal: AbortSignal): Promise<string[]> {
+    return this.requests.run({ forceRefresh: true, signal }, (job) =>
+      this.readInternal<string[]>(job, workspace, UNSAVED_WORK).catch((error: unknown) => [
+        `Its work cannot be checked: ${messageOf(error)}`,
+      ]),
+    );
+  }
+
+  /** Checks a local worktree anew, and removes it. Resolves to the reasons that it stayed, if any. */
+  removeWorktree(id: string, signal: AbortSignal): Promise<string[]> {
     return this.requests.run({ forceRefresh: true, signal }, async (job) => {
-      const { fieldSet, problems } = await this.collections.answer(job, workspace, {
-        key: UNSAVED_WORK,
-        select: () => [],
-        present: (collection) => collection,
-      });
-      const collected = fieldSet.results.findLast(({ fields }) => {
-        const field = fields.get(UNSAVED_WORK);
-        return field && field.internal;
-      });
-      const lookup = this.handles.fieldsOf(workspace);
-      try {
-        const reasons =
-          collected && (await lookup.field(job, UNSAVED_WORK, collected.collector.plugin));
-        if (Array.isArray(reasons)) return reasons as string[];
-        throw new Error(problems[0]?.message ?? "it is not a git checkout, or no plugin checks it");
-      } catch (error) {
-        return [`Its work cannot be checked: ${messageOf(error)}`];
-      }
+      const workspace = (await this.index.list(job)).find((each) => each.id === id);
+      if (!workspace || workspace.remote) throw new NotFoundError("it is no longer listed here");
+      const { reasons, program, args, env } = await this.readInternal<Removal>(
+        job,
+        workspace,
+        REMOVAL,
+      );
+      if (reasons.length > 0) return reasons;
+      const variables = Object.entries(env).map(
+        ([name, value]) => [name, value ?? undefined] as const,
+      );
+      const command = { cwd: workspace.path, program, args, env: Object.fromEntries(variables) };
+      outputOf(await workspace.machine.exec(command, job));
+      return [];
     });
+  }
+
+  /** An internal field, from the highest plugin that has it. */
+  private async readInternal<T>(job: Job, workspace: WorkspaceState, name: string): Promise<T> {
+    const { fieldSet, problems } = await this.collections.answer(job, workspace, {
+      key: name,
+      select: () => [],
+      present: (collection) => collection,
+    });
+    const collected = fieldSet.results.findLast(({ fields }) => {
+      const field = fields.get(name);
+      return field && field.internal;
+    });
+    const lookup = this.handles.fieldsOf(workspace);
+    const value = collected && (await lookup.field(job, name, collected.collector.plugin));
+    if (value && typeof value === "object") return value as T;
+    throw new Error(problems[0]?.message ?? "it is not a git checkout, or no plugin checks it");
   }
 
   /** By label. Entries that share one share their projects too, so the first stands for them all. */

@@ -10,7 +10,13 @@ import * as z from "zod";
 import { questionInProse, stuck } from "./agent-rules.js";
 import { ATTENTION, decide, explain } from "./decide.js";
 import { factsOf } from "./facts.js";
-import { isSafeToRemove, keepReasons, removalFactsOf, unsavedWork } from "./removal.js";
+import {
+  isSafeToRemove,
+  keepReasons,
+  prepareRemoval,
+  removalFactsOf,
+  unsavedWork,
+} from "./removal.js";
 
 const schema = z.strictObject({
   stuck_after: durationSchema
@@ -103,6 +109,7 @@ function createCollector(options: z.infer<typeof schema>): Collector {
       watch: true,
       read: async (workspace) => keepReasons(await workspace.agent(), facts(workspace)),
     },
+    worktree_removal: { type: "json", internal: true, read: prepareRemoval },
     unsaved_work: {
       type: "json",
       internal: true,

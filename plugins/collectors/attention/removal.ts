@@ -10,7 +10,8 @@ import {
 } from "fleetmeta/plugin";
 import { count, Evidence, fewOf, wasMergedByPullRequest } from "./evidence.js";
 import { factsOf, type FactTypes, type Work } from "./facts.js";
-import { linksInto, onlyCopies } from "./untracked-files.js";
+import { describeMounts } from "./mounts.js";
+import { gitField, linksInto, onlyCopies, type GitCommand } from "./untracked-files.js";
 
 export interface RemovalOptions {
   keep_new_for: Duration;
@@ -28,6 +29,8 @@ interface OwnFacts {
   processes: WorkspaceProcess[];
   /** Whether another machine in the list, such as a container, may have the workspace's folder. */
   folder_shared: boolean;
+  /** A sentence for each mount, also of a container that is not listed. */
+  mounts: string[];
   /** Some of the ignored files that are not disposable, and have no copy. */
   only_copies: string[];
   /** The symbolic links of other checkouts that lead into it. */
@@ -46,7 +49,8 @@ export function removalFactsOf(workspace: Workspace, options: RemovalOptions): R
   const facts = factsOf(workspace);
   const readers: Partial<Record<keyof AllFacts, () => Promise<unknown>>> = {
     is_new: () => isNew(workspace, toMilliseconds(options.keep_new_for)),
-    processes: () => workspace.processes(),
+    processes: () => workspace.processes({ openFiles: true }),
+    mounts: () => describeMounts(workspace),
     folder_shared: () => workspace.isShared(),
     only_copies: () => onlyCopies(workspace, options.disposable),
     links: () => linksInto(workspace),
@@ -116,11 +120,10 @@ const inUse = check("processes", "Its processes", (processes) => {
 });
 
 // An agent on another machine can work in any mounted folder, unseen by this workspace's status.
-const mounted = check(
-  "folder_shared",
-  "Its mounts",
-  (is) => is && "A container may share its folder",
+const mounted = check("folder_shared", "Its mounts", (is, facts) =>
+  is ? "A container may share its folder" : mountedUnlisted(facts),
 );
+const mountedUnlisted = check("mounts", "Its mounts", (sentences) => sentences);
 
 const ignored = check("only_copies", "Its ignored files", (paths) => {
   return paths.length > 0 && `Ignored files exist nowhere else, such as ${paths.join(", ")}`;
@@ -173,6 +176,22 @@ export async function keepReasons(agent: AgentState, facts: RemovalFacts): Promi
   const reasons = new Set<string>();
   for await (const reason of reasonsToKeep(agent, facts)) reasons.add(reason);
   return [...reasons];
+}
+
+/**
+ * The command that removes a worktree, and the reasons not to run it. A redefined `safe_to_remove`
+ * can keep a worktree, but never let one go. Git checks for changes again, with no untrusted filter.
+ */
+export async function prepareRemoval(workspace: Workspace) {
+  const reasons = (await workspace.field("keep_reasons", { from: "attention" })) as string[];
+  const isVetoed = reasons.length === 0 && (await workspace.field("safe_to_remove")) !== true;
+  const { args, env } = await gitField<GitCommand>(workspace, "git_command");
+  return {
+    reasons: isVetoed ? ["Its safe_to_remove is false"] : reasons,
+    program: "git",
+    args: [...args, "-c", "status.showUntrackedFiles=normal", "worktree", "remove", workspace.path],
+    env,
+  };
 }
 
 /** What would be lost with the workspace's whole clone, as when its machine is deleted. */

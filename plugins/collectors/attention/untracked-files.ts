@@ -2,20 +2,24 @@
 import { posix } from "node:path";
 import { outputOf, type ExecResult, type Workspace } from "fleetmeta/plugin";
 
+/** Names of build output that are also ordinary words, so that someone's own folder may have one. */
+const COMMON_NAMES = ["build", "dist", "target", "obj", "vendor", "coverage"];
+
 /** Names of folders that hold installed packages, build output or a tool's cache. */
-const OUTPUT_FOLDERS = `node_modules bower_components .pnpm-store vendor Pods .venv venv
-  dist build target obj _build .build DerivedData .next .nuxt .svelte-kit .astro .output .docusaurus
-  .cache .turbo .vite .parcel-cache .angular .gradle .dart_tool .zig-cache zig-out .task
-  __pycache__ .mypy_cache .pytest_cache .ruff_cache .tox .nox coverage htmlcov .nyc_output`.split(
-  /\s+/,
-);
+const OUTPUT_FOLDERS = `node_modules bower_components .pnpm-store Pods .venv venv .eggs
+  _build .build DerivedData .next .nuxt .svelte-kit .astro .output .docusaurus .react-router
+  .cache .turbo .vite .parcel-cache .angular .gradle .dart_tool .zig-cache zig-out .task .nx .swc
+  .stack-work dist-newstyle .elixir_ls storybook-static playwright-report .hypothesis
+  __pycache__ .mypy_cache .pytest_cache .ruff_cache .tox .nox htmlcov .nyc_output`
+  .split(/\s+/)
+  .concat(COMMON_NAMES);
 
 /** Other output, as patterns of `.gitignore`. */
-const OUTPUT_FILES =
-  `*.o *.obj *.class *.pyc *.egg-info/ *.tsbuildinfo .eslintcache .coverage .DS_Store
+const OUTPUT_FILES = `*.o *.class *.pyc *.egg-info/ *.tsbuildinfo .eslintcache .coverage .DS_Store
+  .stylelintcache .phpunit.result.cache .last-run.json npm-debug.log yarn-error.log cmake-build-*/
   next-env.d.ts .pnp.* **/.yarn/cache/ **/.yarn/unplugged/ **/.yarn/install-state.gz **/.husky/_/`.split(
-    /\s+/,
-  );
+  /\s+/,
+);
 
 const PLACEHOLDER = /\/\.(gitkeep|keep|gitignore)$/;
 const MAX_OUTPUT = 256 * 1024 * 1024;
@@ -37,11 +41,12 @@ const WITHOUT_COPY = `cd "$1" && xargs -0 sh -c '
   done' sh "$2"`;
 
 /**
- * Prints each link, its target, and the real folder that it leads to, if any. It skips the many links
+ * Prints each link, its target, and the real folder that it leads to or into. It skips the many links
  * that a package manager makes within one `node_modules`.
  */
 const DESCRIBE_LINKS = `for link do
-  real=; cd -P "$link" 2>/dev/null && real=$PWD
+  real=
+  { cd -P "$link" || { cd -P "\${link%/*}" && cd -P "$(dirname "$(readlink "$link")")"; }; } 2>/dev/null && real=$PWD
   case $real in "\${link%%/./*}"/node_modules/*) continue ;; esac
   printf '%s\\0%s\\0%s\\0' "$link" "$(readlink "$link")" "$real"
 done`;
@@ -65,18 +70,30 @@ interface Worktree {
   lasting: boolean;
 }
 
-const gitField = <T>(workspace: Workspace, name: string) =>
+export interface GitCommand {
+  args: string[];
+  env: Record<string, string | null>;
+}
+
+export const gitField = <T>(workspace: Workspace, name: string) =>
   workspace.field(name, { from: "git" }) as Promise<T>;
 
 /** Up to three ignored files that are not disposable, and that the main checkout has no copy of. */
 export async function onlyCopies(workspace: Workspace, disposable: readonly string[]) {
   // Ignored folders are not watched.
   workspace.expireAt(0);
+  const [tracked, ignoredFolders] = await Promise.all([
+    listFiles(workspace, []),
+    findIgnoredFolders(workspace),
+  ]);
+  const except = (folder: string) => `!/${folder.replace(/[*?[\\]/g, "\\$&")}`;
   const patterns = [
     ...OUTPUT_FOLDERS.map((name) => `${name}/`),
     ...OUTPUT_FILES,
-    ...sourceFolders(await listFiles(workspace, [])).map(
-      (folder) => `!/${folder.replace(/[*?[\\]/g, "\\$&")}`,
+    ...sourceFolders(tracked).map(except),
+    // In an ignored `data/`, `data/target/` is data too.
+    ...ignoredFolders.flatMap((folder) =>
+      COMMON_NAMES.map((name) => `${except(folder)}**/${name}/`),
     ),
     ...disposable,
   ];
@@ -111,15 +128,24 @@ function sourceFolders(tracked: readonly string[]): string[] {
     .map((it) => `${it}/`);
 }
 
-async function listFiles(workspace: Workspace, options: string[]): Promise<string[]> {
-  const command = await gitField<{ args: string[]; env: Record<string, string | null> }>(
-    workspace,
-    "git_command",
-  );
+/** The folders that are ignored whole, and are not named like build output. Each ends in a slash. */
+async function findIgnoredFolders(workspace: Workspace): Promise<string[]> {
+  const options = ["--ignored=matching", "--untracked-files=normal", "--ignore-submodules=all"];
+  const entries = await gitEntries(workspace, ["status", "--porcelain", "-z", ...options]);
+  return entries
+    .flatMap((entry) => /^!! (.*\/)$/s.exec(entry)?.[1] ?? [])
+    .filter((folder) => !OUTPUT_FOLDERS.includes(posix.basename(folder)));
+}
+
+const listFiles = (workspace: Workspace, options: string[]) =>
+  gitEntries(workspace, ["ls-files", "-z", ...options]);
+
+async function gitEntries(workspace: Workspace, words: string[]): Promise<string[]> {
+  const command = await gitField<GitCommand>(workspace, "git_command");
   const env = Object.fromEntries(
     Object.entries(command.env).map(([name, value]) => [name, value ?? undefined]),
   );
-  const args = [...command.args, "ls-files", "-z", ...options];
+  const args = [...command.args, ...words];
   return entriesOf(await workspace.exec("git", args, { env, brief: true, maxOutput: MAX_OUTPUT }));
 }
 

@@ -3,6 +3,7 @@ import { describeFailure } from "../../../core/api/failures.js";
 import { fewOf, groupByCause } from "../../../core/base/causes.js";
 import { UsageError } from "../../../core/base/errors.js";
 import type { PendingApproval, Review } from "../../app/operations.js";
+import { confirm } from "../confirm.js";
 import { withHost, type HostFlags } from "../host.js";
 import { print, printable, printJson, printNotes } from "../output/terminal.js";
 import { describeApprovals, describePending } from "../output/trust.js";
@@ -74,7 +75,7 @@ async function approveOne(review: Review, { yes }: Flags): Promise<void> {
 
   if (pending.length > 0) {
     say(pending.flatMap((each) => describePending(each, [name])));
-    if (!yes && !(await confirm(pending))) throw new Error("Nothing was approved");
+    if (!yes && !(await ask(pending))) throw new Error("Nothing was approved");
     await Promise.all(pending.map((each) => each.approve()));
     const files = pending.map(({ file }) => file).join(" and ");
     say([`Approved ${files}, in every worktree that would run the same.`]);
@@ -105,7 +106,7 @@ async function approveAll(reviews: readonly Review[], { yes }: Flags): Promise<v
   for (const { pending, names } of groups.values()) {
     const subject = `${pending.file} in ${fewOf(names)}`;
     say(describePending(pending, names));
-    if (yes || (await confirm([pending]))) {
+    if (yes || (await ask([pending]))) {
       await pending.approve();
       say([`Approved ${subject}.`, ""]);
     } else problems.push(`${subject} was not approved`);
@@ -113,19 +114,10 @@ async function approveAll(reviews: readonly Review[], { yes }: Flags): Promise<v
   if (problems.length > 0) throw new Error(problems.join("; "));
 }
 
-async function confirm(pending: readonly PendingApproval[]): Promise<boolean> {
+function ask(pending: readonly PendingApproval[]): Promise<boolean> {
   if (!process.stdin.isTTY) throw noTerminal();
-  const { createInterface } = await import("node:readline");
   const runs = pending.some(({ commands }) => commands.length > 0);
-  process.stderr.write(`${runs ? "Let fleetmeta run these commands" : "Approve this"}? [y/N] `);
-  if (process.stdin.readableEnded) return false;
-  const answers = createInterface({ input: process.stdin });
-  try {
-    for await (const answer of answers) return /^y(es)?$/i.test(answer.trim());
-    return false;
-  } finally {
-    answers.close();
-  }
+  return confirm(runs ? "Let fleetmeta run these commands?" : "Approve this?");
 }
 
 function noTerminal(): UsageError {

@@ -1,5 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { closeSync, openSync } from "node:fs";
 import * as z from "zod";
 import { testAsRootWith, testWith } from "../../support/programs.js";
 import { PROGRAM, sandbox } from "../../support/sandbox.js";
@@ -29,6 +30,7 @@ function scanning(box, { proc = true } = {}) {
       sources: { folders: { config: z.object({ folders: z.array(z.string()) }), open } },
       collect: (workspace) => ({
         found: { type: "json", watch: true, read: () => workspace.processes() },
+        using: { type: "json", read: () => workspace.processes({ openFiles: true }) },
       }),
     }),
   };
@@ -67,6 +69,14 @@ for (const [title, proc, run] of [
       t.is(scans.length, 1);
       await host.listAgents({ fields: ["found"] });
       t.is(scans.length, 2);
+
+      const log = openSync(box.path("app-2/log"), "w");
+      const writer = spawn("sleep", ["600"], { cwd: "/", stdio: ["ignore", log, log] });
+      t.teardown(() => writer.kill());
+      closeSync(log);
+      const wider = await host.listAgents({ fields: ["using"] });
+      const pids = wider.agents.map(({ metadata }) => metadata.using.map(({ pid }) => pid));
+      t.deepEqual(pids, [[child.pid], [writer.pid], []]);
     },
   );
 }

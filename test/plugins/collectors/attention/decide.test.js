@@ -37,6 +37,7 @@ const VALUES = {
   processes: [[], [{ pid: 1, program: "vite" }]],
   only_copies: [[], [".env"]],
   links: [[], ["/other/node_modules"]],
+  mounts: [[], ["Something is mounted at /work/cache"]],
   folder_shared: [false, true],
   head_contains_commit: [false, true, null],
   change_committed_base_conflicts: [null, CONFLICTS],

@@ -1,8 +1,17 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { linkSync, mkdirSync, rmSync, symlinkSync, utimesSync } from "node:fs";
+import {
+  closeSync,
+  copyFileSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+} from "node:fs";
 import { dirname } from "node:path";
-import { testWith } from "../../../support/programs.js";
+import { testAsRootWith, testWith } from "../../../support/programs.js";
 import { startSshd } from "../../../support/sshd.js";
 import { test } from "../../../support/test.js";
 import { fleet } from "./support.js";
@@ -168,6 +177,64 @@ test("one host sees a process start and end, and an ignored file appear", async 
   await box.expect({ web: [] }, { host });
   box.write("web", { "scratch/a": "Findings" });
   await box.expect({ web: [/scratch\/a/] }, { host });
+});
+
+test("a process keeps a worktree from elsewhere, by its program or an open file", async (t) => {
+  const box = merged(t, "runs", "logs", "free");
+  for (const name of ["runs", "logs"]) box.write(name, { "dist/log": "" });
+  copyFileSync("/bin/sh", box.path("runs/dist/sh"));
+  const log = openSync(box.path("logs/dist/log"), "a");
+  const children = [
+    spawn(box.path("runs/dist/sh"), ["-c", "read line"], { cwd: "/" }),
+    spawn("sleep", ["600"], { cwd: "/", stdio: ["ignore", log, log] }),
+  ];
+  closeSync(log);
+  for (const child of children) t.teardown(() => child.kill());
+  await box.expect({ runs: [/in use by sh /], logs: [/by sleep \(process \d+\)$/], free: [] });
+});
+
+testAsRootWith(
+  "unshare",
+  "mount",
+  "umount",
+)(
+  "a worktree stays while a container that is not listed has it, or a folder is mounted in it",
+  async (t) => {
+    const box = merged(t, "lent", "holder", "free");
+    box.write(".", { "in side/a": "", "shared/a": "", "holder/dist/a": "", "lent/dist/a": "" });
+    const script = 'mount --bind lent/dist "in side" && echo && read line';
+    const container = spawn("unshare", ["--mount", "sh", "-c", script], { cwd: box.dir });
+    t.teardown(() => container.kill());
+    await once(container.stdout, "data");
+    execFileSync("mount", ["--bind", "shared", "holder/dist"], { cwd: box.dir });
+    t.teardown(() => execFileSync("umount", [box.path("holder/dist")]));
+    await box.expect({
+      lent: [/has it mounted at .*in side$/],
+      holder: [/holder\/dist$/],
+      free: [],
+    });
+  },
+);
+
+test("what only looks like build output stays, and a link to a file counts by any path", async (t) => {
+  const box = merged(t, "data", "model", "packages", "aliased");
+  box.write("app", { ".git/info/exclude": "*.obj\n.hypothesis\n", ".env": "KEY=1" });
+  box.write("data", { "scratch/run/target/labels.csv": "x" });
+  box.write("model", { "ship.obj": "v 0 0 0" });
+  box.write("packages", {
+    "scratch/node_modules/a/dist/b": "x",
+    "dist/build/a": "x",
+    ".hypothesis/a": "x",
+  });
+  box.write("aliased", { ".env": "KEY=1" });
+  box.link("alias", "aliased");
+  box.link("packages/.env", "../alias/.env");
+  await box.expect({
+    data: [/labels\.csv/],
+    model: [/ship\.obj/],
+    packages: [],
+    aliased: [/link into/],
+  });
 });
 
 test("keep_reasons gives every cause at once", async (t) => {
