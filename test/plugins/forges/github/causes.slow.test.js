@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { served } from "../../../support/doors.js";
 import { scene } from "../../../support/github/scene.js";
+import { overHttp } from "../../../support/mcp.js";
 import { test } from "../../../support/test.js";
 
 const FAILURES = "pull_request_failures";
@@ -130,4 +132,17 @@ test("a plain list asks for no cause", async (t) => {
   const { agents } = await (await host()).host.listAgents();
   t.is(agents[0].metadata.pull_request_check_status, "failing");
   t.notRegex(JSON.stringify(github.requests), /annotations|comments\(|\/logs/);
+});
+
+test("a manager agent gets both causes in one call", async (t) => {
+  const { box, github, commit } = await scene(t);
+  const threads = [{ isResolved: false, path: "a.ts", comments: [{ body: "Why?" }] }];
+  github.pullRequest({ commit, checks: [failed({ log: "Broken" })], threads });
+  const { config, env } = github;
+  const { call } = await overHttp(t, await served(t, box, { paths: ["app"], config, env }));
+  const fields = `${FAILURES},pull_request_comments`;
+  t.like((await call("show_agent", { agent_name: "app", fields })).agent.metadata.data, {
+    [FAILURES]: { value: [{ excerpt: "Broken" }] },
+    pull_request_comments: { value: [{ text: "Why?" }] },
+  });
 });

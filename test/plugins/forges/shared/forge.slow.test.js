@@ -163,3 +163,26 @@ test("a client's mistakes fail its fields, and its secrets stay out of the cache
   t.true(stored.join().includes("bad [secret]"));
   t.false(stored.join().includes(secret));
 });
+
+test("a forge without the hooks for causes gives its failing checks, and no comments", async (t) => {
+  const { box, change } = await scene(t);
+  const pull = {
+    ...change,
+    state: "OPEN",
+    base: "main",
+    headCommit: change.commit,
+    source: PROJECT,
+  };
+  const client = {
+    find: async () => ({ pulls: [pull] }),
+    describe: async () => ({ pull_request_failing_checks: [{ name: "test", url: null }] }),
+  };
+  const servers = [{ name: "anvil.example.com", apiUrl: "unused" }];
+  const forge = { title: "Plain", servers, headRef: "refs/N", connect: () => client };
+  const plugin = { apiVersion: 1, name: "plain", setup: (_, host) => host.forge(forge) };
+  const { data } = await collectMetadata(plugin, { sandbox: box, folder: "app", plugins: ["git"] });
+  t.like(data, {
+    pull_request_failures: { value: [{ name: "test", url: null, excerpt: null }] },
+    pull_request_comments: { value: null, error: undefined },
+  });
+});
