@@ -74,7 +74,7 @@ async function survey(
 }
 
 function reasonsToKeep({ remote, path, unavailable }: Location, agent?: Agent): string[] {
-  if (unavailable !== undefined) return [unavailable];
+  if (unavailable !== undefined) return [`It cannot be checked: ${unavailable}`];
   if (remote || path === null) return ["It is not on this machine"];
   const { metadata = {}, errors = {} } = agent ?? {};
   const given = Array.isArray(metadata.keep_reasons) ? (metadata.keep_reasons as string[]) : [];
@@ -104,5 +104,6 @@ function summaryOf(worktrees: readonly Candidate[]): string {
 function sizeOf(worktrees: readonly Candidate[]): string | undefined {
   const total = worktrees.reduce((sum, { megabytes = NaN }) => sum + megabytes, 0);
   if (Number.isNaN(total)) return undefined;
-  return total < 1024 ? `${Math.ceil(total) || 1} MB` : `${(total / 1024).toFixed(1)} GB`;
+  if (total >= 1024) return `${(total / 1024).toFixed(1)} GB`;
+  return `${total.toFixed(total < 10 ? 1 : 0)} MB`;
 }

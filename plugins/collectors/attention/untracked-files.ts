@@ -90,7 +90,7 @@ export async function onlyCopies(workspace: Workspace, disposable: readonly stri
   const patterns = [
     ...OUTPUT_FOLDERS.map((name) => `${name}/`),
     ...OUTPUT_FILES,
-    ...sourceFolders(tracked).map(except),
+    ...[...sourceFolders(tracked), ...ignoredFolders.filter(hasCommonName)].map(except),
     // In an ignored `data/`, `data/target/` is data too.
     ...ignoredFolders.flatMap((folder) =>
       COMMON_NAMES.map((name) => `${except(folder)}**/${name}/`),
@@ -128,25 +128,37 @@ function sourceFolders(tracked: readonly string[]): string[] {
     .map((it) => `${it}/`);
 }
 
-/** The folders that are ignored whole, and are not named like build output. Each ends in a slash. */
+/** The folders that are ignored whole, other than as build output. Each ends in a slash. */
 async function findIgnoredFolders(workspace: Workspace): Promise<string[]> {
   const options = ["--ignored=matching", "--untracked-files=normal", "--ignore-submodules=all"];
-  const entries = await gitEntries(workspace, ["status", "--porcelain", "-z", ...options]);
-  return entries
-    .flatMap((entry) => /^!! (.*\/)$/s.exec(entry)?.[1] ?? [])
-    .filter((folder) => !OUTPUT_FOLDERS.includes(posix.basename(folder)));
+  const status = await runGit(workspace, ["status", "--porcelain", "-z", ...options]);
+  const folders = entriesOf(status).flatMap((entry) => /^!! (.*\/)$/s.exec(entry)?.[1] ?? []);
+  const others = folders.filter((folder) => !OUTPUT_FOLDERS.includes(posix.basename(folder)));
+  const stdin = folders
+    .filter(hasCommonName)
+    .map((folder) => `./${folder.slice(0, -1)}\0`)
+    .join("");
+  if (stdin === "") return others;
+
+  // A pattern such as `data/*` does not say that `data/target/` is output.
+  const rules = entriesOf(await runGit(workspace, ["check-ignore", "-vz", "--stdin"], stdin));
+  // Each answer has a file, a line, a pattern and the path.
+  const swept = rules.filter((_, at) => at % 4 === 3 && /(^|\/)\*+\/?$/.test(rules[at - 1] ?? ""));
+  return [...others, ...swept.map((path) => `${posix.normalize(path)}/`)];
 }
 
-const listFiles = (workspace: Workspace, options: string[]) =>
-  gitEntries(workspace, ["ls-files", "-z", ...options]);
+const hasCommonName = (folder: string) => COMMON_NAMES.includes(posix.basename(folder));
 
-async function gitEntries(workspace: Workspace, words: string[]): Promise<string[]> {
+const listFiles = async (workspace: Workspace, options: string[]) =>
+  entriesOf(await runGit(workspace, ["ls-files", "-z", ...options]));
+
+async function runGit(workspace: Workspace, words: string[], stdin?: string): Promise<ExecResult> {
   const command = await gitField<GitCommand>(workspace, "git_command");
   const env = Object.fromEntries(
     Object.entries(command.env).map(([name, value]) => [name, value ?? undefined]),
   );
   const args = [...command.args, ...words];
-  return entriesOf(await workspace.exec("git", args, { env, brief: true, maxOutput: MAX_OUTPUT }));
+  return workspace.exec("git", args, { env, stdin, brief: true, maxOutput: MAX_OUTPUT });
 }
 
 function entriesOf(result: ExecResult): string[] {

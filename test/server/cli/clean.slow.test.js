@@ -26,8 +26,14 @@ test("it says what would go and why the rest stays, and removes only with --yes"
   box.write("here/node_modules", {});
   const plan = await box.cli(["clean"], { cwd: "here/node_modules", stdin: "y\n" });
   t.regex(plan.stdout, /app +It is not a linked worktree\n +here +This command was run from it\n/);
-  t.regex(plan.stdout, /notes +Ignored files .* NOTES\.md\n\nThese can go:\n +done +1 MB .*done\n/);
-  t.regex(plan.stdout, /Nothing was removed\. Pass --yes to remove 1 worktree \(up to 1 MB\)\.\n$/);
+  t.regex(
+    plan.stdout,
+    /notes +Ignored files .* NOTES\.md\n\nThese can go:\n +done +0\.\d MB .*done\n/,
+  );
+  t.regex(
+    plan.stdout,
+    /Nothing was removed\. Pass --yes to remove 1 worktree \(up to 0\.\d MB\)\.\n$/,
+  );
   t.deepEqual([plan.exitCode, box.left()], [0, ["done", "here", "notes"]]);
 
   const { stdout, exitCode } = await box.cli(["clean", "--yes"], { cwd: "here/node_modules" });

@@ -217,9 +217,10 @@ testAsRootWith(
 );
 
 test("what only looks like build output stays, and a link to a file counts by any path", async (t) => {
-  const box = merged(t, "data", "model", "packages", "aliased");
-  box.write("app", { ".git/info/exclude": "*.obj\n.hypothesis\n", ".env": "KEY=1" });
+  const box = merged(t, "data", "swept", "model", "packages", "aliased");
+  box.write("app", { ".git/info/exclude": "*.obj\n.hypothesis\nruns/*\n", ".env": "KEY=1" });
   box.write("data", { "scratch/run/target/labels.csv": "x" });
+  box.write("swept", { "runs/target/scores.csv": "x" });
   box.write("model", { "ship.obj": "v 0 0 0" });
   box.write("packages", {
     "scratch/node_modules/a/dist/b": "x",
@@ -231,6 +232,7 @@ test("what only looks like build output stays, and a link to a file counts by an
   box.link("packages/.env", "../alias/.env");
   await box.expect({
     data: [/labels\.csv/],
+    swept: [/scores\.csv/],
     model: [/ship\.obj/],
     packages: [],
     aliased: [/link into/],
