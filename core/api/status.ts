@@ -226,6 +226,8 @@ export interface StatusHooks {
    * runs `fleetmeta report` as fleetmeta installs it has been removed.
    */
   content: string | { [key: string]: Json };
+  /** More files that belong to fleetmeta, each whole, by its path from the folder of `file`. */
+  extraFiles?: { [path: string]: string };
   /** What the user must still do after installing, such as approving the hooks. */
   note?: string;
   /** Makes this the program of `init hooks` without a name, and of hooks without `--program`. */
@@ -238,8 +240,9 @@ export interface StatusHooks {
   /**
    * Interprets a hook's input. `status` is the one on its command line. Undefined records nothing, in
    * silence. Throw for input that is not understood: that shows on stderr and in `fleetmeta doctor`.
+   * Leave it out if what is installed runs no hook, and writes files for `sessions` to read.
    */
-  read(input: { [key: string]: Json }, status: ReportedStatus): Awaitable<HookReport | undefined>;
+  read?(input: { [key: string]: Json }, status: ReportedStatus): Awaitable<HookReport | undefined>;
 }
 
 /**

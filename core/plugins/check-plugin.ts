@@ -113,10 +113,11 @@ const querySchema = objectOf<Query>("query", {
 const statusHooksSchema = objectOf<StatusHooks>("hooks", {
   file: aFunction,
   content: z.custom((it) => typeof it === "string" || isRecord(it), "a string or an object"),
+  extraFiles: z.record(z.string(), expect.string()).optional(),
   note: expect.string().optional(),
   default: expect.boolean().optional(),
   process: z.custom((it) => it instanceof RegExp, "a regular expression").optional(),
-  read: aFunction,
+  read: aFunction.optional(),
 });
 
 const statusProviderSchema = objectOf<StatusProvider>("statusProvider", {

@@ -17,7 +17,7 @@ import { REPORTED_STATUSES, type ReportedStatus } from "../shapes/statuses.js";
 import type { IncomingReport } from "./reports.js";
 
 /** What `fleetmeta init hooks` prints or installs. */
-export interface HookSettings extends Pick<StatusHooks, "content" | "note"> {
+export interface HookSettings extends Pick<StatusHooks, "content" | "extraFiles" | "note"> {
   program: string;
   file: string;
 }
@@ -69,7 +69,13 @@ export class Hooks {
       invoke: () => hooks.file(this.inspections.localVariables()),
       check: (returned) => checkPath("hooks.file()")(returned, (path) => path),
     });
-    return { program, file, content: hooks.content, note: hooks.note };
+    return {
+      program,
+      file,
+      content: hooks.content,
+      extraFiles: hooks.extraFiles,
+      note: hooks.note,
+    };
   }
 
   /** The programs that have hooks. */
@@ -89,11 +95,11 @@ export class Hooks {
   ): Promise<IncomingReport | undefined> {
     const found = this.find(name);
     if (!found && name !== undefined) throw this.unknown(name);
-    const report = found
+    const report = found?.hooks.read
       ? await this.calls.run({
           plugin: found.plugin,
           timeout: this.timeouts.field,
-          invoke: () => found.hooks.read(input, given),
+          invoke: () => found.hooks.read?.(input, given),
           check: checkHookReport,
         })
       : readCommonKeys(input);

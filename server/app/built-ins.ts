@@ -18,6 +18,7 @@ export async function loadBuiltIns({ reportOnly = false } = {}): Promise<Plugin[
     import("../../plugins/agents/copilot/index.js"),
     import("../../plugins/agents/gemini/index.js"),
     import("../../plugins/agents/opencode/index.js"),
+    import("../../plugins/agents/pi/index.js"),
   ];
   if (!reportOnly) {
     modules.push(

@@ -7,7 +7,7 @@ import { claudeSession } from "../support/sessions.js";
 import { against, compareConfigs, interleave, report } from "./harness.js";
 
 const WORKSPACES = Math.min(50, process.env.BENCH_MAX_WORKSPACES ?? Infinity);
-const PROVIDERS = ["claude-code", "codex", "copilot", "gemini", "opencode"];
+const PROVIDERS = ["claude-code", "codex", "copilot", "gemini", "opencode", "pi"];
 
 export default async ({ t, box }) => {
   box.repository("app", { "README.md": "" });

@@ -1,16 +1,21 @@
 import { definePlugin, type MachineVariables, type StatusProvider } from "fleetmeta/plugin";
-import { readHook, REPORTER } from "./hooks.js";
+import { PLUGIN, readHook, TERMINAL_PLUGIN } from "./hooks.js";
 
 const folder = (env: MachineVariables) =>
   env.OPENCODE_CONFIG_DIR ?? `${env.XDG_CONFIG_HOME ?? `${env.HOME}/.config`}/opencode`;
 
-// opencode's own store is a database that cannot tell a prompt from work, so nothing is observed.
 const opencode: StatusProvider = {
   variables: ["OPENCODE_CONFIG_DIR"],
   folder,
+  sessions: async (machine) => (await import("./sessions.js")).readSessions(machine),
+  transcripts: {
+    list: async (machine) => (await import("./transcript.js")).listTranscripts(machine),
+    reader: () => import("./transcript.js"),
+  },
   hooks: {
     file: (env) => `${folder(env)}/plugins/fleetmeta.js`,
-    content: REPORTER,
+    content: PLUGIN,
+    extraFiles: { "fleetmeta-terminal/tui.js": TERMINAL_PLUGIN },
     note: "Restart opencode for the plugin to take effect.",
     read: readHook,
   },
@@ -19,6 +24,6 @@ const opencode: StatusProvider = {
 export default definePlugin({
   apiVersion: 1,
   name: "opencode",
-  description: "The status of opencode's sessions, from a plugin that reports it",
+  description: "The status of opencode's sessions, from a plugin that records it",
   setup: () => ({ statusProviders: { opencode } }),
 });

@@ -1,5 +1,5 @@
 import { constants, copyFileSync, lstatSync, mkdirSync, statSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, parse, type JSONPath, type ParseError } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
@@ -14,8 +14,12 @@ export function formatHooks({ content }: HookSettings): string {
 }
 
 /** Puts the hooks into the program's file, and returns lines that say what was done. */
-export function installHooks(settings: HookSettings): string[] {
-  const { file, content } = settings;
+export function installHooks({ file, content, extraFiles = {} }: HookSettings): string[] {
+  const extra = ([path, text]: [string, string]) => install(join(dirname(file), path), text);
+  return [...install(file, content), ...Object.entries(extraFiles).flatMap(extra)];
+}
+
+function install(file: string, content: HookSettings["content"]): string[] {
   const before = readText(file, file);
   const after = typeof content === "string" ? content : mergedText(file, before ?? "", content);
   if (after === before) return [`Kept ${file}, which has the hooks already`];

@@ -1,3 +1,5 @@
+import { runStatusProvider } from "../../../dist/server/testing/index.js";
+import { eventually } from "../../support/sandbox.js";
 import { watchFleet } from "./fleet.js";
 
 /** These programs give no sign of when they have recorded an event, or run its hook. */
@@ -7,10 +9,10 @@ const WITHIN = 20_000;
  * Takes a program through every kind of event, and checks the status after each. `crash` kills
  * whatever runs its turns.
  */
-export async function converse(t, program, setUp, { crash } = {}) {
+export async function converse(t, program, setUp, { crash, within = WITHIN } = {}) {
   const { command, model } = setUp;
   const fleet = await watchFleet(t, setUp);
-  const expect = (step, expected) => fleet.expect(step, expected, { within: WITHIN });
+  const expect = (step, expected) => fleet.expect(step, expected, { within });
   const agent = await setUp.start();
   const task = "Fix the login form";
 
@@ -67,7 +69,36 @@ export async function converse(t, program, setUp, { crash } = {}) {
 
   await agent.prompt("Tidy up");
   await expect("a prompt after an error", { status: "busy", attention: null });
-  await (crash ?? agent.kill)();
+  await (crash ?? agent.kill)(agent);
   await expect("a crash", { status: "offline", attention: "failed" });
   return fleet;
+}
+
+/**
+ * Takes a program whose plugin keeps a journal through a retry, a tool and a question in prose,
+ * and leaves it idle. Returns its session.
+ */
+export async function retryAndAsk(t, program, { box, command, model }, { agent, fleet }) {
+  const session = async () =>
+    (await runStatusProvider(program.name, { sandbox: box, folder: "app" })).sessions?.[0];
+  const phase = (expected) => eventually(async () => (await session())?.phase === expected);
+
+  const request = await agent.prompt("Fix the login form");
+  await phase("model");
+  request.fail("Overloaded", { status: 503 });
+  const retried = await model.request();
+  t.like(await session(), { status: "busy", phase: "retry" });
+
+  retried.reply(program.shell(command.text));
+  await agent.shows(program.permissionPrompt);
+  await agent.pressUntil(["Enter"], command.started());
+  await phase("tool");
+  command.finish();
+
+  const text = `${"That part is done. ".repeat(60)}\n\nShall I add tests?`;
+  (await model.request()).reply({ text });
+  await agent.shows("Shall I add tests?");
+  await fleet.expect("a question in prose", { status: "idle", attention: "needs_input" });
+  t.like(await session(), { question: "Shall I add tests?", pid: agent.pid });
+  return session();
 }

@@ -174,3 +174,50 @@ export const opencode = {
     input: { questions: [{ question, header: "Store", options: OPTIONS }] },
   }),
 };
+
+export const opencode2 = {
+  ...opencode,
+  path: installed(`@opencode/cli-linux-${process.arch}/bin/opencode`),
+  shell: (command) => ({ tool: "shell", input: { command } }),
+  /** Kills the service, which outlives its terminals. */
+  stop(home) {
+    const file = `${home}/.local/state/opencode/service.json`;
+    if (!existsSync(file)) return;
+    const { pid } = JSON.parse(readFileSync(file, "utf8"));
+    rmSync(file);
+    process.kill(pid, "SIGKILL");
+  },
+};
+
+export const pi = {
+  name: "pi",
+  path: installed(".bin/pi"),
+  env: () => ({ PI_OFFLINE: "1" }),
+  files: (url) => ({
+    ".pi/agent/settings.json": { defaultProvider: "scripted", defaultModel: "scripted" },
+    ".pi/agent/models.json": {
+      providers: {
+        scripted: {
+          baseUrl: `${url}/v1`,
+          api: "openai-completions",
+          apiKey: KEY,
+          models: [{ id: "scripted" }],
+        },
+      },
+    },
+    // pi asks nothing by itself: its users add such dialogs with extensions.
+    ".pi/agent/extensions/ask.js": `
+      export default (pi) => pi.on("tool_call", async ({ toolName, input }, { ui, abort }) => {
+        if (toolName === "read") await ui.select(input.path, ["Postgres", "SQLite"]);
+        else if (!(await ui.confirm("Permission to run: " + input.command, "Go ahead?"))) {
+          abort();
+          return { block: true };
+        }
+      });
+    `,
+  }),
+  ready: /scripted/,
+  permissionPrompt: "Go ahead?",
+  shell: (command) => ({ tool: "bash", input: { command } }),
+  ask: (question) => ({ tool: "read", input: { path: question } }),
+};
