@@ -118,7 +118,7 @@ export class Activity {
     // A subagent's file has neither a session nor a folder. Another machine gives whole seconds.
     const wanted = listed
       .filter((file) => file.modifiedAt + 1000 > since)
-      .filter((file) => file.session ?? file.folder ?? "lines" in file)
+      .filter((file) => file.session ?? file.folder)
       .sort((a, b) => b.modifiedAt - a.modifiedAt);
     const problems: string[] = [];
     for (const transcript of wanted) {
