@@ -72,7 +72,7 @@ test("a deleted current directory is named in one line", (t) => {
   const cause = "the current directory has been deleted; change to one that exists\n";
   t.like(inDeleted(["list"]), { status: 1, stderr: `fleetmeta: ${cause}` });
   t.like(inDeleted(["report", "idle"]), {
-    status: 0,
+    status: 1,
     stderr: `fleetmeta: nothing was reported: ${cause}`,
   });
 });
@@ -83,7 +83,7 @@ test("a field that finds no file descriptor left says so, and the others answer"
   const data = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`field_${n}`, field]));
   const timeouts = { field: 60, collection: 120 };
   box.write(".", { "config.yaml": JSON.stringify({ data, timeouts }) });
-  const args = ["list", "--json", "--config", "config.yaml"];
+  const args = ["list", ".", "--json", "--config", "config.yaml"];
   const { stdout, stderr } = runAfter(box, "ulimit -n 64", args);
   const [{ metadata, errors }] = JSON.parse(stdout).agents;
   t.is(stderr, "");

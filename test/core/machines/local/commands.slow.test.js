@@ -95,7 +95,7 @@ test("disposing of the host ends what still runs", async (t) => {
       timeout: 60,
     }),
   }));
-  const host = await box.host({ plugins: [plugin] });
+  const host = await box.host({ paths: ["."], plugins: [plugin] });
   const refused = t.throwsAsync(host.listAgents({ fields: ["slow"] }), {
     message: /shutting down/,
   });
