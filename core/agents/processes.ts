@@ -143,13 +143,20 @@ const ownNamespace = () => orEmpty(() => readlinkSync("/proc/self/ns/pid"));
 
 /** Whether a process is as it was seen, as far as that can be told without starting a program. */
 export function isUnchanged(pid: number, { suspended }: RunningProcess): boolean {
-  if (HAS_PROC) return readProcess(pid)?.suspended === suspended;
+  return HAS_PROC ? readProcess(pid)?.suspended === suspended : exists(pid);
+}
+
+function exists(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
     return hasCode(error, "EPERM");
   }
 }
+
+/** Whether a process of this machine that {@link identify} gave is still there. */
+export const isStillThere = ({ pid, startTicks }: ProcessRef): boolean =>
+  HAS_PROC ? startTicks !== undefined && readProcess(pid)?.startTicks === startTicks : exists(pid);
 
 /** A running process of this machine, with what identifies it later. */
 export function identify(pid: number): ProcessRef {

@@ -146,7 +146,7 @@ export interface ObservedSession {
   error?: string;
   /**
    * When the agent ended its last turn with `lastMessage`. Leave it out before the first turn, and
-   * after an interrupt.
+   * after an interrupt. With `waiting`, its question has outlived the turn, and ends once it is seen.
    */
   finishedAt?: number;
   /** What its turn is waiting for. A retry is no activity, so it must not advance `activeAt`. */
@@ -166,7 +166,8 @@ export interface ObservedSession {
    * `partial` is for files that miss some changes, so the later of the two wins. `correction` is
    * like `partial` for a session that hooks have reported. Any other gives no status of its own: it
    * is `unknown` while its `process` runs. Otherwise, and for any that is `offline`, only its
-   * `promptedAt` counts.
+   * `promptedAt` counts. One that is `offline` and names a `process` is no conversation, such as a
+   * spare process, so its hooks' reports do not count either.
    */
   evidence?: "complete" | "partial" | "correction";
   /** The tmux pane that it runs in, as tmux takes it after `-t`. */

@@ -34,15 +34,20 @@ export type TranscriptEvent = {
   | { type: "turn-end" }
   /** One reply of the model is complete. That ends the turn if it ended in a `message`. */
   | { type: "reply-end" }
-  /** The turn ended in this error. A usage limit may say when it resets, in epoch milliseconds. */
-  | { type: "error"; text?: string; resetsAt?: number }
+  /** The turn ended in this error, which may be that a usage limit is reached. */
+  | { type: "error"; text?: string; limited?: boolean }
+  /** A usage limit is used up until this time, in milliseconds since the epoch. */
+  | { type: "limit"; resetsAt: number }
   /** The program has closed the session. */
   | { type: "exit" }
   | ({ type: "tool-request" } & ToolRequest)
   /** A call was allowed and runs, or is over. Not every program records the start. */
   | { type: "tool-start" | "tool-end"; id: string | undefined }
-  /** The agent waits for a person, until the `tool-end` or `answer` with this id. */
-  | { type: "question"; id: string | undefined; text?: string }
+  /**
+   * The agent waits for a person, until the `tool-end` or `answer` with this id. One that is
+   * `lasting` stays open when the turn is finished, until any `answer` or `prompt`.
+   */
+  | { type: "question"; id: string | undefined; text?: string; lasting?: boolean }
   | { type: "answer"; id: string | undefined }
   /** What holds from here on: where it works, the program's word for when it asks for permission, and whether it is a subagent. */
   | { type: "settings"; folder?: string; approvalPolicy?: string; subagent?: boolean }

@@ -102,6 +102,9 @@ function unlessSeen(session: Session, all: readonly Session[], { isSeen }: Evide
   const { status, failed, since, finish } = session;
   if (failed) return { ...session, failed: !isSeen(since), finish: undefined };
   if (!finish) return session;
+  // Nothing shows whether a question that outlived its turn is still on the screen.
+  if (status === "waiting")
+    return isSeen(finish.at) ? { ...session, status: "idle", finish: undefined } : session;
   // Whoever prompts another session of the workspace has not thereby answered this one.
   const prompted = finish.question ? [session] : all;
   const isOver = status !== "idle" || prompted.some(({ promptedAt = 0 }) => promptedAt > finish.at);
@@ -131,7 +134,9 @@ function sessionsOf({ sightings, hooked, elsewhere, direct }: Evidence): Session
       : fromSighting(sighting);
   });
   const certain = observed.filter((session) => session.certain);
+  const disowned = sightings.filter((it) => isOnlyPrompt(it) && it.process).map(({ id }) => id);
   const isCovered = ({ id, pid, program }: Session) => {
+    if (id !== undefined && disowned.includes(id)) return true;
     if (id !== undefined && (elsewhere.has(id) || observed.some((it) => it.id === id))) return true;
     if (pid !== undefined) return certain.some((session) => session.pid === pid);
     // Nothing tells such a report from one of the observed sessions' own.
@@ -237,8 +242,8 @@ function toAgentSession(session: Session): AgentSession {
     // Out of sight, as in a container, its id may be that of another process here.
     ...(status !== "offline" && liveness !== "unknowable" && { pid }),
     ...(status !== "offline" && phase && { phase }),
-    ...(status === "waiting" && { question: session.question }),
     ...(finish && { finished: true, question: finish.question }),
+    ...(status === "waiting" && { question: session.question }),
     ...(awaitsModel(session) && { activeAt: new Date(session.activeAt).toISOString() }),
     ...(suspended && liveness === "alive" && { suspended }),
   };

@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { Dependencies, polledToken } from "../agents/polling.js";
+import { isStillThere } from "../agents/processes.js";
 import type { Check, Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
@@ -115,6 +116,7 @@ export class Reports {
     const { name, report: found, isNewest } = this.latestFrom(id, hook) ?? {};
     const last = found && !predates(found, notBefore) ? found : undefined;
 
+    if (last && isFromBystander(incoming, last)) return;
     if (name && hook?.ended && last?.status === "failed" && ageOf(last) < EXITS_WITHIN_MS) {
       return this.files.write(id, name, { ...last, hook: { ...last.hook, ended: true } });
     }
@@ -184,6 +186,14 @@ export class Reports {
     const recent = ageOf(last) < Math.min(RENEW_AFTER_MS, this.settings.busyExpiresAfter / 10);
     return recent && (status === "busy" || status === "idle");
   }
+}
+
+/** A second terminal that opens or closes a session says nothing about the turn in the first. */
+function isFromBystander({ status, hook }: IncomingReport, last: Report): boolean {
+  const [own, first] = [hook?.process, last.hook?.process];
+  const isInTurn = last.status === "busy" || last.status === "waiting";
+  if (status !== "idle" || !isInTurn || !own || !first) return false;
+  return own.pid !== first.pid && isStillThere(first);
 }
 
 const ageOf = ({ renewed_at }: Report) => Math.abs(Date.now() - Date.parse(renewed_at));

@@ -59,7 +59,10 @@ export function fromSighting(sighting: Sighting): Session {
     pid: sighting.process?.pid,
     ...{ phase, suspended },
     error: startOf(sighting.error ?? (status === "idle" ? lastMessage : undefined)),
-    finish: finishedAt ? { at: finishedAt, question: closingQuestion(lastMessage) } : undefined,
+    finish:
+      finishedAt && status !== "busy"
+        ? { at: finishedAt, question: closingQuestion(lastMessage) }
+        : undefined,
     task: startOf(task, TASK_LENGTH),
     question: withBothEnds(question) || undefined,
     lastMessage: startOf(lastMessage),
@@ -134,7 +137,7 @@ const hasBetterProcess = (reported: Session, observed: Session) =>
 /** A session whose process is gone is offline, and has failed if it was in mid-turn. */
 export function afterDeath(session: Session): Session {
   if (session.liveness !== "dead" || session.status === "offline") return session;
-  if (session.status === "idle") return { ...session, status: "offline" };
+  if (session.status === "idle" || session.finish) return { ...session, status: "offline" };
   const error = `${session.program ?? "its program"} died in mid-turn`;
   return { ...session, status: "offline", since: session.activeAt, failed: true, error };
 }

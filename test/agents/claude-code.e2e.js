@@ -2,6 +2,7 @@ import test from "ava";
 import { readFileSync } from "node:fs";
 import { eventually } from "../support/sandbox.js";
 import { setUpProgram } from "./support/agent.js";
+import { suspend } from "./support/conversation.js";
 import { watchFleet } from "./support/fleet.js";
 import { claude } from "./support/programs.js";
 
@@ -165,4 +166,93 @@ test("a session belongs to the worktree that it changes into", async (t) => {
     eventually(async () => (await fleet.look()).status !== "unknown"),
   );
   await fleet.expect("/cd", { status: "unknown" }, { name: "inner" });
+});
+
+const stopping = test.macro(async (t, hooks) => {
+  const program = await setUp(t, hooks);
+  const { command, model, start, fleet } = program;
+  const impatient = await watchFleet(t, program, { stuck_after: "100ms" });
+  const expect = (step, expected, name) => fleet.expect(step, expected, { within: 20_000, name });
+  const agent = await start({ args: ["--allowedTools", "Bash"], asJob: true });
+
+  const question = "Which of the two do you want?";
+  (await agent.prompt(TASK)).reply({ text: `${"I looked at it. ".repeat(60)}\n\n${question}` });
+  await expect("a question in prose", { status: "idle", attention_reason: question });
+
+  let request = await agent.prompt("The first");
+  await impatient.expect("silence", { attention: "stuck" }, { within: 20_000 });
+  await suspend(agent, expect);
+  const recover = model.fail(request, "Slow down", { status: 429, headers: { "retry-after": 1 } });
+  await eventually(async () => /retrying/.test((await impatient.look()).attention_reason));
+  t.is((await fleet.look()).attention, null, "a few retries are no trouble");
+  recover();
+
+  const background = { command: command.text, run_in_background: true };
+  (await model.request()).reply(claude.shell("touch edit.txt"));
+  (await model.request()).reply({ tool: "Bash", input: background });
+  (await model.request()).reply({ text: "Started." });
+  await expect("a command outlives the turn", {
+    attention_reason:
+      "Uncommitted changes, but a command still runs in the background; wait for it, or stop it",
+  });
+  command.finish();
+  (await model.request()).reply(claude.shell("rm edit.txt"));
+  (await model.request()).reply({ text: "Done." });
+  await expect("a finished turn", { attention: "finished", attention_reason: "Done." });
+  await fleet.markSeen();
+  await fleet.expect("it is seen", { attention: null });
+
+  const input = { description: "Help", prompt: "Edit it", isolation: "worktree" };
+  (await agent.prompt("Delegate it")).reply({ tool: "Agent", input });
+  (await model.request((body) => body.includes("Delegate it"))).reply({ text: "Delegated." });
+  (await model.request()).reply(claude.shell("touch edit.txt"));
+  request = await model.request();
+  const { name } = (await fleet.host.listAgents()).agents.find((it) => /agent-/.test(it.name));
+  await expect("a subagent's worktree", { status: "busy", task: "Help", attention: null }, name);
+  await impatient.expect("the subagent is silent", { attention: "stuck" });
+  request.reply({ text: "Edited." });
+  request = await model.request();
+  await expect("the subagent ends", { status: "unknown", attention: "unpushed" }, name);
+
+  request.reply(claude.ask("Which store?"));
+  await agent.shows("SQLite");
+  const [{ id }] = (await fleet.look()).agent_sessions;
+  const second = await start({ args: ["--resume", id] });
+  await expect("a second terminal", { attention: "needs_input", task: "Which store?" });
+  t.is((await fleet.look()).agent_sessions.length, 2);
+  await agent.kill();
+
+  await second.prompt("Work apart");
+  (await second.pressUntil(["Left"], model.request(), 3000)).reply({ text: "Apart." });
+  await expect("a job in the background", { status: "idle", attention_reason: "Apart." });
+  t.like((await fleet.look()).agent_sessions, [{ tmux_pane: second.pane }]);
+  t.is((await fleet.look()).agent_sessions.length, 1);
+});
+
+test("every way of stopping shows, with no hooks", stopping, "none");
+test("every way of stopping shows, with hooks", stopping, "current");
+
+const headless = test.macro(async (t, hooks) => {
+  const { model, start, fleet } = await setUp(t, hooks);
+  const run = await start({ args: ["-p", TASK], ready: "" });
+  const limit = { status: 429, type: "rate_limit_error", headers: { "x-should-retry": "false" } };
+  model.fail(await model.request(), "You have reached your usage limit.", limit);
+  await run.exited();
+  await fleet.expect("the exit", { status: "offline", attention: "failed" });
+  t.regex((await fleet.look()).attention_reason, /reached your usage limit/);
+  await fleet.markSeen();
+  await fleet.expect("it is seen", { attention: null });
+});
+
+test("a headless run that exits at a limit has failed, with no hooks", headless, "none");
+test("a headless run that exits at a limit has failed, with hooks", headless, "current");
+
+test("the trust dialog needs input", async (t) => {
+  const program = await setUpProgram(t, claude);
+  const folder = program.box.repository("new-app");
+  const fleet = await watchFleet(t, { ...program, folder });
+  const agent = await program.start({ cwd: folder, ready: "Trust this folder" });
+  await fleet.expect("the dialog", { status: "waiting", attention: "needs_input" });
+  await agent.pressUntil(["Enter"], agent.exited(), 3000);
+  await fleet.expect("a refusal", { status: "unknown", attention: null });
 });

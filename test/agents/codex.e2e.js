@@ -9,7 +9,10 @@ const GENEROUS = { within: 20_000 };
 
 test("every event shows with no set-up", async (t) => {
   const setUp = await setUpProgram(t, codex);
-  await converse(t, codex, setUp, { crash: () => codex.stop(setUp.box.env.HOME) });
+  await converse(t, codex, setUp, {
+    showsTools: true,
+    crash: () => codex.stop(setUp.box.env.HOME),
+  });
 });
 
 test("without the daemon, a permission prompt is unknown, and hooks show it", async (t) => {
@@ -49,7 +52,86 @@ test("from inside its sandbox, a thread has not crashed", async (t) => {
   // Codex runs a login shell, which sets its own PATH.
   const cmd = `${process.execPath} ${PROGRAM} list --format 'SEEN {{ status }}: {{ status_detail }}'`;
   const request = await agent.prompt("Look at the fleet");
-  request.reply({ tool: "exec_command", input: { cmd, yield_time_ms: 30_000 } });
+  request.reply(codex.shell(cmd, "use_default"));
   const { body } = await setUp.model.request();
-  t.regex(JSON.parse(body).input.at(-1).output, /SEEN busy: codex may be running, but its process/);
+  t.regex(
+    JSON.stringify(JSON.parse(body).input.at(-1).output),
+    /SEEN busy: codex may be running, but its process/,
+  );
+});
+
+test("a question, a plan, a rewind, a move and a usage limit all show", async (t) => {
+  const setUp = await setUpProgram(t, codex);
+  const { box, model } = setUp;
+  const inner = box.path("inner");
+  box.git("app", "worktree", "add", inner);
+  const fleet = await watchFleet(t, setUp);
+  const expect = (step, expected, name) => fleet.expect(step, expected, { ...GENEROUS, name });
+  const agent = await setUp.start();
+  const task = "Pick a store";
+
+  (await agent.prompt(task)).reply(codex.askLater("Which store?"));
+  let request = await model.request();
+  const asking = { status: "waiting", task: "Which store?", attention: "needs_input" };
+  await expect("a question beside the turn", asking);
+  console.log(agent.screen().trim());
+  request.reply({ text: "I will wait." });
+  await expect("it outlives the turn", { ...asking, agent_last_message: "I will wait." });
+  await fleet.markSeen();
+  await expect("it is seen", { status: "idle", task, attention: null });
+
+  const reset = { "x-codex-primary-reset-at": Date.UTC(2099, 0, 15, 12) / 1000 };
+  const headers = {
+    ...reset,
+    "x-codex-primary-used-percent": 100,
+    "x-codex-primary-window-minutes": 300,
+  };
+  const limit = { status: 429, type: "usage_limit_reached", headers };
+  const recover = model.fail(await agent.prompt("Use it up"), "No more", limit);
+  await expect("a usage limit", { status: "idle", attention: "failed" });
+  t.regex(
+    (await fleet.look()).attention_reason,
+    /usage limit reached; it resets on 2099-01-1\d at/,
+  );
+  recover();
+
+  await agent.pressUntil(["Escape"], agent.shows(/enter.*(edit|rewind)/i), 700);
+  await agent.pressUntil(
+    ["Enter"],
+    expect("a rewind", { status: "idle", attention: null }),
+    20_000,
+  );
+  agent.press("C-u");
+  request = await agent.prompt("Start again");
+  await expect("a turn after it", { status: "busy", task: "Start again" });
+  request.reply({ text: "Started." });
+  await expect("its end", { attention: "finished" });
+
+  await agent.type(`/cd ${inner} `);
+  await agent.pressUntil(["Enter"], expect("/cd", { status: "idle" }, "inner"), 2000);
+  await expect("the folder that it left", { status: "unknown", attention: null });
+
+  await agent.pressUntil(["BTab"], agent.shows("Plan mode"), 5000);
+  (await agent.prompt("Plan it")).reply({ text: "<proposed_plan>\n1. Test.\n</proposed_plan>" });
+  await agent.shows("Implement this plan?");
+  await expect("a plan", { attention: "needs_input", task: "Implement this plan?" }, "inner");
+  await agent.pressUntil(["2"], model.request(), 20_000);
+  await expect("it is implemented afresh", { status: "busy", attention: null }, "inner");
+});
+
+test("the trust dialog and a failed headless run show", async (t) => {
+  const setUp = await setUpProgram(t, codex);
+  const folder = setUp.box.repository("new-app");
+  const untrusted = await watchFleet(t, { ...setUp, folder });
+  const agent = await setUp.start({ cwd: folder, ready: "Trust this folder" });
+  await untrusted.expect("the dialog", { status: "waiting", attention: "needs_input" }, GENEROUS);
+  await agent.pressUntil(["Enter"], agent.hides("Trust this folder"), 3000);
+  await untrusted.expect("its answer", { attention: null }, GENEROUS);
+
+  const fleet = await watchFleet(t, setUp);
+  const run = await setUp.start({ args: ["exec", "Write the docs"], ready: "" });
+  setUp.model.fail(await setUp.model.request(), "out of credit");
+  await run.exited();
+  await fleet.expect("the exit", { status: "offline", attention: "failed" });
+  t.regex((await fleet.look()).attention_reason, /out of credit/);
 });

@@ -34,10 +34,9 @@ function meaningOf(input: HookInput, status: ReportedStatus): HookReport {
   if (event === "SessionEnd") return { status: "ended" };
   if (event === "StopFailure") return { status: "failed", message };
   if (event === "Stop") {
-    const delegated = input.background_tasks.some(
-      (task) => task.type === "subagent" && task.status === "running",
-    );
-    return delegated ? { status: "busy" } : { message };
+    const running = input.background_tasks.filter((task) => task.status === "running");
+    if (running.some(({ type }) => type === "subagent")) return { status: "busy" };
+    return { message, ...(running.length > 0 && { phase: "tool" }) };
   }
   if (prompt !== undefined) return isMachineMade(prompt) ? {} : { message: prompt, prompt: true };
   if (input.notification_type === "idle_prompt") return {};

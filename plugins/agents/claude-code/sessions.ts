@@ -1,49 +1,23 @@
-// Claude Code keeps each running session's status in sessions/PID.json. A crash leaves the file.
+// What each of Claude Code's sessions is doing, from its file, its transcript and the history.
 import {
   parseRecords,
   shellQuote,
-  type FileEntry,
   type ObservedSession,
-  type ProcessRef,
   type StatusMachine,
 } from "fleetmeta/plugin";
 import * as z from "zod";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
-import { absolutePath, optionalPath, optionalString } from "../shared/schemas.js";
+import { failedRuns, RECENT_MS } from "../shared/headless.js";
+import { atFirstDialog } from "../shared/starting.js";
+import { readSessionFiles, time, type SessionFile } from "./session-files.js";
+import { readSubagents, type Subagent } from "./subagents.js";
 import { eventsOf, latestLines } from "./transcript.js";
 
-const MAX_SESSION_BYTES = 64 * 1024;
 const HISTORY_BYTES = 128 * 1024;
 /** Most transcripts end in a message, but some in copies of whole requests to the model. */
 const TAIL_BYTES = [32 * 1024, 512 * 1024];
-/** How many of a session's latest subagents are searched for an open prompt. */
-const MAX_SUBAGENTS = 8;
 /** The host looks at the folder of every session, so old ones in the history are left out. */
-const RECENT_MS = 7 * 86_400_000;
-
-const time = z.int().min(0).max(8.64e15);
-const processId = z.int().positive();
-
-/** Who runs a session and where, which even a file of a newer format may still say. */
-const owner = z.object({
-  pid: processId.optional().catch(undefined),
-  procStart: optionalString,
-  pidDomain: optionalString,
-  cwd: optionalPath,
-});
-
-const sessionFile = z.object({
-  pid: processId,
-  sessionId: z.string().regex(/^[\w-]+$/),
-  cwd: absolutePath,
-  startedAt: time.catch(0),
-  // `shell` is a finished turn that left a command running in the background, such as a server.
-  status: z.enum(["busy", "waiting", "idle", "shell", "unknown"]).catch("unknown"),
-  statusUpdatedAt: time,
-  waitingFor: z.string().nullish(),
-  promptedAt: time.nullish(),
-  tmux: z.string().nullish(),
-});
+const HISTORY_MS = 7 * 86_400_000;
 
 const historyEntry = z.object({
   sessionId: z.string().min(1),
@@ -52,18 +26,22 @@ const historyEntry = z.object({
   timestamp: time.optional(),
 });
 
-type SessionFile = z.infer<typeof sessionFile> & { modifiedAt: number; process?: ProcessRef };
 type Prompt = z.infer<typeof historyEntry>;
 
+const resumeCommandOf = (id: string) => `claude --resume ${shellQuote(id)}`;
+
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
-  const files = await machine.list(`${machine.folder}/sessions`, { names: ["*.json"] });
-  const found = await Promise.all(files.map((file) => readSessionFile(machine, file)));
-  const sessions = latestOfEach(found.filter((session) => session !== undefined));
-  const [prompts, observed] = await Promise.all([
+  const { sessions, starting } = await readSessionFiles(machine);
+  const withPane = (session: SessionFile) => {
+    const parked = session.jobId && sessions.find((it) => it.parkedJobId === session.jobId);
+    return parked ? { ...session, tmux: parked.tmux } : session;
+  };
+  const [prompts, observed, failed] = await Promise.all([
     readPrompts(machine),
-    Promise.all(sessions.map((session) => observe(machine, session))),
+    Promise.all(sessions.map((session) => observe(machine, withPane(session)))),
+    readFailedRuns(machine, sessions),
   ]);
-  const open = observed.map((session) => {
+  const open = observed.flat().map((session) => {
     // In a long turn the transcript's end holds no prompt.
     const earlier = prompts.filter(({ sessionId }) => sessionId === session.id);
     return {
@@ -72,34 +50,23 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
     };
   });
   const ended = lastPrompted(prompts).filter(({ id }) => !open.some((it) => it.id === id));
-  return [...open, ...ended];
+  return [...open, ...starting.map(atFirstDialog), ...failed, ...ended];
 }
 
-async function readSessionFile(machine: StatusMachine, file: FileEntry) {
-  const { path, size, modifiedAt } = file;
-  const text = size > MAX_SESSION_BYTES ? "" : await machine.readFile(path).catch(() => "");
-  if (text === undefined) return undefined;
-  const [known = {}] = parseRecords([text], owner);
-  const process = processOf(known, file);
-  const [session] = parseRecords([text], sessionFile);
-  if (!session || session.status === "unknown") {
-    const about = { folder: known.cwd, process };
-    machine.notUnderstood(path, "not a session with a known status", about);
-  }
-  return session && { ...session, modifiedAt, process };
-}
-
-function processOf(known: z.infer<typeof owner>, file: FileEntry): ProcessRef | undefined {
-  const pid = known.pid ?? Number(/^(\d{1,9})\.json$/.exec(file.name)?.[1]);
-  if (!pid) return undefined;
-  const [, machineId, pidNamespace] = /^linux:(.*):(pid:\[\d+\])/.exec(known.pidDomain ?? "") ?? [];
-  return { pid, startTicks: known.procStart, seenAt: file.modifiedAt, machineId, pidNamespace };
-}
-
-/** Resuming a session that crashed leaves two files with its id. */
-function latestOfEach(sessions: SessionFile[]): SessionFile[] {
-  const inOrder = sessions.toSorted((a, b) => a.statusUpdatedAt - b.statusUpdatedAt);
-  return [...new Map(inOrder.map((session) => [session.sessionId, session])).values()];
+async function readFailedRuns(machine: StatusMachine, open: SessionFile[]) {
+  const options = { depth: 2, names: ["*.jsonl"], maxAge: RECENT_MS };
+  const files = await machine.list(`${machine.folder}/projects`, options);
+  const closed = files.filter(({ name }) => !open.some((it) => name === `${it.sessionId}.jsonl`));
+  return failedRuns(machine, closed, {
+    eventsOf,
+    error: /"isApiErrorMessage":true/,
+    describe({ name }, { folder }, tail) {
+      const id = name.replace(/\.jsonl$/, "");
+      const reply = tail.findLast((line) => line.includes('"type":"assistant"')) ?? "";
+      const isHeadless = reply.includes('"entrypoint":"sdk');
+      return folder && { id, folder: folder.path, isHeadless, resumeCommand: resumeCommandOf(id) };
+    },
+  });
 }
 
 /** What people typed in any session, also in one whose file is gone. Oldest first, without commands. */
@@ -112,36 +79,63 @@ async function readPrompts(machine: StatusMachine): Promise<Prompt[]> {
 function lastPrompted(prompts: readonly Prompt[]): ObservedSession[] {
   const latest = new Map(prompts.map((prompt) => [prompt.project, prompt]));
   return [...latest.values()].flatMap(({ sessionId: id, project, timestamp = 0 }) => {
-    if (!project?.startsWith("/") || timestamp < Date.now() - RECENT_MS) return [];
+    if (!project?.startsWith("/") || timestamp < Date.now() - HISTORY_MS) return [];
     const times = { since: 0, activeAt: timestamp, promptedAt: timestamp };
     return { id, folder: project, status: "offline", evidence: "correction", ...times } as const;
   });
 }
 
-async function observe(machine: StatusMachine, session: SessionFile): Promise<ObservedSession> {
-  const { sessionId: id, cwd, statusUpdatedAt, promptedAt, tmux, process } = session;
-  if (session.status === "unknown") {
-    // A time before any report lets the hooks decide.
-    const doubt = { status: "idle", since: 0, evidence: "correction" } as const;
-    return { id, folder: cwd, activeAt: statusUpdatedAt, process, ...doubt };
-  }
+/** The session, and each of its subagents that has a worktree of its own. */
+async function observe(machine: StatusMachine, session: SessionFile): Promise<ObservedSession[]> {
+  const { sessionId: id, cwd, startedAt, statusUpdatedAt, promptedAt, tmux, process } = session;
+  // A time before any report lets the hooks decide.
+  const bare = { id, folder: cwd, process, since: 0, evidence: "correction" } as const;
+  if (session.spare || session.parkedJobId) return [{ ...bare, status: "offline" }];
+  if (session.status === "unknown") return [{ ...bare, status: "idle", activeAt: statusUpdatedAt }];
+
   const status = session.status === "shell" ? "idle" : session.status;
   const { path, transcript } = await findTranscript(machine, session);
-  return {
-    ...{ id, status, process, ...foldersOf(session, transcript) },
-    ...progressOf(machine, transcript),
-    since: statusUpdatedAt,
-    // Moving to a new worktree rewrites the session file before the transcript.
-    activeAt: Math.max(transcript.activeAt ?? 0, status === "idle" ? 0 : session.modifiedAt),
-    failed: status === "idle" && transcript.failed,
+  const subagents = status === "idle" ? [] : await readSubagents(machine, path, startedAt);
+  const shared = {
+    process,
     tmuxPane: tmux?.match(/%\d+$/)?.[0],
-    resumeCommand: `claude --resume ${shellQuote(id)}`,
+    resumeCommand: resumeCommandOf(id),
+  };
+  const { phase, finishedAt = 0, ...words } = progressOf(machine, transcript);
+  const own: ObservedSession = {
+    ...{ id, status, ...shared, ...words, ...foldersOf(session, transcript) },
+    since: statusUpdatedAt,
+    activeAt: Math.max(
+      ...[{ transcript }, ...subagents].map((each) => each.transcript.activeAt ?? 0),
+      // Moving to a new worktree rewrites the session file before the transcript.
+      status === "idle" ? 0 : session.modifiedAt,
+    ),
+    failed: status === "idle" && transcript.failed,
     prompts: transcript.prompts,
     task: transcript.task,
     promptedAt: promptedAt ?? undefined,
-    question:
-      status === "waiting" ? await findQuestion(machine, session, path, transcript) : undefined,
+    // Whoever resumes a session sees how its last turn ended.
+    ...(status === "idle" && finishedAt > startedAt && { finishedAt }),
+    ...(session.status === "shell" && { phase: "tool" }),
+    ...(status === "busy" && { phase: phase ?? phaseOfSubagents(machine, subagents) }),
+    ...(status === "waiting" && { question: questionOf(session, transcript, subagents) }),
   };
+  const apart = subagents.flatMap(
+    ({ name, worktreePath: folder, description: task, transcript }) => {
+      const { since = statusUpdatedAt, activeAt } = transcript;
+      const times = { since: Math.min(since, statusUpdatedAt), activeAt };
+      return folder
+        ? ({ id: `${id}/${name}`, status: "busy", folder, task, ...times, ...shared } as const)
+        : [];
+    },
+  );
+  return [own, ...apart];
+}
+
+/** A session that waits for its subagents gets somewhere while any of them does. */
+function phaseOfSubagents(machine: StatusMachine, subagents: readonly Subagent[]) {
+  const phases = subagents.map(({ transcript }) => progressOf(machine, transcript).phase);
+  return (["tool", "model", "retry"] as const).find((phase) => phases.includes(phase));
 }
 
 /** Only the transcript shows a `cd` in the session's shell. Every other move changes its file. */
@@ -152,7 +146,7 @@ function foldersOf({ cwd, startedAt }: SessionFile, { folder: last }: Transcript
 }
 
 /** Only a session that waits needs every record parsed, to find its open call. */
-const read = (machine: StatusMachine, path: string, waits = true) =>
+const read = (machine: StatusMachine, path: string, waits: boolean) =>
   readTranscript(machine, path, eventsOf, {
     sizes: TAIL_BYTES,
     select: waits ? undefined : latestLines,
@@ -174,22 +168,9 @@ async function findTranscript(machine: StatusMachine, session: SessionFile) {
   return { path: found.path, transcript: await read(machine, found.path, waits) };
 }
 
-async function findQuestion(
-  machine: StatusMachine,
-  { waitingFor }: SessionFile,
-  path: string,
-  transcript: TranscriptState,
-): Promise<string | undefined> {
-  if (waitingFor === "dialog open") return "A dialog is open";
-  const own = openQuestion(transcript);
-  if (own) return own;
-
-  const subagents = path.replace(/\.jsonl$/, "/subagents");
-  const files = (await machine.list(subagents, { names: ["*.jsonl"] })).slice(0, MAX_SUBAGENTS);
-  const transcripts = await Promise.all(files.map((file) => read(machine, file.path)));
-  return transcripts.map(openQuestion).find(Boolean);
-}
-
 /** What the first tool call that has not started asks of the user. */
-const openQuestion = ({ requests }: TranscriptState) =>
-  requests.find(({ asks }) => asks !== false)?.question;
+function questionOf({ waitingFor }: SessionFile, own: TranscriptState, subagents: Subagent[]) {
+  if (waitingFor === "dialog open") return "A dialog is open";
+  const requests = [own, ...subagents.map((it) => it.transcript)].flatMap((it) => it.requests);
+  return requests.find(({ asks }) => asks !== false)?.question;
+}

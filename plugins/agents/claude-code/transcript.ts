@@ -46,6 +46,7 @@ const message = z.object({
       z.string().transform((text): Block[] => [{ type: "text", text }]),
       z.array(block),
     ]),
+    stop_reason: optionalString,
   }),
   origin: z.object({ kind: z.string() }).optional(),
   promptSource: z.string().optional(),
@@ -103,18 +104,23 @@ function fromUser({ message: { content }, origin, promptSource }: Message): Tran
 }
 
 function fromModel({
-  message: { content },
+  message: { content, stop_reason },
   isApiErrorMessage,
   quotaLimits,
 }: Message): TranscriptEvent[] {
   if (isApiErrorMessage) {
     const text = content.findLast((each) => each.text)?.text;
-    return [{ type: "error", text, resetsAt: quotaLimits?.resetsAt }];
+    if (!quotaLimits) return [{ type: "error", text }];
+    return [
+      { type: "limit", resetsAt: quotaLimits.resetsAt },
+      { type: "error", text, limited: true },
+    ];
   }
   const events = content.flatMap(({ type, text = "", ...call }): TranscriptEvent[] => {
     if (type === "text") return [{ type: "message", text }];
     return type === "tool_use" ? [{ type: "tool-request", ...requestOf(call) }] : [];
   });
+  if (stop_reason === "end_turn") events.push({ type: "reply-end" });
   return [{ type: "turn-start" }, ...events];
 }
 

@@ -1,4 +1,4 @@
-// Codex keeps a lock file for each open thread. A crash leaves the file, but nothing then holds it.
+// What each of Codex's threads is doing, from its lock, its rollout and the daemon.
 import {
   parseRecords,
   shellQuote,
@@ -8,110 +8,143 @@ import {
 } from "fleetmeta/plugin";
 import * as z from "zod";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
-import { eventsOf, headerOf } from "./transcript.js";
+import { failedRuns, RECENT_MS } from "../shared/headless.js";
+import { atFirstDialog, inTerminals, type Starting } from "../shared/starting.js";
+import { findHolders, isHeld, POLL_MS, type Holder } from "./locks.js";
+import { eventsOf, headerOf, PLAN_QUESTION } from "./transcript.js";
 
-const THREAD_ID = /([0-9a-f]{8}-[0-9a-f-]{27})\.(lock|jsonl)$/;
+/** After a rewind, a thread goes on in a new rollout, whose name has a second id. */
+const THREAD_ID = /([0-9a-f]{8}-[0-9a-f-]{27})(_[0-9a-f-]{36})?\.(lock|jsonl)$/;
 const HISTORY_BYTES = 128 * 1024;
 /** The first record holds the whole system prompt. */
 const HEAD_BYTES = 128 * 1024;
 const TAIL_BYTES = [64 * 1024, 1024 * 1024];
-/** No file changes when a permission prompt opens or is answered, or when `lsof` works again. */
-const POLL_MS = 500;
 /** A call that runs a command returns within 30 seconds, and leaves a slower command running. */
 const COMMAND_RETURNS_MS = 35_000;
-
-// Both scripts print "pPID" and then "nPATH" for each open file. Testing a lock would mean taking it.
-const HOLDERS_FROM_PROC = String.raw`
-pids=$(awk '$2 == "FLOCK" && !seen[$5]++ { print $5 }' /proc/locks) || exit
-for pid in $pids; do
-  echo "p$pid"; ls -l "/proc/$pid/fd" | sed -n 's|.* -> \(.*/thread-writer-locks/.*\.lock\).*|n\1|p'
-done`;
-// lsof exits 1 both for an error and for a file that nobody has open, so it must show that it works.
-const HOLDERS_FROM_LSOF = String.raw`
-exec 9<"$1" || exit
-found=$(PATH=$PATH:/usr/sbin lsof -w -Fpn -- "$1" "$1"/*.lock)
-printf '%s\n' "$found" | grep -qx "p$$" && printf '%s\n' "$found"`;
+/** A terminal with none of these asks whether to trust the folder that it was started in. */
+const ASKS_NO_TRUST =
+  /^\S+ (resume|fork|exec|e|review|log(in|out)|cloud|mcp\S*|app\S*|agents|sandbox)( |$)| (-C|--cd|--remote)/;
+/** How a thread begins that takes over another's plan. */
+const TAKES_PLAN = "A previous agent produced the plan";
 
 const historyEntry = z.object({ session_id: z.string(), text: z.string() });
-
-/** Who holds a thread's lock. With neither key, it is known that nobody does. */
-type Holder = Pick<ObservedSession, "process" | "unseen">;
 
 interface Thread extends Omit<TranscriptState, "folder" | "status"> {
   id: string;
   folder: string;
   isSubagent: boolean;
+  forkedFrom?: string;
   status: ObservedSession["status"];
   since: number;
   holder: Holder;
 }
 
 const idOf = (name: string) => THREAD_ID.exec(name)?.[1];
-const isHeld = ({ process, unseen }: Holder) => process !== undefined || unseen === true;
+const resumeCommandOf = (id: string) => `codex resume ${shellQuote(id)}`;
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
-  const folder = `${machine.folder}/thread-writer-locks`;
-  const locks = (await machine.list(folder)).filter(({ name }) => idOf(name));
-  if (locks.length === 0) return [];
-
-  const names = locks.map(({ name }) => `rollout-*-${idOf(name)}.jsonl`);
-  const [rollouts, holders, history] = await Promise.all([
-    machine.list(`${machine.folder}/sessions`, { depth: 4, names }),
-    findHolders(machine, folder, locks),
-    machine.tail(`${machine.folder}/history.jsonl`, HISTORY_BYTES),
+  const [files, processLocks] = await Promise.all([
+    machine.list(`${machine.folder}/thread-writer-locks`),
+    machine.list(`${machine.folder}/tmp/arg0`, { depth: 2, names: [".lock"] }),
   ]);
-  const found = rollouts.map((file) => readThread(machine, file, holders.get(idOf(file.name))));
+  const locks = files.filter(({ name }) => idOf(name));
+  const names = locks.map(({ name }) => `rollout-*-${idOf(name)}*.jsonl`);
+  const [rollouts, holders, history, failed] = await Promise.all([
+    names.length > 0 ? machine.list(`${machine.folder}/sessions`, { depth: 4, names }) : [],
+    findHolders(machine, [...locks, ...processLocks]),
+    names.length > 0 ? machine.tail(`${machine.folder}/history.jsonl`, HISTORY_BYTES) : [],
+    readFailedRuns(machine, locks),
+  ]);
+  const found = locks.map(async (lock, index) => {
+    const newest = rollouts.find(({ name }) => idOf(name) === idOf(lock.name));
+    return newest && readThread(machine, newest, holders[index]);
+  });
   const threads = (await Promise.all(found)).filter((thread) => thread !== undefined);
   const typed = parseRecords(history, historyEntry).filter(({ text }) => !/^[/!]/.test(text));
-  const waiting = await askDaemon(machine, threads);
+  const processes = processLocks.flatMap(({ modifiedAt: startedAt }, index) => {
+    const pid = holders[locks.length + index]?.process?.pid;
+    return pid ? { pid, startedAt } : [];
+  });
+  const [waiting, starting] = await Promise.all([
+    askDaemon(machine, threads),
+    findUntrusted(machine, processes, threads),
+  ]);
 
-  return threads.map((thread) => {
-    const { id, activeAt, promptedAt, isSubagent, holder } = thread;
+  const open = threads.map((thread): ObservedSession => {
+    const { id, folder, activeAt, promptedAt, isSubagent, holder } = thread;
+    if (wasLeft(thread, threads)) {
+      return { id, folder, status: "offline", since: 0, evidence: "correction", ...holder };
+    }
     // In a long turn the rollout's end holds no prompt.
     const earlier = typed.filter((entry) => entry.session_id === id).map(({ text }) => text);
     return {
-      ...{ id, folder: thread.folder, activeAt, ...holder },
-      ...progressOf(machine, { ...thread, folder: undefined }),
+      ...{ id, folder, activeAt, ...holder, ...progressOf(machine, thread) },
       ...(isHeld(holder) ? statusOf(thread, waiting.get(id)) : statusAfterCrash(thread)),
       ...(!isSubagent && { prompts: [...earlier, ...thread.prompts], promptedAt }),
-      resumeCommand: `codex resume ${shellQuote(id)}`,
+      resumeCommand: resumeCommandOf(id),
     };
   });
+  return [...open, ...starting, ...failed];
 }
 
-/** By the id of each thread that has a lock file. */
-async function findHolders(machine: StatusMachine, folder: string, locks: FileEntry[]) {
-  const run = (script: string) =>
-    machine.exec("sh", ["-c", script, "sh", folder], { brief: true, cacheable: true });
-  const fromProc = await run(HOLDERS_FROM_PROC);
-  const { stdout, exitCode } = fromProc.exitCode === 0 ? fromProc : await run(HOLDERS_FROM_LSOF);
-  if (exitCode !== 0) machine.expireAt(Date.now() + POLL_MS);
+/** `/cd`, and implementing a plan in a fresh context, go on in a new thread and leave the old one open. */
+function wasLeft({ id, folder, status, since, question }: Thread, all: Thread[]): boolean {
+  const later = all.filter((other) => !other.isSubagent && other.since > since);
+  if (status === "idle") return later.some((it) => it.forkedFrom === id && it.folder !== folder);
+  const takesPlan = (other: Thread) => other.prompts.some((text) => text.startsWith(TAKES_PLAN));
+  return question === PLAN_QUESTION && later.some((it) => it.folder === folder && takesPlan(it));
+}
 
-  const pids = new Map<string | undefined, number>();
-  let pid = 0;
-  for (const line of stdout.split("\n")) {
-    if (line.startsWith("p")) pid = Number(line.slice(1));
-    if (line.startsWith("n")) pids.set(idOf(line), pid);
-  }
-  const holders = locks.map(async ({ name, modifiedAt }): Promise<[string | undefined, Holder]> => {
-    const id = idOf(name);
-    const holder = pids.get(id);
-    if (holder) return [id, { process: { pid: holder, seenAt: Date.now() } }];
-    return [id, { unseen: exitCode !== 0 || (await machine.hidesProcesses(modifiedAt)) }];
+/** The terminals without a thread, in a folder about which the configuration records no decision. */
+async function findUntrusted(machine: StatusMachine, processes: Starting[], threads: Thread[]) {
+  const others = processes.filter(
+    ({ pid }) => !threads.some((it) => it.holder.process?.pid === pid),
+  );
+  const terminals = (await inTerminals(machine, others)).filter(
+    ({ command, folder }) =>
+      !ASKS_NO_TRUST.test(command) && !threads.some((it) => it.folder === folder),
+  );
+  if (terminals.length === 0) return [];
+  const config = (await machine.readFile(`${machine.folder}/config.toml`)) ?? "";
+  const decided = [...config.matchAll(/(["'])(\/.*?)\1(?=\s*(\]\s*|\.|=\s*\{\s*)trust_level)/g)];
+  const isDecided = (path = "") => decided.some(([, , root]) => `${path}/`.startsWith(`${root}/`));
+  const asking = terminals.filter((it) => !isDecided(it.folder) && !isDecided(it.gitFolder));
+  return asking.map(atFirstDialog);
+}
+
+/** A rollout's folder is named after the day, in a time zone that is not known. */
+async function readFailedRuns(machine: StatusMachine, locks: FileEntry[]) {
+  const days = [1, 0, -1, -2].map((offset) =>
+    new Date(Date.now() + offset * RECENT_MS).toISOString().slice(0, 10).replaceAll("-", "/"),
+  );
+  const options = { names: ["rollout-*.jsonl"], maxAge: RECENT_MS };
+  const files = await Promise.all(
+    days.map((day) => machine.list(`${machine.folder}/sessions/${day}`, options)),
+  );
+  const closed = files
+    .flat()
+    .filter(({ name }) => !locks.some((it) => idOf(it.name) === idOf(name)));
+  return failedRuns(machine, closed, {
+    eventsOf,
+    error: /"type":"task_complete".*"error":\{/,
+    async describe({ path, name }) {
+      const header = headerOf((await machine.head(path, HEAD_BYTES))[0]);
+      const id = idOf(name) ?? name;
+      return header && { ...header, id, resumeCommand: resumeCommandOf(id) };
+    },
   });
-  return new Map(await Promise.all(holders));
 }
 
 async function readThread(
   machine: StatusMachine,
-  { path, name }: FileEntry,
+  { path, name, modifiedAt }: FileEntry,
   holder: Holder = {},
 ): Promise<Thread | undefined> {
   const [head, state] = await Promise.all([
     machine.head(path, HEAD_BYTES),
     readTranscript(machine, path, eventsOf, {
       sizes: TAIL_BYTES,
-      isEnough: ({ status }) => status !== undefined,
+      isEnough: ({ status, promptedAt }) => status !== undefined && promptedAt !== undefined,
     }),
   ]);
   const header = headerOf(head[0]);
@@ -119,7 +152,15 @@ async function readThread(
   // In a very long turn the start is out of reach. The first turn's shows that turns are marked.
   const first = head.slice(1, 8).flatMap(eventsOf);
   const marksTurns = first.some(({ type }) => type === "turn-start");
-  const { status = marksTurns ? "busy" : "unknown", since } = state;
+  // After a rewind or a move, a rollout holds only settings until the next prompt.
+  const isFresh =
+    head.length <= 3 &&
+    first.length === head.length - 1 &&
+    first.every(({ type }) => type === "settings");
+  const {
+    status = marksTurns ? "busy" : isFresh ? "idle" : "unknown",
+    since = isFresh ? modifiedAt : undefined,
+  } = state;
   if (!header || !folder || status === "unknown" || since === undefined) {
     const about = { folder, process: holder.process, harmless: !isHeld(holder) };
     machine.notUnderstood(path, "its end shows no known state of a turn", about);
@@ -132,20 +173,25 @@ async function readThread(
   return { ...state, ...header, id, folder, status, since, holder, approvalPolicy };
 }
 
+const isInTurn = ({ status, finishedAt }: Thread) => status !== "idle" && finishedAt === undefined;
+
 async function askDaemon(machine: StatusMachine, threads: Thread[]) {
-  const ids = threads.filter((it) => isHeld(it.holder) && it.status !== "idle").map(({ id }) => id);
+  const ids = threads.filter((it) => isHeld(it.holder) && isInTurn(it)).map(({ id }) => id);
   if (!machine.local || ids.length === 0) return new Map<string, boolean>();
   machine.expireAt(Date.now() + POLL_MS);
   return (await import("./daemon.js")).askWhichWait(machine.folder, ids);
 }
 
-type StatusPart = Pick<ObservedSession, "status" | "since" | "failed" | "question" | "evidence">;
+type StatusPart = Pick<
+  ObservedSession,
+  "status" | "since" | "failed" | "error" | "question" | "evidence"
+>;
 
 /** `isWaiting` is the daemon's word, where it gave one. */
 function statusOf(thread: Thread, isWaiting: boolean | undefined): StatusPart {
-  const { status, since, failed, question, requests, activeAt = since } = thread;
-  if (isWaiting === false) return { status: "busy", since };
-  if (status !== "busy") return { status, since, failed, question };
+  const { status, since, failed, question, isLasting, requests, activeAt = since } = thread;
+  if (isWaiting === false && !isLasting) return { status: "busy", since };
+  if (status !== "busy" && !(isWaiting && isLasting)) return { status, since, failed, question };
 
   const doubtful = requests.find((request) => mayBeAtPrompt(request, thread));
   const request = doubtful ?? requests[0];
@@ -153,7 +199,7 @@ function statusOf(thread: Thread, isWaiting: boolean | undefined): StatusPart {
     return { status: "waiting", since: request?.at ?? activeAt, question: request?.question };
   }
   // Only a hook can tell whether such a call is at its prompt, so alone it is unknown.
-  if (doubtful) return { status, since: doubtful.at ?? since, evidence: "correction" };
+  if (doubtful) return { status: "busy", since: doubtful.at ?? since, evidence: "correction" };
   return { status, since, evidence: request ? "partial" : "complete" };
 }
 
@@ -162,6 +208,8 @@ function mayBeAtPrompt({ asks, at = 0 }: Thread["requests"][0], { approvalPolicy
   return asks ?? (approvalPolicy === "untrusted" || at + COMMAND_RETURNS_MS < Date.now());
 }
 
-function statusAfterCrash({ status, since, activeAt = since, failed }: Thread): StatusPart {
-  return { status: "offline", since: activeAt, failed: failed || status !== "idle" };
+function statusAfterCrash(thread: Thread): StatusPart {
+  const { since, activeAt = since, failed } = thread;
+  if (!isInTurn(thread)) return { status: "offline", since, failed };
+  return { status: "offline", since: activeAt, failed: true, error: "codex died in mid-turn" };
 }

@@ -10,11 +10,15 @@ import {
 import { parseDocument } from "yaml";
 import * as z from "zod";
 import { progressOf, readTranscript } from "../shared/events.js";
+import { failedRuns, RECENT_MS } from "../shared/headless.js";
 import { absolutePath, timestamp } from "../shared/schemas.js";
 import { eventsOf, isKnownFormat } from "./transcript.js";
 
 const HEAD_BYTES = 16 * 1024;
 const TAIL_BYTES = [64 * 1024, 1024 * 1024];
+
+/** A run that exits this soon after an error had no terminal. */
+const EXITS_WITHIN_MS = 5000;
 
 const openSession = z.object({
   schemaVersion: z.literal(1),
@@ -31,8 +35,42 @@ type OpenSession = z.infer<typeof openSession>;
 type State = Omit<ObservedSession, "id" | "folder">;
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
-  const options = { depth: 2, names: ["inuse.*.lock"] };
-  const locks = await machine.list(`${machine.folder}/session-state`, options);
+  const options = { depth: 2, names: ["inuse.*.lock", "events.jsonl"] };
+  const files = await machine.list(`${machine.folder}/session-state`, options);
+  const locks = files.filter(({ name }) => name.endsWith(".lock"));
+  const closed = files.filter(
+    ({ path, modifiedAt }) =>
+      modifiedAt > Date.now() - RECENT_MS &&
+      !locks.some((lock) => posix.dirname(lock.path) === posix.dirname(path)),
+  );
+  return (await Promise.all([readOpen(machine, locks), readFailedRuns(machine, closed)])).flat();
+}
+
+const resumeCommandOf = (id: string) => `copilot --resume=${shellQuote(id)}`;
+
+function readFailedRuns(machine: StatusMachine, logs: FileEntry[]) {
+  const error = /"type":"session.error"/;
+  return failedRuns(machine, logs, {
+    eventsOf,
+    error,
+    async describe({ path, modifiedAt }, _, tail) {
+      const id = posix.basename(posix.dirname(path));
+      const workspace = await readWorkspace(machine, posix.dirname(path));
+      const [failure] = eventsOf(tail.findLast((line) => error.test(line)) ?? "");
+      const isHeadless = modifiedAt - (failure?.at ?? 0) < EXITS_WITHIN_MS;
+      return (
+        workspace && { id, folder: workspace.cwd, isHeadless, resumeCommand: resumeCommandOf(id) }
+      );
+    },
+  });
+}
+
+async function readWorkspace(machine: StatusMachine, folder: string) {
+  const document = parseDocument((await readSmallFile(machine, `${folder}/workspace.yaml`)) ?? "");
+  return workspaceFile.safeParse(document.errors.length ? null : document.toJS()).data;
+}
+
+async function readOpen(machine: StatusMachine, locks: FileEntry[]): Promise<ObservedSession[]> {
   if (locks.length === 0) return [];
 
   const path = `${machine.folder}/open-sessions-state.json`;
@@ -57,13 +95,11 @@ async function readSession(
   lock: FileEntry,
   open: OpenSession | null | undefined,
 ): Promise<ObservedSession | undefined> {
-  const [yaml = "", logged, [rewind]] = await Promise.all([
-    readSmallFile(machine, `${folder}/workspace.yaml`),
+  const [workspace, logged, [rewind]] = await Promise.all([
+    readWorkspace(machine, folder),
     readEvents(machine, folder, lock),
     open?.working ? machine.list(`${folder}/rewind-file-snapshots`, { names: ["index.json"] }) : [],
   ]);
-  const document = parseDocument(yaml);
-  const workspace = workspaceFile.safeParse(document.errors.length ? null : document.toJS()).data;
   const pid = Number(/^inuse\.(\d{1,9})\.lock$/.exec(lock.name)?.[1]);
   const process = pid ? { pid, seenAt: lock.modifiedAt } : undefined;
   if (!workspace || !logged || !process || open === null) {
@@ -82,7 +118,7 @@ async function readSession(
     folder: workspace.cwd,
     process,
     task: workspace.name,
-    resumeCommand: `copilot --resume=${shellQuote(id)}`,
+    resumeCommand: resumeCommandOf(id),
   };
 }
 

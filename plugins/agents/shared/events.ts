@@ -27,6 +27,8 @@ export interface TranscriptState {
   attempts: number[];
   /** The question that has been open the longest. */
   question?: string;
+  /** Whether that question holds up no call. */
+  isLasting?: boolean;
   /** The calls of this turn that are not known to have started, oldest first. */
   requests: (ToolRequest & { at?: number })[];
   /** What a person typed, oldest first. */
@@ -72,7 +74,7 @@ const RETRY_SLACK_MS = 10_000;
 /** What a transcript says about how a turn is going, or how it ended. */
 export function progressOf(
   machine: StatusMachine,
-  state: TranscriptState,
+  state: Omit<TranscriptState, "folder">,
 ): Pick<ObservedSession, "phase" | "finishedAt" | "error" | "lastMessage"> {
   const { status, failed, finishedAt, lastMessage, resetsAt, openCalls, attempts } = state;
   if (failed) return { lastMessage, error: resetsAt ? describeLimit(resetsAt) : lastMessage };
@@ -102,6 +104,8 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
     attempts: [],
   };
   const questions = new Map<string | undefined, { question?: string; since?: number }>();
+  let lasting: { question?: string; since?: number } | undefined;
+  let resetsAt: number | undefined;
   let closing: { at?: number; text: string } | undefined;
 
   const become = (status: TranscriptState["status"], since?: number, failed = false) => {
@@ -109,6 +113,8 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
     if (status !== "idle" || failed) state.finishedAt = undefined;
     closing = undefined;
     if (status === "busy") return;
+    if (state.finishedAt === undefined) lasting = undefined;
+    resetsAt = undefined;
     state.openCalls.clear();
     questions.clear();
     state.requests = [];
@@ -127,6 +133,10 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         state.promptedAt = at;
         state.requests = [];
         state.openCalls.clear();
+        lasting = undefined;
+        break;
+      case "limit":
+        resetsAt = event.resetsAt;
         break;
       case "attempt":
         if (at !== undefined) state.attempts.push(at);
@@ -144,13 +154,16 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         break;
       case "reply-end":
         if (closing) Object.assign(state, { status: "idle", since: at });
-        if (closing?.text) state.finishedAt = closing.at;
+        state.finishedAt = closing?.text ? closing.at : (state.finishedAt ?? lasting?.since);
         break;
       case "turn-end":
         become("idle", at);
         break;
       case "error":
-        Object.assign(state, { lastMessage: event.text, resetsAt: event.resetsAt });
+        Object.assign(state, {
+          lastMessage: event.text,
+          resetsAt: event.limited ? resetsAt : undefined,
+        });
         become("idle", at, true);
         break;
       case "exit":
@@ -165,12 +178,14 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         state.openCalls.add(event.id);
         break;
       case "question":
-        questions.set(event.id, { question: event.text, since: at });
+        if (event.lasting) lasting ??= { question: event.text, since: at };
+        else questions.set(event.id, { question: event.text, since: at });
         break;
       case "tool-start":
       case "tool-end":
       case "answer":
         state.requests = state.requests.filter(({ id }) => id !== event.id);
+        if (event.type === "answer") lasting = undefined;
         if (event.type === "tool-start") state.openCalls.add(event.id);
         if (event.type === "tool-end") state.openCalls.delete(event.id);
         if (event.type !== "tool-start" && questions.delete(event.id) && state.status)
@@ -183,5 +198,6 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
     }
   }
   const [open] = questions.values();
-  return open ? { ...state, ...open, status: "waiting" } : state;
+  if (open) return { ...state, ...open, status: "waiting" };
+  return lasting ? { ...state, ...lasting, status: "waiting", isLasting: true } : state;
 }

@@ -44,8 +44,10 @@ export async function setUpProgram(t, program) {
   });
 
   /** Starts the program in a terminal, and waits until it takes input. */
-  async function start({ cwd = folder, args = [], ready = program.ready } = {}) {
-    const terminal = openTerminal(cwd, [program.path, ...args]);
+  async function start({ cwd = folder, args = [], ready = program.ready, asJob = false } = {}) {
+    // Ctrl-Z stops only a shell's job. Enter then brings it back.
+    const shell = asJob ? ["bash", "-mc", '"$@"; read -r; fg', "bash"] : [];
+    const terminal = openTerminal(cwd, [...shell, program.path, ...args]);
     await terminal.shows(ready);
 
     async function type(text) {

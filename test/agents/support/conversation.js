@@ -7,18 +7,23 @@ const WITHIN = 20_000;
 
 /**
  * Takes a program through every kind of event, and checks the status after each. `crash` kills
- * whatever runs its turns.
+ * whatever runs its turns. `suspends` is for a program whose turn Ctrl-Z stops, and `showsTools` for
+ * one that shows whether it waits for a tool or for the model.
  */
-export async function converse(t, program, setUp, { crash, within = WITHIN } = {}) {
+export async function converse(t, program, setUp, options = {}) {
+  const { crash, suspends, showsTools, within = WITHIN } = options;
   const { command, model } = setUp;
   const fleet = await watchFleet(t, setUp);
   const expect = (step, expected) => fleet.expect(step, expected, { within });
-  const agent = await setUp.start();
+  const impatient = await watchFleet(t, setUp, { stuck_after: "100ms" });
+  const agent = await setUp.start({ asJob: suspends });
   const task = "Fix the login form";
 
   let request = await agent.prompt(task);
   await expect("a prompt", { status: "busy", task, agent_program: program.name, attention: null });
   await agent.expectAttach();
+
+  if (showsTools) await impatient.expect("silence", { attention: "stuck" }, { within: WITHIN });
 
   request.reply(program.shell(command.text));
   await agent.shows(program.permissionPrompt);
@@ -31,20 +36,33 @@ export async function converse(t, program, setUp, { crash, within = WITHIN } = {
   await agent.pressUntil(["Enter"], command.started());
   t.false((await approval).timed_out, "a waiting client hears of the approval");
   await expect("an approved command runs", { status: "busy", task });
+  t.is((await impatient.look()).attention, null, "a long tool call is not stuck");
   command.finish();
 
-  (await model.request()).reply(program.ask("Which store?"));
-  await agent.shows("SQLite");
-  await expect("a question", { status: "waiting", task: "Which store?" });
-  request = await agent.pressUntil(["Enter"], model.request());
-  await expect("an answer", { status: "busy", task });
+  request = await model.request();
+  if (program.ask) {
+    request.reply(program.ask("Which store?"));
+    await agent.shows("SQLite");
+    await expect("a question", { status: "waiting", task: "Which store?" });
+    request = await agent.pressUntil(["Enter"], model.request());
+    await expect("an answer", { status: "busy", task });
+  }
 
   request.reply({ text: "Done. Shall I add tests?" });
   await expect("the end of a turn", {
     status: "idle",
     task,
     agent_last_message: "Done. Shall I add tests?",
+    attention: "needs_input",
   });
+
+  (await agent.prompt("no thanks")).reply({ text: "I left `a ? b : c?`" });
+  await expect("a finished turn", {
+    attention: "finished",
+    attention_reason: "I left `a ? b : c?`",
+  });
+  await fleet.markSeen();
+  await expect("it is seen", { status: "idle", attention: null });
 
   request = await agent.prompt("yes please");
   await expect("a reply of yes", { status: "busy", task });
@@ -65,10 +83,12 @@ export async function converse(t, program, setUp, { crash, within = WITHIN } = {
   await agent.shows("out of credit");
   await expect("an error", { status: "idle", task: "Write the docs", attention: "failed" });
   t.true((await fleet.look()).agent_last_message.includes("out of credit"));
+  t.regex((await fleet.look()).attention_reason, /out of credit/);
   recover();
 
   await agent.prompt("Tidy up");
   await expect("a prompt after an error", { status: "busy", attention: null });
+  if (suspends) await suspend(agent, expect);
   await (crash ?? agent.kill)(agent);
   await expect("a crash", { status: "offline", attention: "failed" });
   return fleet;
@@ -101,4 +121,13 @@ export async function retryAndAsk(t, program, { box, command, model }, { agent, 
   await fleet.expect("a question in prose", { status: "idle", attention: "needs_input" });
   t.like(await session(), { question: "Shall I add tests?", pid: agent.pid });
   return session();
+}
+
+/** Stops a busy agent with Ctrl-Z, and brings it back. */
+export async function suspend(agent, expect) {
+  agent.press("C-z");
+  await agent.shows(/Stopped/);
+  await expect("Ctrl-Z", { status: "busy", attention: "stuck" });
+  agent.press("Enter");
+  await expect("fg", { status: "busy", attention: null });
 }

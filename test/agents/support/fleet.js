@@ -2,11 +2,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { valuesOf } from "../../support/sandbox.js";
 
-const FIELDS = ["attention", "agent_program", "agent_last_message", "agent_sessions"];
+const FIELDS = [
+  "attention",
+  "attention_reason",
+  "agent_program",
+  "agent_last_message",
+  "agent_sessions",
+];
 
 /** Starts a watching host for the repository and its worktrees, so that its caches are tested too. */
-export async function watchFleet(t, { box, folder }) {
-  const host = await box.host({ paths: [folder], watch: true });
+export async function watchFleet(t, { box, folder }, attention = {}) {
+  const config = { plugins: { attention } };
+  const host = await box.host({ paths: [folder], config, watch: true });
 
   /** A workspace's status, task and fields. */
   async function look(name = "app") {
@@ -35,5 +42,9 @@ export async function watchFleet(t, { box, folder }) {
     }
   }
 
-  return { host, look, expect };
+  /** Marks the end of a turn as seen, from another process. */
+  const markSeen = async () =>
+    t.like(await box.cli(["seen", "."], { cwd: folder }), { exitCode: 0 });
+
+  return { host, look, expect, markSeen };
 }

@@ -18,8 +18,8 @@ export async function startModel(t) {
     if (!format || !body) return void response.writeHead(404).end();
 
     const request = modelRequest(format, body, response);
-    // A request without tools is the program's own, such as for a title.
-    if (!request.hasTools) return request.reply({ text: "A title" });
+    // A request without tools, or with a fixed format, is the program's own, such as for a title.
+    if (!request.isForTurn) return request.reply({ text: "A title" });
     if (failure) return request.fail(...failure);
     pending.add(request);
     response.once("close", () => pending.delete(request));
@@ -48,7 +48,7 @@ export async function startModel(t) {
 }
 
 function modelRequest(format, body, response) {
-  const { model, input, tools = input?.find((item) => item.tools)?.tools } = JSON.parse(body);
+  const { model, input, text, tools = input?.find((item) => item.tools)?.tools } = JSON.parse(body);
   const request = { id: randomUUID().replaceAll("-", ""), model };
 
   function send(events) {
@@ -66,7 +66,7 @@ function modelRequest(format, body, response) {
 
   return {
     body,
-    hasTools: tools?.some((tool) => tool.functionDeclarations?.length !== 0),
+    isForTurn: !text?.format && tools?.some((tool) => tool.functionDeclarations?.length !== 0),
     closed: once(response, "close"),
     startStreaming,
     /** Answers with `{ text }` or `{ tool, input }`. */

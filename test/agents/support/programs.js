@@ -50,13 +50,13 @@ export const codex = {
   files: (url, folder) => ({
     ".codex/app-server-daemon/settings.json": { updater: { autoUpdateEnabled: false } },
     ".codex/config.toml": `
-      model = "scripted"
+      model = "gpt-6.2-sol"
       model_provider = "scripted"
       approval_policy = "on-request"
       sandbox_mode = "read-only"
       check_for_update_on_startup = false
       analytics.enabled = false
-      features = { plugins = false, apps = false, default_mode_request_user_input = true }
+      features = { plugins = false, apps = false }
       projects."${folder}".trust_level = "trusted"
 
       [model_providers.scripted]
@@ -74,20 +74,24 @@ export const codex = {
     process.kill(pid, "SIGKILL");
     rmSync(realpathSync(socket));
   },
-  ready: /scripted.*·/,
+  ready: /GPT-6\.2-Sol.*·/,
   permissionPrompt: "Would you like to run",
-  shell: (cmd) => ({
-    tool: "exec_command",
-    input: {
-      cmd,
-      yield_time_ms: 30_000,
-      sandbox_permissions: "require_escalated",
-      justification: "It writes a file",
-    },
+  /** Like nearly every model in its catalogue, this one calls tools from a script. */
+  shell: (cmd, permissions = "require_escalated") => ({
+    tool: "exec",
+    input: `// @exec: {"yield_time_ms": 60000}
+      const { output } = await tools.exec_command({
+        cmd: ${JSON.stringify(cmd)},
+        yield_time_ms: 30000,
+        sandbox_permissions: "${permissions}",
+        ${permissions === "require_escalated" ? 'justification: "It writes a file",' : ""}
+      });
+      text(output);`,
   }),
-  ask: (question) => ({
-    tool: "request_user_input",
-    input: { questions: [{ id: "store", header: "Store", question, options: OPTIONS }] },
+  /** Its question does not hold up the turn, so Codex's own tests ask it. */
+  askLater: (title) => ({
+    tool: "request_user_input_async",
+    input: { questions: [{ title, options: OPTIONS.map(({ label }) => label) }] },
   }),
 };
 

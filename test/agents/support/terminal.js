@@ -1,5 +1,4 @@
-import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
 import { eventually } from "../../support/sandbox.js";
 
 /** Starts tmux on a private socket, with nothing but `env`. Returns a function that opens a terminal. */
@@ -33,17 +32,23 @@ export function startTmux(t, socket, env) {
     const shows = (text) => waitUntil(`the terminal shows ${text}`, () => isShown(text));
     const hides = (text) => waitUntil(`the terminal hides ${text}`, () => !isShown(text));
 
+    const ps = (column, selector) =>
+      spawnSync("ps", ["-o", `${column}=`, selector, pid], { encoding: "utf8" }).stdout.match(
+        /\d+/g,
+      ) ?? [];
+
     function hasExited() {
       // tmux can miss a child's exit, and leave a zombie until its next SIGCHLD.
       process.kill(serverPid, "SIGCHLD");
-      return !existsSync(`/proc/${pid}`);
+      return ps("pid", "-p").length === 0;
     }
     const exited = () => waitUntil("the program exits", hasExited);
 
     /** Kills the program and the processes that it has not detached, as a crash would. */
     async function kill() {
       if (hasExited()) return;
-      process.kill(-pid, "SIGKILL");
+      const groups = [...new Set(ps("pgid", "-s"))].map((group) => `-${group}`);
+      spawnSync("kill", ["-KILL", "--", ...groups]);
       await exited();
     }
     kills.push(kill);

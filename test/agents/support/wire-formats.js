@@ -49,6 +49,12 @@ const messages = {
   ],
 };
 
+/** A tool that takes plain text, such as a script, is a custom one. */
+const callWith = (input) =>
+  typeof input === "string"
+    ? { type: "custom_tool_call", input }
+    : { type: "function_call", arguments: JSON.stringify(input) };
+
 const responses = {
   path: /\/responses$/,
   open: ({ id }) => [{ type: "response.created", response: { id } }],
@@ -56,9 +62,7 @@ const responses = {
     {
       type: "response.output_item.done",
       item: tool
-        ? typeof input === "string"
-          ? { type: "custom_tool_call", call_id: id, name: tool, input }
-          : { type: "function_call", call_id: id, name: tool, arguments: JSON.stringify(input) }
+        ? { call_id: id, name: tool, ...callWith(input) }
         : { type: "message", role: "assistant", content: [{ type: "output_text", text }] },
     },
     {

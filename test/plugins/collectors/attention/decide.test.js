@@ -67,6 +67,15 @@ const READY = Object.fromEntries(NAMES.map((name) => [name, VALUES[name][0]]));
 
 const IDLE = { status: "idle" };
 const BUSY = { status: "busy" };
+/** It is minute 100. */
+const PATIENCE = { stuckAfter: 15 * 60_000, isPast: (time) => time <= 100 * 60_000 };
+const withSession = (status, session) => ({ status, sessions: [{ status, ...session }] });
+const inPhase = (phase, minute) =>
+  withSession("busy", { phase, activeAt: new Date(minute * 60_000).toISOString() });
+const DONE = withSession("idle", { finished: true, lastMessage: "Done." });
+const ASKED = withSession("idle", { finished: true, question: "Which?" });
+const STILL_RUNS = withSession("idle", { finished: true, lastMessage: "Started.", phase: "tool" });
+const NOTHING = { state: null, git_own_work: NO_WORK };
 
 /** Facts that differ from READY; `state` is short for `pull_request_state`. */
 function given(changes) {
@@ -79,7 +88,7 @@ function given(changes) {
 
 async function judge(facts, agent = IDLE) {
   const read = new Set();
-  const verdict = await decide(agent, async (name) => (read.add(name), facts[name]));
+  const verdict = await decide(agent, async (name) => (read.add(name), facts[name]), PATIENCE);
   const reason = verdict && (await explain(verdict, async (name) => facts[name]));
   return { attention: verdict?.attention ?? null, reason, read };
 }
@@ -104,8 +113,16 @@ const TABLE = [
   ["needs_input", /^Which one\?$/, {}, { status: "waiting", task: "Fix it", question: "Which one?" }],
   ["needs_input", /^Which one\?$/, {}, { status: "waiting", task: "Which one?" }],
   ["needs_input", /^The agent is waiting; answer/, {}, { status: "waiting", task: "Fix it", question: null }],
+  ["needs_input", /^Which\?$/, NOTHING, ASKED],
+  ["needs_input", /^Which\?$/, { state: null, git_own_changes: true }, ASKED],
+  ["needs_input", /^Which\?$/, { state: null, git_own_work: IN_BASE }, ASKED],
+  ["needs_input", /^Which\?$/, { check_status: "pending" }, ASKED],
+  ["needs_input", /^Which\?$/, { state: FAILED }, ASKED],
   ["failed", /failed; look/, { git_conflicted: 1 }, { status: "idle", failed: true }],
   ["failed", /\(it died\)/, { git_dirty: FAILED }, { status: "offline", failed: true, detail: "it died" }],
+  ["stuck", /suspended; bring it back/, { git_conflicted: 1 }, withSession("busy", { suspended: true, phase: "tool" })],
+  ["stuck", /retrying its model for over 2 minutes/, {}, inPhase("retry", 98)],
+  ["stuck", /silent for over 15 minutes/, {}, inPhase("model", 85)],
   ["conflict", /in 2 files; resolve/, { git_conflicted: 2, check_status: "failing" }, BUSY],
   ["conflict", /with main; merge or rebase/, { mergeable: "conflicting", check_status: "failing" }],
   ["conflict", /^Conflicts with origin\/main in a.ts; merge or rebase$/, CONFLICTING],
@@ -127,6 +144,8 @@ const TABLE = [
   ["blocked", /^A rule/, { ...BLOCKED, queued: true, auto_merge: true }],
   ["blocked", /not listed/, { merge_state: "unstable" }],
   ["blocked", /not listed/, { merge_state: "unstable", check_status: null, superseded_failure: true }],
+  ["ready_to_merge", /merge it/, {}, ASKED],
+  ["ready_to_merge", /merge it/, {}, DONE],
   ["ready_to_merge", /^Checks pass, and approved; merge it$/, {}],
   ["ready_to_merge", /merge it, but it conflicts with a, b$/, { change_committed_peer_conflicts: ["a", "b"] }],
   ["ready_to_merge", /merge it$/, { change_committed_peer_conflicts: FAILED }],
@@ -152,6 +171,7 @@ const TABLE = [
   ["unpushed", /on no remote/, { ...lastSeen("OPEN"), git_commit: "bbb", git_own_work: LOCAL }],
   ["unpushed", /^2 commits on no remote; push/, { git_commit: "bbb", git_own_work: LOCAL }],
   ["unpushed", /no remote; merge/, { state: undefined, git_own_work: { ...LOCAL, remote: false } }],
+  ["unpushed", /^Uncommitted changes, but a command still runs/, { ...NOTHING, git_own_changes: true }, STILL_RUNS],
   ["unmerged", /open a pull request/, { state: null }],
   ["unmerged", /open a pull request/, { state: undefined }, { status: "unknown" }],
   ["unmerged", /mark it ready/, { draft: true, review: "review_required", merge_state: "behind" }],
@@ -183,6 +203,12 @@ const TABLE = [
   ["unknown", /read: broken/, { state: null, git_own_work: NO_WORK }, { status: "unknown", unreadable: true, detail: "broken" }],
   ["unknown", /read: newer/, { state: null, git_own_work: NO_WORK }, { ...IDLE, reportedAt: "then", unreadable: true, detail: "newer" }],
   ["unknown", /still runs/, { state: null, git_own_work: NO_WORK }, { status: "unknown", reportedAt: "then" }],
+  ["finished", /^Done\.$/, NOTHING, DONE],
+  ["finished", /^A command still runs in the background\. Started\.$/, NOTHING, STILL_RUNS],
+  [null, undefined, NOTHING, inPhase("retry", 99)],
+  [null, undefined, NOTHING, inPhase("model", 86)],
+  [null, undefined, NOTHING, withSession("busy", { phase: "tool" })],
+  [null, undefined, NOTHING, withSession("idle", { suspended: true })],
   [null, undefined, { state: null, git_dirty: true, git_own_work: LOCAL }, BUSY],
   [null, undefined, { ...BLOCKED, review: "review_required" }, BUSY],
   [null, undefined, { ...CONFLICTING, state: null }, BUSY],
