@@ -74,7 +74,6 @@ test("a question, a plan, a rewind, a move and a usage limit all show", async (t
   let request = await model.request();
   const asking = { status: "waiting", task: "Which store?", attention: "needs_input" };
   await expect("a question beside the turn", asking);
-  console.log(agent.screen().trim());
   request.reply({ text: "I will wait." });
   await expect("it outlives the turn", { ...asking, agent_last_message: "I will wait." });
   await fleet.markSeen();
@@ -86,7 +85,7 @@ test("a question, a plan, a rewind, a move and a usage limit all show", async (t
     "x-codex-primary-used-percent": 100,
     "x-codex-primary-window-minutes": 300,
   };
-  const limit = { status: 429, type: "usage_limit_reached", headers };
+  const limit = { status: 429, type: "usage_limit_reached", code: null, headers };
   const recover = model.fail(await agent.prompt("Use it up"), "No more", limit);
   await expect("a usage limit", { status: "idle", attention: "failed" });
   t.regex(

@@ -1,8 +1,17 @@
-// Installs the pinned agent programs, and runs this folder's tests in isolation. Arguments go to AVA.
+// Installs the pinned agent programs, and runs this folder's tests in isolation. Arguments go to AVA,
+// but for a leading --without-proc, which hides /proc from fleetmeta.
 import { execFileSync, spawnSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { INSTALL_FOLDER, NODE_FOLDER } from "./support/programs.js";
+
+/** A whole run repeats these tests in that way. */
+const ALSO_WITHOUT_PROC = [
+  "every event shows*",
+  "every way of stopping shows, with hooks",
+  "the trust*",
+];
 
 const here = import.meta.dirname;
 
@@ -21,10 +30,22 @@ function install() {
   copyFileSync(manifest, installed);
 }
 
+function passes(args, variables) {
+  const ava = [process.execPath, join(here, "../../node_modules/.bin/ava"), ...args];
+  const options = { cwd: here, stdio: "inherit", env: { ...process.env, ...variables } };
+  return spawnSync("bash", ["support/isolate.sh", ...ava], options).status === 0;
+}
+
+function passesWithoutProc(args) {
+  const wrappers = mkdtempSync(join(tmpdir(), "fleetmeta-"));
+  const passed = passes(args, { FLEETMETA_TEST_WITHOUT_PROC: wrappers });
+  rmSync(wrappers, { recursive: true });
+  return passed;
+}
+
 install();
-const ava = [process.execPath, join(here, "../../node_modules/.bin/ava"), ...process.argv.slice(2)];
-const { status } = spawnSync("bash", ["support/isolate.sh", ...ava], {
-  cwd: here,
-  stdio: "inherit",
-});
-process.exitCode = status ?? 1;
+const args = process.argv.slice(2);
+const results = args[0] === "--without-proc" ? [passesWithoutProc(args.slice(1))] : [passes(args)];
+if (args.length === 0)
+  results.push(passesWithoutProc(ALSO_WITHOUT_PROC.map((title) => `--match=${title}`)));
+process.exitCode = results.includes(false) ? 1 : 0;

@@ -1,9 +1,13 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { eventually, PROGRAM, sandbox } from "../../support/sandbox.js";
 import { startModel } from "./model.js";
-import { NODE_FOLDER } from "./programs.js";
+import { NODE_FOLDER, WITHOUT_PROC } from "./programs.js";
 import { startTmux } from "./terminal.js";
+
+const HOOK_WITHOUT_PROC = `#!/bin/sh
+exec unshare --mount sh -c 'mount -t tmpfs none /proc && exec "$@"' sh "${PROGRAM}" "$@"
+`;
 
 /**
  * Prepares one agent program: a scratch home, a repository called `app`, a scripted model, and
@@ -29,8 +33,10 @@ export async function setUpProgram(t, program) {
   for (const [path, content] of Object.entries(program.files(model.url, folder))) {
     box.write("home", { [path]: typeof content === "string" ? content : JSON.stringify(content) });
   }
-  symlinkSync(PROGRAM, `${box.write("bin", {})}/fleetmeta`);
-  box.env.PATH = `${box.path("bin")}:${NODE_FOLDER}:/usr/bin:/bin`;
+  const bin = box.write("bin", {});
+  if (WITHOUT_PROC) writeFileSync(`${bin}/fleetmeta`, HOOK_WITHOUT_PROC, { mode: 0o755 });
+  else symlinkSync(PROGRAM, `${bin}/fleetmeta`);
+  box.env.PATH = [bin, WITHOUT_PROC ?? [], NODE_FOLDER, "/usr/bin:/bin"].flat().join(":");
 
   t.teardown(() => program.stop?.(box.env.HOME));
   const tmp = box.write("tmp", {});

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { valuesOf } from "../../support/sandbox.js";
+import { WITHOUT_PROC } from "./programs.js";
 
 const FIELDS = [
   "attention",
@@ -13,7 +14,7 @@ const FIELDS = [
 /** Starts a watching host for the repository and its worktrees, so that its caches are tested too. */
 export async function watchFleet(t, { box, folder }, attention = {}) {
   const config = { plugins: { attention } };
-  const host = await box.host({ paths: [folder], config, watch: true });
+  const host = await box.host({ paths: [folder], config, watch: !WITHOUT_PROC });
 
   /** A workspace's status, task and fields. */
   async function look(name = "app") {

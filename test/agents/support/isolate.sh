@@ -13,6 +13,19 @@ PATH="$PATH:/usr/sbin" ip link set lo up
 for folder in /etc/{claude-code,codex,gemini-cli,opencode}; do
   [ ! -d "$folder" ] || mount -t tmpfs none "$folder"
 done
+# As on macOS, fleetmeta must then use ps and lsof. They, and tmux with the programs in it, keep /proc.
+if [ -n "${FLEETMETA_TEST_WITHOUT_PROC-}" ]; then
+  wrappers=$FLEETMETA_TEST_WITHOUT_PROC
+  for program in ps lsof tmux; do
+    cat >"$wrappers/$program" <<SCRIPT
+#!/bin/sh
+exec unshare --mount sh -c 'mount -t proc proc /proc && exec "\$@"' sh $(command -v $program) "\$@"
+SCRIPT
+    chmod +x "$wrappers/$program"
+  done
+  PATH=$wrappers:$PATH
+  mount -t tmpfs none /proc
+fi
 # This shell stays as process 1, to reap orphans.
 FLEETMETA_TEST_ISOLATED=1 "$@" &
 wait $!

@@ -8,6 +8,9 @@ export const INSTALL_FOLDER = join(CACHE, "agents");
 /** Where .ci/run puts Node 24, which some of the programs need. */
 export const NODE_FOLDER = join(CACHE, "node-lts/bin");
 
+/** While /proc is hidden from fleetmeta: the folder of the programs that still see it. */
+export const WITHOUT_PROC = process.env.FLEETMETA_TEST_WITHOUT_PROC;
+
 const installed = (path) => join(INSTALL_FOLDER, "node_modules", path);
 const KEY = "not-a-real-key";
 const OPTIONS = [

@@ -21,8 +21,9 @@ const provider = {
     file: (env) => `${provider.folder(env)}/settings.json`,
     content: { hooks: { Prompt: hook("busy"), Stop: hook("idle") } },
     default: true,
-    read: ({ session, pid, prompt, message, generic }) => ({
-      ...{ session, pid, generic },
+    read: ({ session, pid, prompt, message, generic, phase, ended }) => ({
+      ...{ session, pid, generic, phase },
+      ...(ended && { status: "ended" }),
       message: prompt ?? message,
       prompt: prompt !== undefined,
     }),

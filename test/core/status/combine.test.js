@@ -34,6 +34,8 @@ const damaged = (minute) => ({ damaged: { path: "x.json", at: at(minute) } });
 const other = { hook: { program: "acme", session: "b" } };
 const dead = { liveness: "dead" };
 const unseen = { liveness: "unknowable" };
+const asked = { finishedAt: at(90), lastMessage: "Go on?" };
+const prompted = seen("busy", 95, { id: "b", promptedAt: at(95) });
 const correction = { evidence: "correction" };
 
 function stateOf(facts) {
@@ -92,6 +94,21 @@ const TABLE = [
   ["a direct busy ends with its session's death", [seen("busy", 90, dead), said("busy", 90.01)], { status: "offline", failed: true }],
   ["but not with one that came long before", [seen("busy", 80, dead), said("busy", 90)], { status: "busy" }],
   ["a waiting of format 1 may be a hook's", [said("waiting", 90, "", { version: 1 }), seen("idle", 91)], { status: "idle" }],
+  ["a crash is dated by its last activity", [seen("busy", 50, { ...dead, activeAt: at(90) })], { failed: true, reportedAt: iso(90) }],
+  ["a failure says why", [seen("idle", 90, { failed: true, lastMessage: "No credit" })], { detail: "No credit" }],
+  ["a failure that was seen is over", [seen("busy", 90, dead), { seenEnd: at(90) }], { status: "offline", failed: undefined }],
+  ["so is a reported one", [said("failed", 90, "No disk"), { seenEnd: at(90) }], { status: "idle", failed: undefined }],
+  ["seeing one end hides no other", [seen("busy", 90, dead), { seenEnd: at(95) }], { failed: true }],
+  ["a finished turn gives its question", [seen("idle", 90, asked)], { sessions: [{ finished: true, question: "Go on?" }] }],
+  ["until it is seen", [seen("idle", 90, asked), { seenEnd: at(90) }], { sessions: [{ finished: undefined }] }],
+  ["or its session is gone", [seen("idle", 90, { ...asked, ...dead })], { sessions: [{ finished: undefined }] }],
+  ["a prompt to another session answers no question", [seen("idle", 90, asked), prompted], { sessions: [{}, { finished: true }] }],
+  ["but shows that a plain end was seen", [seen("idle", 90, { finishedAt: at(90) }), prompted], { sessions: [{}, { finished: undefined }] }],
+  ["a question that outlived its turn ends when it is seen", [seen("waiting", 90, asked), { seenEnd: at(90) }], { status: "idle" }],
+  ["one that holds up the turn does not", [seen("waiting", 90), { seenEnd: at(90) }], { status: "waiting" }],
+  ["a hook's idle without words is no finished turn", [hooked("idle", 90)], { sessions: [{ finished: undefined }] }],
+  ["a suspended session stays busy", [hooked("busy", 10, { liveness: "alive", suspended: true })], { status: "busy" }],
+  ["the hooks of a spare process do not count", [seen("offline", 0, correction), hooked("idle", 90)], { sessions: undefined }],
   ["a damaged report is a doubt", [hooked("idle", 80), damaged(90)], { status: "unknown", reportedAt: iso(90) }],
   ["until something else happens", [hooked("idle", 95), damaged(90)], { status: "idle" }],
 ];

@@ -272,3 +272,47 @@ testWith("sshd", "ssh")("an SSH host's sessions and reports are read", async (t)
   t.like(await statuses(host), { "box:it's a": "offline", "box:b": "idle" });
   t.is(sshd.connections.made, 1);
 });
+
+test("a listener hears of a suspension, and of silence that has gone on too long", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  const config = { plugins: { attention: { stuck_after: "1h" } } };
+  const host = await box.host({ paths: ["app"], plugins: [acme], config, watch: true });
+  const session = startSession(t, box, "one", "app", "busy", { phase: "tool", since: 0 });
+  async function hears(where, change) {
+    t.is((await host.listAgents({ where })).agents.length, 0, where);
+    const waiting = host.waitForAgents(where, { timeoutMs: 60_000 });
+    change();
+    t.false((await waiting).timed_out, where);
+  }
+
+  await hears("attention=stuck", () => process.kill(session.pid, "SIGSTOP"));
+  await hears("attention=null", () => process.kill(session.pid, "SIGCONT"));
+  await hears("attention=stuck", () =>
+    session.set({ phase: "model", activeAt: Date.now() - 3_599_000 }),
+  );
+});
+
+testWith("sshd", "ssh")(
+  "an end is seen once, for every process, also on another machine",
+  async (t) => {
+    const box = sandbox(t);
+    box.repository("app");
+    const sshd = await startSshd(t, box, { direct: true });
+    const session = startSession(t, box, "one", "app", "idle");
+    for (const entry of [box.path("app"), sshd.entry("app")]) {
+      const options = { config: { workspaces: [entry], timeouts }, plugins: [acme] };
+      const host = await box.host({ ...options, watch: true });
+      const agent = async () => (await host.listAgents()).agents[0];
+      // That machine's clock is ahead.
+      session.set({ finishedAt: Date.now() + 60_000, lastMessage: "Done." });
+      t.is((await agent()).metadata.attention, "finished");
+
+      const waiting = host.waitForAgents("attention=null", { timeoutMs: 60_000 });
+      await internalsOf(await box.host(options)).statuses.markSeen((await agent()).name);
+      t.false((await waiting).timed_out);
+      session.set({ finishedAt: Date.now() + 61_000, lastMessage: "Again?" });
+      t.is((await agent()).metadata.attention, "needs_input");
+    }
+  },
+);

@@ -213,3 +213,73 @@ testWith("sshd", "ssh")("over SSH the same files give the same status", async (t
   write("subagent", { pid: DEAD_PID });
   t.like(await agent(), { status: "offline", status_detail: "claude died in mid-turn" });
 });
+
+/** Adds records, dated now unless they say otherwise, to a moment's transcript. */
+function withRecords({ at, write, overwrite, transcript }, moment, records) {
+  write(moment);
+  const added = records.map((it) => JSON.stringify({ timestamp: new Date().toISOString(), ...it }));
+  overwrite({ [`${transcript}.jsonl`]: toLog([...at(moment).lines, ...added]) });
+}
+
+const apiError = (more) => ({
+  ...{ type: "assistant", isApiErrorMessage: true, message: { content: "API Error: 429" } },
+  ...more,
+});
+
+test("requests that follow each other are retries, until one is being answered", async (t) => {
+  const session = setUp(t);
+  async function phaseAfter(agesInSeconds, querySource = "repl_main_thread") {
+    const timestamps = agesInSeconds.map((age) => new Date(Date.now() - age * 1000).toISOString());
+    const attempts = timestamps.map((timestamp) => ({
+      type: "api-request",
+      querySource,
+      timestamp,
+    }));
+    withRecords(session, "busy", attempts);
+    return (await session.state()).sessions[0].phase;
+  }
+  t.is(await phaseAfter([130, 85, 40]), "retry");
+  t.is(await phaseAfter([130]), "model");
+  t.is(await phaseAfter([132, 131, 130]), "model");
+  t.is(await phaseAfter([130, 85, 40], "generate_session_title"), "model");
+  session.write("approved");
+  t.is((await session.state()).sessions[0].phase, "tool");
+});
+
+test("a usage limit says when it resets", async (t) => {
+  const session = setUp(t);
+  const quotaLimits = { status: "rejected", resetsAt: Date.UTC(2099, 0, 15, 12) / 1000 };
+  withRecords(session, "idle", [apiError({ quotaLimits })]);
+  t.regex(
+    (await session.state()).detail,
+    /^usage limit reached; it resets on 2099-01-1\d at \d\d:/,
+  );
+  withRecords(session, "idle", [apiError()]);
+  t.is((await session.state()).detail, "API Error: 429");
+});
+
+test("a session that exited after an error has failed only if it was headless", async (t) => {
+  const session = setUp(t);
+  async function failsFrom(entrypoint) {
+    withRecords(session, "busy", [apiError({ entrypoint, cwd: session.box.path("app") })]);
+    rmSync(session.box.path("home/.claude/sessions/1.json"));
+    return (await session.state()).failed;
+  }
+  t.true(await failsFrom("sdk-cli"));
+  t.is(await failsFrom("cli"), undefined);
+});
+
+test("a session counts in each terminal, and a spare or parked process in none", async (t) => {
+  const { at, state, write, overwrite } = setUp(t);
+  const own = { pid: process.pid, procStart: undefined, pidDomain: undefined };
+  async function statusesWith(first, second) {
+    write("question", first);
+    overwrite({ "sessions/2.json": JSON.stringify({ ...at("idle").session, ...own, ...second }) });
+    return (await state()).sessions.map(({ status, tmuxPane }) => `${status} ${tmuxPane}`);
+  }
+  t.deepEqual(await statusesWith({}, {}), ["waiting %0", "idle %0"]);
+  t.deepEqual(await statusesWith({ pid: DEAD_PID }, {}), ["idle %0"]);
+  t.deepEqual(await statusesWith({}, { sessionId: "b", spare: true }), ["waiting %0"]);
+  const job = { sessionId: "b", jobId: "j", tmux: undefined };
+  t.deepEqual(await statusesWith({ parkedJobId: "j" }, job), ["idle %0"]);
+});

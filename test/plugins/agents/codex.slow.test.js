@@ -4,6 +4,7 @@ import { chmodSync } from "node:fs";
 import { createServer } from "node:net";
 import { testAsRootWith, testWith } from "../../support/programs.js";
 import { PROGRAM } from "../../support/sandbox.js";
+import { eventsOf } from "../../../dist/plugins/agents/codex/transcript.js";
 import { checkMoments, HUGE_LINE, replay, summary, toLog } from "./replay.js";
 
 const test = testWith("flock");
@@ -162,3 +163,54 @@ testAsRootWith("flock", "unshare")(
     t.regex(agents[0].status_detail, /its process cannot be seen/);
   },
 );
+
+const record = (type, payload) =>
+  JSON.stringify({ type, timestamp: new Date().toISOString(), payload });
+const event = (type, more) => record("event_msg", { type, ...more });
+
+test("a script's command is named where it is a plain string", (t) => {
+  const questionOf = (input) =>
+    eventsOf(record("response_item", { type: "custom_tool_call", name: "exec", input }))[0]
+      .question;
+  const escalated = `tools.exec_command({"cmd": 'rm \\'a b\\'', sandbox_permissions: "require_escalated"})`;
+  t.is(
+    questionOf(`await tools.exec_command({cmd: "ls"}); ${escalated}`),
+    "Permission to run: rm 'a b'",
+  );
+  t.is(questionOf('tools.exec_command({cmd: "rm " + name})'), "Permission to use exec_command");
+  t.is(questionOf("tools.apply_patch(\"cmd: 'x', y\")"), "Permission to use apply_patch");
+});
+
+test("a question beside the turn stays open until it is answered", async (t) => {
+  const { at, state, writeLog } = await setUp(t);
+  const lines = at("busy").lines;
+  async function after(line) {
+    lines.push(line);
+    writeLog(toLog(lines));
+    return summary(await state());
+  }
+  const item = (type, more) => event("item_completed", { item: { type, ...more } });
+  t.is(await after(item("AgentMessage", { questions: [{ title: "Which?" }] })), "waiting: Which?");
+  t.is(await after(event("task_complete")), "waiting: Which?");
+  await after(event("task_started"));
+  const content = [{ text: "<send_user_message_question_reply>[]" }];
+  t.is(await after(item("UserMessage", { content })), `busy: ${TASK}`);
+  await after(item("Plan"));
+  t.is(await after(event("task_complete")), "waiting: Implement this plan?");
+});
+
+test("after a rewind, the thread's newest rollout counts, and its settings move it", async (t) => {
+  const { box, at, state, write, id } = await setUp(t);
+  write("error");
+  const name = `rollout-2026-12-26T09-00-00-${id}_${id.replace(/^./, "f")}.jsonl`;
+  const rewind = (lines) => box.write("home/.codex/sessions/2026/12/26", { [name]: toLog(lines) });
+  const startIn = (cwd) => [
+    at("busy").lines[0],
+    event("thread_settings_applied", { thread_settings: { cwd } }),
+  ];
+  rewind(startIn(box.path("app")));
+  t.like(await state(), { status: "idle", failed: undefined, notUnderstood: [] });
+  rewind([...startIn(box.write("other", {})), event("task_started")]);
+  t.is(summary(await state()), "unknown");
+  t.is(summary(await state({ folder: "other" })), "busy");
+});

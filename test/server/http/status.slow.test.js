@@ -21,6 +21,12 @@ test("a server takes reports from a POST and from report --url", async (t) => {
   const body = '{"status":"failed","message":"No disk"}';
   t.deepEqual(await post("a", body), [200, { agent_name: "a", status: "failed" }]);
   t.like(await agent("a"), { status: "idle", current_task: "No disk" });
+  t.like(await agent("a"), { metadata: { data: { attention: { value: "failed" } } } });
+  const seen = (name, more) => fetch(`${url}/agents/${name}/seen`, { method: "POST", ...more });
+  t.is((await seen("a")).status, 401);
+  t.is((await seen("nobody", { headers })).status, 404);
+  t.deepEqual(await (await seen("a", { headers })).json(), { agent_name: "a" });
+  t.like(await agent("a"), { metadata: { data: { attention: { value: null } } } });
   t.is((await post("a", body, {}))[0], 401);
   t.is((await post("nobody", body))[0], 404);
   t.is((await post("a", "busy"))[0], 400);
