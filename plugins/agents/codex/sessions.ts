@@ -45,7 +45,7 @@ const resumeCommandOf = (id: string) => `codex resume ${shellQuote(id)}`;
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
   const [files, processLocks] = await Promise.all([
     machine.list(`${machine.folder}/thread-writer-locks`),
-    machine.list(`${machine.folder}/tmp/arg0`, { depth: 2, names: [".lock"] }),
+    machine.list(`${machine.folder}/tmp`, { depth: 3, names: [".lock"] }),
   ]);
   const locks = files.filter(({ name }) => idOf(name));
   const names = locks.map(({ name }) => `rollout-*-${idOf(name)}*.jsonl`);

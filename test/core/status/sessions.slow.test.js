@@ -17,7 +17,7 @@ const statuses = async (host) =>
 /** Starts a process, and records it as a session in a folder of the sandbox. */
 function startSession(t, box, id, folder, status, more) {
   const child = spawn("sleep", ["300"]);
-  t.teardown(() => child.kill());
+  t.teardown(() => child.kill("SIGKILL"));
   const file = `${box.write("home/.acme/sessions", {})}/${id}.jsonl`;
   const set = (changes) => {
     const session = { id, folder: box.path(folder), status, since: Date.now(), ...more };
@@ -278,7 +278,7 @@ test("a listener hears of a suspension, and of silence that has gone on too long
   box.repository("app");
   const config = { plugins: { attention: { stuck_after: "1h" } } };
   const host = await box.host({ paths: ["app"], plugins: [acme], config, watch: true });
-  const session = startSession(t, box, "one", "app", "busy", { phase: "tool", since: 0 });
+  const session = startSession(t, box, "one", "app", "busy", { phase: "tool" });
   async function hears(where, change) {
     t.is((await host.listAgents({ where })).agents.length, 0, where);
     const waiting = host.waitForAgents(where, { timeoutMs: 60_000 });
@@ -289,7 +289,11 @@ test("a listener hears of a suspension, and of silence that has gone on too long
   await hears("attention=stuck", () => process.kill(session.pid, "SIGSTOP"));
   await hears("attention=null", () => process.kill(session.pid, "SIGCONT"));
   await hears("attention=stuck", () =>
-    session.set({ phase: "model", activeAt: Date.now() - 3_599_000 }),
+    session.set({
+      phase: "model",
+      since: Date.now() - 3_599_000,
+      process: { pid: session.pid, seenAt: Date.now() },
+    }),
   );
 });
 
