@@ -5,7 +5,8 @@ set -euo pipefail
 
 if [ $$ != 1 ]; then
   as_root=$([ "$(id -u)" = 0 ] || echo --map-root-user)
-  exec unshare $as_root --net --pid --fork --kill-child --mount-proc bash "$0" "$@"
+  # In a session from outside, process 1 would look like that of a sandbox.
+  exec unshare $as_root --net --pid --fork --kill-child --mount-proc setsid bash "$0" "$@"
 fi
 
 PATH="$PATH:/usr/sbin" ip link set lo up
