@@ -21,15 +21,16 @@ export async function cleanUp(operations: Operations, { yes = false }): Promise<
   const staying = all.filter(({ reasons }) => reasons.length > 0);
   printSection("These stay:", staying, ({ reasons }) => reasons);
   printSection("These can go:", going, (each) => [`${sizeOf([each]) ?? "?"}  ${each.path}`]);
-  if (going.length === 0) return print(["No worktree can be removed."]);
+  const summary = summaryOf(going);
+  if (going.length === 0) print(["No worktree can be removed."]);
+  else if (!yes && !process.stdin.isTTY)
+    print([`Nothing was removed. Pass --yes to remove ${summary}.`]);
+  else if (yes || (await confirm(`Remove ${summary}? Branches stay.`)))
+    await removeAll(operations, going);
+  else print(["Nothing was removed."]);
+}
 
-  if (!yes && !process.stdin.isTTY) {
-    return print([`Nothing was removed. Pass --yes to remove ${summaryOf(going)}.`]);
-  }
-  if (!yes && !(await confirm(`Remove ${summaryOf(going)}? Branches stay.`))) {
-    return print(["Nothing was removed."]);
-  }
-
+async function removeAll(operations: Operations, going: readonly Candidate[]): Promise<void> {
   const removed: Candidate[] = [];
   for (const each of going) {
     try {

@@ -104,7 +104,7 @@ async function workAgainst(repo: Repository, tip: Tip, base: Base | undefined): 
   }
   if (!graph.has(commit)) return { state: "pushed", base: base?.name ?? null };
   if (await cameWithBareClone(repo, tip)) return { state: "untouched" };
-  if (await onlyJoinsOthers(repo, tip, graph, base)) return NONE;
+  if (await onlyJoinsOthers(repo, tip, graph)) return NONE;
   return localWork(repo, tip, graph, { base, localBase });
 }
 
@@ -141,7 +141,6 @@ async function onlyJoinsOthers(
   repo: Repository,
   { branch, commit, reflog }: Tip,
   graph: Graph,
-  base: Base | undefined,
 ): Promise<boolean> {
   const isMerge = (each: string) => (graph.get(each)?.length ?? 0) > 1;
   const own = latestOwnCommit(reflog, commit);
