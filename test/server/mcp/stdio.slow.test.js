@@ -34,7 +34,7 @@ test("malformed messages get protocol errors, and later ones their answers", asy
 test("a call that was sent just before stdin closed is still answered", async (t) => {
   const call = request(2, "tools/call", { name: "list_agents" });
   const stdin = `${JSON.stringify(INITIALIZE)}\n${call}\n`;
-  const { stdout } = await sandbox(t).cli(["mcp"], { stdin });
+  const { stdout } = await sandbox(t).cli(["mcp", "."], { stdin });
   t.like(messagesIn(stdout)[1], { id: 2, result: { structuredContent: { total_count: 1 } } });
 });
 
