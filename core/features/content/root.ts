@@ -53,8 +53,7 @@ export const localDisk: Disk = {
   },
 };
 
-/** Makes one call to a workspace's machine. */
-/** `key` tells a call from the others, for a machine whose answers are recorded. */
+/** Makes one call to a machine. Where answers are recorded, `key` tells it from the others. */
 type CallMachine = <T>(
   key: unknown,
   call: (machine: Machine, caller: Caller) => Promise<T>,
