@@ -55,10 +55,15 @@ function unquotedArguments(): string[] {
 
 /** A hook must not fail its agent. No report exits 2, which in a hook blocks the agent. */
 function fail(problem: string, { printed = false } = {}): void {
-  const environment = new Environment(process.env);
-  const message = environment.redact(problem);
+  let message = problem;
+  try {
+    const environment = new Environment(process.env);
+    message = environment.redact(problem);
+    saveReportProblem(environment, message);
+  } catch {
+    // The problem is then that the current directory or the home folder is missing.
+  }
   if (!printed) process.stderr.write(`fleetmeta: ${printable(message)}\n`);
-  saveReportProblem(environment, message);
   if (!unquotedArguments().some((word) => /^--(hook|program)(=|$)/.test(word)))
     process.exitCode = 1;
 }

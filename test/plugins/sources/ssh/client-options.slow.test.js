@@ -4,7 +4,7 @@ import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
 
-const test = testWith("sshd", "ssh");
+const test = testWith("sshd", "ssh", "ssh-agent");
 const timeouts = { field: 60, collection: 120 };
 
 async function listed(box, config, env) {
