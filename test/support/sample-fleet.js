@@ -56,6 +56,20 @@ function recordSession(box, cwd, { task, message }) {
   });
 }
 
+/** Writes the transcript of an earlier Claude Code session, with what its requests used. */
+function recordUsage(box, cwd, index) {
+  const replies = Array.from({ length: 12 + ((index * 17) % 50) }, (_, number) => {
+    const context = 30_000 + number * 2500;
+    const usage = { input_tokens: 40, output_tokens: 900, cache_read_input_tokens: context };
+    const message = { id: randomUUID(), model: "claude-sonnet-4-5", content: [], usage };
+    const timestamp = new Date().toISOString();
+    return `${JSON.stringify({ type: "assistant", timestamp, cwd, message })}\n`;
+  });
+  box.write(`home/.claude/projects/${cwd.replace(/[/.]/g, "-")}`, {
+    [`${randomUUID()}.jsonl`]: replies.join(""),
+  });
+}
+
 /** Returns the sandbox, and the arguments and variables with which fleetmeta lists the worktrees. */
 export async function sampleFleet(t, size) {
   const box = sandbox(t);
@@ -72,6 +86,7 @@ export async function sampleFleet(t, size) {
       box.git("shop", "update-ref", `refs/remotes/origin/${branch}`, commit);
       github.pullRequest({ branch, commit, number: 811 + index, title: task, ...pull });
     }
+    recordUsage(box, folder, index);
     await host.reportStatus(branch, "busy", task);
     await host.reportStatus(branch, ...report);
     if (index === 2) recordSession(box, folder, { task, message: "Both plans show; tests pass." });

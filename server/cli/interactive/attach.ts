@@ -22,13 +22,16 @@ export async function runAttach(
   flags: { print?: boolean },
   signal: AbortSignal,
 ): Promise<boolean> {
-  const round = nameOrPath === undefined ? await Round.resume(shared) : undefined;
-  const agent = await withProgress(async () =>
-    nameOrPath === undefined ? round?.next() : shared.call("whereabouts", { nameOrPath }),
-  );
-  if (!agent) throw new Error("No agent needs you");
-  if (flags.print) return printCommand(agent);
+  const target = nameOrPath === undefined ? await Round.resume(shared) : { nameOrPath };
+  const round = target instanceof Round ? target : undefined;
+  const find = () => (target instanceof Round ? target.next() : shared.call("whereabouts", target));
+  if (flags.print) return printCommand(await withProgress(find));
 
+  const agent = await withProgress(find).catch(async (error: unknown) => {
+    // An agent that cannot be reached must not hold up the round.
+    await round?.save();
+    throw error;
+  });
   const to = await settle(shared, agent);
   await round?.save(to && isAtHand(agent, to) ? to.pane.id : undefined);
   if (to) await goTo(shared, agent, to, signal);

@@ -3,6 +3,7 @@ import type { Agent } from "../../../core/shapes/fleet.js";
 import type { Whereabouts } from "../../app/operations.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
 import { sortAgents } from "../../view/order.js";
+import { notesOf } from "../output/table.js";
 import { destinationsOf, isAtHand, tmux } from "./go.js";
 
 /** Holds the pane in which the last step ended, and then the keys of the agents that were visited. */
@@ -28,12 +29,12 @@ export class Round {
   }
 
   /** The most urgent agent that was not visited. The one in the current pane comes last. */
-  async next(): Promise<Whereabouts | undefined> {
-    const [{ agents }, order] = await Promise.all([
+  async next(): Promise<Whereabouts> {
+    const [list, order] = await Promise.all([
       this.shared.call("list", { fields: [], extraFields: ["attention", "agent_program"] }),
       this.shared.call("attentionOrder"),
     ]);
-    const due = sortAgents(agents.filter(needsVisit), ["attention"], order);
+    const due = sortAgents(list.agents.filter(needsVisit), ["attention"], order);
     const fresh = due.filter((agent) => !this.visited.has(keyOf(agent)));
     let current: Whereabouts | undefined;
     for (const agent of [...fresh, ...due]) {
@@ -43,7 +44,8 @@ export class Round {
       if (!this.isHere(found)) return found;
       current = found;
     }
-    return current;
+    if (current) return current;
+    throw new Error(["No running agent is known to need you", ...notesOf(list)].join(". "));
   }
 
   /** `pane` is the one that the person was switched to, if any. */

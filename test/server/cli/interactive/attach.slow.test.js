@@ -1,4 +1,4 @@
-import { readFileSync, readlinkSync } from "node:fs";
+import { readFileSync, readlinkSync, renameSync } from "node:fs";
 import { skipping, testOnLinuxWith } from "../../../support/programs.js";
 import { eventually } from "../../../support/sandbox.js";
 import { GIVES_TERMINALS, startSshd } from "../../../support/sshd.js";
@@ -86,7 +86,10 @@ test("a pane is only offered when no more than its folder speaks for it", async 
 
 test("it says when there is no agent, and how to resume an ended agent", async (t) => {
   const box = scene(t, ["it's over", "empty"]);
-  t.like(await box.cli(["attach"]), { stderr: "fleetmeta: No agent needs you\n", exitCode: 1 });
+  t.like(await box.cli(["attach"]), {
+    stderr: "fleetmeta: No running agent is known to need you\n",
+    exitCode: 1,
+  });
   t.regex((await box.cli(["attach", "empty"])).stderr, /No agent is known to run in empty/);
 
   const ended = { status: "offline", failed: true, resumeCommand: "acme --resume one" };
@@ -137,6 +140,37 @@ test("the manual's tmux key walks through all who need someone, and news comes f
   await step("a");
   await step("b");
   t.is(b.screen().trim(), "at-b");
+});
+
+test("on a machine that gives no terminal, it prints the command to run there", async (t) => {
+  const box = scene(t, ["app"]);
+  const source = `export default { apiVersion: 1, name: "own", setup: (_, host) => {
+    const connect = (command) => ({ program: "sh", args: ["-c", command] });
+    const opening = host.remoteMachine({ id: "far", transport: { connect } });
+    const list = async (listing) => listing.listOn(await opening, ${JSON.stringify(box.path("app"))});
+    const config = { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } };
+    return { sources: { far: { config, open: () => ({ label: "far", list }) } } };
+  } };`;
+  box.write(".", { "own.mjs": source });
+  box.configure([{ far: true }], { "./own.mjs": {} });
+  const agent = await box.agent("app");
+  const result = await box.cli(["attach"]);
+  t.like(result, { stdout: attachTo(agent), exitCode: 1 });
+  t.regex(result.stderr, /Run this there/);
+});
+
+test("an agent whose tmux cannot be asked does not hold up the round", async (t) => {
+  const box = scene(t, ["a", "b"]);
+  const lost = await box.agent("a", {}, box.server("lost"));
+  await box.agent("b");
+  const shell = await box.shell("bash", "");
+  const client = box.client(shell);
+  renameSync(lost.socket, box.path("moved"));
+  t.teardown(() => renameSync(box.path("moved"), lost.socket));
+  await shell.enter("fleetmeta attach");
+  t.regex(shell.screen(), /the tmux server with process id \d+ did not answer/);
+  await shell.enter("fleetmeta attach");
+  await client.shows("at-b");
 });
 
 const overSsh = GIVES_TERMINALS ? testOnLinuxWith("tmux", "ps", "ssh", "sshd") : skipping("root");

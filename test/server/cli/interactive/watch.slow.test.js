@@ -83,9 +83,10 @@ test("Enter attaches and comes back, offers several panes, and explains an ended
   t.is(agent.screen().trim(), "at-one\ntyped");
 });
 
-test("inside tmux, Enter switches to the pane and the list runs on", async (t) => {
+test("inside tmux and beside a server, Enter switches to the pane and the list runs on", async (t) => {
   const box = scene(t, ["app"]);
   await box.agent("app");
+  await box.serve();
   const list = box.terminal(box.dir, ["fleetmeta", "--watch"]);
   const client = box.client(list);
   await client.shows("q quit");
