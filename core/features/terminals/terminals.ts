@@ -41,6 +41,8 @@ export interface Whereabouts {
   folder: string;
   /** `unknown` means that no session is known. The terminals are then the panes in the folder. */
   session: "running" | "ended" | "unknown";
+  /** Why its last turn failed, if it did. */
+  failure?: string;
   terminals: AgentTerminal[];
   /** Whether there is one terminal, and it is known to be the agent's. */
   certain: boolean;
@@ -90,10 +92,16 @@ export class Terminals {
   private async locate(job: Job, workspace: WorkspaceState): Promise<Whereabouts> {
     if (!workspace.located) await workspace.locate(job);
     const { id, name, remote, path } = workspace;
-    const { sessions = [] } = await this.status.of(job, workspace);
+    const { sessions = [], failed, detail } = await this.status.of(job, workspace);
     const running = sessions.filter(({ status }) => status !== "offline");
     const [first = sessions[0]] = running;
-    const about = { id, name, remote, folder: first?.folder ?? path };
+    const about = {
+      id,
+      name,
+      remote,
+      folder: first?.folder ?? path,
+      ...(failed && { failure: detail }),
+    };
     if (first?.status === "offline") {
       const line = `cd ${shellWord(about.folder)} && ${first.resumeCommand}`;
       const resume = first.resumeCommand ? commandOn(workspace, line) : undefined;

@@ -58,14 +58,14 @@ async function settle(shared: SharedOperations, agent: Whereabouts) {
 
 /** Only a command goes to stdout. */
 function tell(agent: Whereabouts): void {
-  printNotes([explain(agent)]);
+  printNotes(explain(agent));
   const lines = detailsOf(agent).map(printable);
   if (agent.certain || agent.resume) print(lines);
   else for (const line of lines) process.stderr.write(`  ${line}\n`);
 }
 
 async function choose(agent: Whereabouts, destinations: readonly Destination[]) {
-  const lines = [explain(agent), ...choicesOf(agent), "Which number? "];
+  const lines = [...explain(agent), ...choicesOf(agent), "Which number? "];
   process.stderr.write(lines.map(printable).join("\n"));
   const answers = createInterface({ input: process.stdin, terminal: false });
   try {

@@ -105,7 +105,7 @@ function previewLines(agent: Agent, terminal: Terminal): string[] {
   return [...first, ...others];
 }
 
-function collisionsOf(agent: Agent): Span[] {
+export function collisionsOf(agent: Agent): Span[] {
   return overlapsOf(agent).map(({ agent: other, conflicts, others, uncertain }) => {
     if (conflicts.length > 0)
       return { text: `Conflicts with ${other} in ${fewOf(conflicts)}`, style: "red" };

@@ -74,7 +74,13 @@ function describeTerminal({ tty, program, pane }: AgentTerminal): string {
 }
 
 /** Why a person must choose, or, without a destination, where the agent is instead. */
-export function explain(agent: Whereabouts): string {
+export function explain(agent: Whereabouts): string[] {
+  // It may now count as seen, so this can be the last word of its failure.
+  const { name, failure } = agent;
+  return [...(failure ? [`${name} has failed: ${failure}`] : []), whereItIs(agent)];
+}
+
+function whereItIs(agent: Whereabouts): string {
   const { name, session, folder, terminals, resume, remote } = agent;
   const where = remote ? " of its own machine" : "";
   if (session === "ended") {

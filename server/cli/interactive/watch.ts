@@ -9,7 +9,15 @@ import type { ListFlags } from "../agents.js";
 import { formatSummary, SUMMARY_QUERY } from "../output/summary.js";
 import { printable, terminalOf, type Terminal } from "../output/terminal.js";
 import type { Span } from "../output/text.js";
-import { fill, headline, helpLines, lineOf, listLines, paragraphOf } from "./frame.js";
+import {
+  collisionsOf,
+  fill,
+  headline,
+  helpLines,
+  lineOf,
+  listLines,
+  paragraphOf,
+} from "./frame.js";
 import {
   choicesOf,
   destinationsOf,
@@ -188,11 +196,20 @@ class LiveList {
       lines: (terminal) => ["", lineOf({ text: `Reading ${agent.name}…` }, terminal)],
       hints: "↑↓ scroll  Enter attach  s seen  Space back  q quit",
     };
+    const collisions = (terminal: Terminal) =>
+      collisionsOf(this.rows.all.find(({ id }) => id === agent.id) ?? agent).flatMap((span) =>
+        paragraphOf(span, terminal),
+      );
     const read = async () => {
       if (this.page !== page) return;
       try {
         const detail = await this.shared.call("agent", { workspace: agent.id, ...SUMMARY_QUERY });
-        page.lines = (terminal) => ["", ...formatSummary(detail, terminal)];
+        page.lines = (terminal) => [
+          "",
+          ...formatSummary(detail, terminal),
+          "",
+          ...collisions(terminal),
+        ];
       } catch (error) {
         const text = messageOf(error);
         page.lines = (terminal) => ["", ...paragraphOf({ text, style: "red" }, terminal)];
@@ -231,7 +248,7 @@ class LiveList {
   private offer(agent: Whereabouts): void {
     const destinations = destinationsOf(agent);
     const canChoose = destinations.length > 0;
-    const texts = ["", explain(agent), "", ...(canChoose ? choicesOf(agent) : detailsOf(agent))];
+    const texts = ["", ...explain(agent), "", ...(canChoose ? choicesOf(agent) : detailsOf(agent))];
     this.show({
       lines: (terminal) => texts.flatMap((text) => paragraphOf({ text }, terminal)),
       hints: `${canChoose ? "Press its number  " : ""}Esc back  q quit`,

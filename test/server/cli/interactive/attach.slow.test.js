@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { readFileSync, readlinkSync, renameSync } from "node:fs";
 import { skipping, testOnLinuxWith } from "../../../support/programs.js";
 import { eventually } from "../../../support/sandbox.js";
@@ -92,13 +93,13 @@ test("it says when there is no agent, and how to resume an ended agent", async (
   });
   t.regex((await box.cli(["attach", "empty"])).stderr, /No agent is known to run in empty/);
 
-  const ended = { status: "offline", failed: true, resumeCommand: "acme --resume one" };
-  box.record("one", box.write("it's over/src", {}), undefined, ended);
+  const crashed = { status: "busy", resumeCommand: "acme --resume one" };
+  box.record("one", box.write("it's over/src", {}), spawnSync("true").pid, crashed);
   const resume = `cd '${box.dir}/it'\\''s over/src' && acme --resume one\n`;
   t.like(await printed(box), { stdout: resume, exitCode: 0 });
   const result = await box.cli(["attach"]);
   t.like(result, { stdout: resume, exitCode: 1 });
-  t.regex(result.stderr, /has ended/);
+  t.regex(result.stderr, /has failed: acme died in mid-turn\n.*has ended/);
 });
 
 testOnLinuxWith(

@@ -110,7 +110,9 @@ test("500 rows scroll at 80 by 24, and a wider terminal adds collisions and usag
   t.not(list.tmux("display", "-pt", list.pane, "#{pane_title}").trim(), "title");
   t.true(list.names().length >= 15);
 
-  list.press("NPage");
+  list.press("Space");
+  await list.shows(/Conflicts with agent-2[^─]*Space back/);
+  list.press("Space", "NPage");
   await list.selects("agent-14");
   list.press("G");
   await list.selects("agent-500");
