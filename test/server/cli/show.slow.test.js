@@ -47,6 +47,10 @@ test("show reads only what it shows, and a flag gives every field", async (t) =>
   const box = sandbox(t);
   const data = {
     ticket: { cmd: "echo T-1", include_in_list: true },
+    usage_tokens: { cmd: "echo 1234567", type: "number" },
+    usage_cost_usd: { cmd: "echo 1.5", type: "number" },
+    context_percent: { cmd: "echo 41.6", type: "number" },
+    listening_ports: { cmd: "echo '[3000, 5173]'", type: "json" },
     costly: { cmd: `touch ${box.path("ran")}; echo yes` },
   };
   box.repository("app", { ".fleetmeta.yaml": JSON.stringify({ version: 1, data }) });
@@ -58,6 +62,8 @@ test("show reads only what it shows, and a flag gives every field", async (t) =>
   t.regex(summary, /^attention +needs_input for 0s$/m);
   t.regex(summary, /^ +waiting 0s, claude\n +busy 0s, claude$/m);
   t.regex(summary, /^ticket +T-1$/m);
+  t.regex(summary, /^usage +\$1\.50 at list prices, 1\.2M tokens, context 42% full$/m);
+  t.regex(summary, /^ports +3000, 5173$/m);
   t.false(existsSync(box.path("ran")));
   t.regex(await show("--all-fields"), /^costly +yes$/m);
   t.is(JSON.parse(await show("--json")).data.costly.value, "yes");
