@@ -1,4 +1,5 @@
 import { closest, distance } from "fastest-levenshtein";
+import { startOf } from "./graphemes.js";
 import { MEBIBYTE } from "./limits.js";
 
 /** A size as messages give it. */
@@ -14,8 +15,9 @@ export function formatDuration(milliseconds: number): string {
 /** Text as one line of at most `length` characters. */
 export function oneLine(text: string, length: number): string {
   const characters = Array.from(text.replace(/\s+/g, " ").trim());
-  if (characters.length <= length) return characters.join("");
-  return `${characters.slice(0, length - 1).join("")}…`;
+  const line = characters.join("");
+  if (characters.length <= length) return line;
+  return `${startOf(line, characters.slice(0, length - 1).join("").length)}…`;
 }
 
 /** A question to append to a message about an unknown word, or nothing if no known one is near. */

@@ -92,7 +92,7 @@ function describeErrors(
   return { errors: Object.fromEntries(errors), failures: Object.fromEntries(failures) };
 }
 
-export function toFieldValue(
+function toFieldValue(
   { definition, value, error, staleSince }: Reading,
   fieldSet: FieldSet,
 ): FieldValue {

@@ -1,5 +1,6 @@
 // What the CLI, HTTP and MCP answer with. These schemas are the one description of those shapes.
 import * as z from "zod";
+import type { Failure } from "../api/failures.js";
 import { STATUSES } from "./statuses.js";
 
 const timestamp = z.string().describe("ISO 8601");
@@ -133,14 +134,21 @@ export interface Paging {
   page_size?: number;
 }
 
-export interface FieldReading extends FieldValue {
-  name: string;
+export interface FieldReading extends Omit<FieldValue, "schema"> {
+  failure?: Failure;
   /** When the field was last read, in ISO 8601. */
   read_at?: string;
 }
 
-/** A piece of one agent's detail. The outline comes first, and the rest as each is ready. */
-export type AgentUpdate =
-  | { name: "outline"; data: { fields: { name: string; description: string }[] } }
-  | { name: "field"; data: FieldReading }
-  | { name: "spec"; data: { spec: string | null; error?: string } };
+export interface FollowedField {
+  name: string;
+  description: string;
+  /** Absent until the field has first been read. */
+  reading?: FieldReading;
+}
+
+/** One agent in detail, as far as it has been read. */
+export interface FollowedAgent {
+  fields: FollowedField[];
+  spec?: { text: string | null; error?: string };
+}

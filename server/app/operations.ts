@@ -4,7 +4,6 @@ import type { NewAgent, Transition } from "../../core/api/index.js";
 import type { Service } from "../../core/base/di.js";
 import type { Variables } from "../../core/base/environment.js";
 import type { ContentQuery, ExpressionQuery } from "../../core/features/content/content.js";
-import type { AgentReadOptions } from "../../core/features/diagnostics/agent-reader.js";
 import { describeQueries } from "../../core/features/queries/describe.js";
 import type { QueryCall } from "../../core/features/queries/queries.js";
 import type { AgentQuery, MetadataQuery } from "../../core/fleet/fleet.js";
@@ -49,8 +48,7 @@ interface Context {
   get: <T>(importClass: () => Promise<Service<T>>) => Promise<T>;
 }
 
-const agentReader = async () =>
-  (await import("../../core/features/diagnostics/agent-reader.js")).AgentReader;
+const agentFollower = async () => (await import("../../core/fleet/agent-follower.js")).AgentFollower;
 const changes = async () => (await import("../../core/fleet/changes.js")).Changes;
 const content = async () => (await import("../../core/features/content/content.js")).Content;
 const doctor = async () => (await import("../../core/features/diagnostics/doctor.js")).Doctor;
@@ -188,11 +186,13 @@ const OPERATIONS = {
     async ({ get }, { workspace, ...query }: About<AgentQuery>, caller) =>
       (await get(fleet)).agent(workspace, { ...query, ...caller }),
   ),
-  /** One agent in detail, piece by piece. Resolves after the last update. */
-  readAgent: operation(
-    { workspace, skip: { type: "list", description: "Fields to leave unread" }, forceRefresh },
-    async ({ get }, { workspace, ...options }: AgentReadOptions & { workspace: string }) =>
-      (await get(agentReader)).read(workspace, options),
+  /** Yields one agent's fields as each is read, and again as they change, until the signal aborts. */
+  followAgent: operation(
+    {},
+    async function* ({ get }, input: { workspace: string; forceRefresh?: boolean }, caller) {
+      const { workspace, forceRefresh } = input;
+      yield* (await get(agentFollower)).follow(workspace, signalOf(caller), { forceRefresh });
+    },
   ),
   /** The notes that a list would have about the choice of folders. It contacts no other machine. */
   advice: operation({}, async ({ get }, _, { oneShot }) => (await get(fleet)).advice({ oneShot })),

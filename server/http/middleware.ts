@@ -54,7 +54,7 @@ export function createMiddleware(app: App, options: Options): Middleware {
   const builtIn = [
     eventsRoute,
     ...agentRoutes,
-    ...(dashboard ? dashboardRoutes : []),
+    ...(dashboard ? dashboardRoutes(app) : []),
     healthRoute,
     metricsRoute,
     mcpRoute(app, limits),

@@ -1,7 +1,7 @@
 /** What the reader has chosen to see. An empty string is no choice. */
 export interface View {
   filter: string;
-  /** The one verdict to show. */
+  /** The one verdict to show, or `collision`. */
   attention: string;
   /** The id of the agent whose details are open. */
   agent: string;

@@ -1,6 +1,12 @@
+import { startOf } from "../../../core/base/graphemes.js";
+
 /** A terminal's colour and cursor codes, and its links and titles. */
 // eslint-disable-next-line no-control-regex
 const TERMINAL_CODES = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|\([A-Z])/g;
+/** Controls that reverse the words after them, and the halves of characters that were cut in two. */
+const DISRUPTIVE = /[\u202a-\u202e\u2066-\u2069\p{Cs}]/gu;
+/** No script needs more marks on one letter, and they pile up over the lines above and below. */
+const STACKED_MARKS = /(\p{M}{4})\p{M}+/gu;
 const RIGHT_TO_LEFT = /[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 const SECONDS = Object.entries({ d: 86_400, h: 3600, m: 60 });
 const TICK_MS = 5000;
@@ -13,7 +19,7 @@ export type Content = Node | string | false | null | undefined | readonly Conten
 
 export function nodesOf(content: Content): Node[] {
   if (!content) return [];
-  if (typeof content === "string") return [new Text(withoutTerminalCodes(content))];
+  if (typeof content === "string") return [new Text(printable(content))];
   return content instanceof Node ? [content] : content.flatMap(nodesOf);
 }
 
@@ -66,7 +72,7 @@ export const quiet = (...content: Content[]) => element("span", { class: "quiet"
 
 /** Shows the message in the node, or hides the node when there is none. */
 export function showMessage(node: HTMLElement, message = ""): void {
-  const text = withoutTerminalCodes(message);
+  const text = printable(message);
   // A screen reader announces an alert again whenever its text is set.
   if (node.textContent !== text) node.textContent = text;
   node.hidden = !text;
@@ -77,7 +83,9 @@ export function showDisabled(button: HTMLElement, disabled: boolean): void {
   button.ariaDisabled = String(disabled);
 }
 
-const withoutTerminalCodes = (text: string) => text.replace(TERMINAL_CODES, "");
+/** The text without what would disturb the text around it. */
+export const printable = (text: string) =>
+  text.replace(TERMINAL_CODES, "").replace(DISRUPTIVE, "").replace(STACKED_MARKS, "$1");
 
 /** A string as it is, and any other value as JSON. */
 export const textOf = (value: unknown) =>
@@ -88,8 +96,8 @@ export const count = (number: number, noun: string) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export function shorten(text: string, length: number): string {
-  const plain = withoutTerminalCodes(text);
-  return plain.length > length ? `${plain.slice(0, length)}…` : plain;
+  const plain = printable(text);
+  return plain.length > length ? `${startOf(plain, length)}…` : plain;
 }
 
 /** Joins those of the facts that are known. */

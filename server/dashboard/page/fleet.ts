@@ -1,7 +1,8 @@
-import type { Agent } from "../../../core/shapes/fleet.js";
+import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
 import { failuresOf } from "../../view/causes.js";
 import { compareText, rankOf } from "../../view/order.js";
-import { PARTS, type Part, type PartEvent } from "../parts.js";
+import { stringsIn, type ListedAgent } from "../overlaps.js";
+import { PARTS, type Part, type Update } from "../parts.js";
 import { ATTENTION_ORDER } from "./attention-order.js";
 import { textOf } from "./dom.js";
 
@@ -19,12 +20,12 @@ interface Judgement {
   reason?: string;
   /** What prevents a verdict by its failure: `attention`, or a whole collector or source. */
   failed?: string;
-  /** Whether the verdict has yet to arrive. Its absence then does not mean that all is well. */
+  /** Whether the verdict or its reason has yet to arrive. No verdict then does not mean all is well. */
   pending?: boolean;
 }
 
 /** One agent's rows from all the parts of the list. */
-export interface JoinedAgent extends Agent, Judgement {
+export interface JoinedAgent extends ListedAgent, Judgement {
   /** The names of its fields that are marked `include_in_list`, and that no other part has. */
   otherFields: string[];
   /** For a worktree that was deleted but that git still lists: the error that says so. */
@@ -34,6 +35,7 @@ export interface JoinedAgent extends Agent, Judgement {
 const TONES = new Map(
   Object.entries({
     failed: "red",
+    stuck: "red",
     conflict: "red",
     checks_failing: "red",
     changes_requested: "pink",
@@ -43,6 +45,7 @@ const TONES = new Map(
     merged: "violet",
     unpushed: "blue",
     unmerged: "blue",
+    finished: "green",
     unknown: "grey",
   }),
 );
@@ -64,6 +67,11 @@ export const isUnknown = (verdict?: Verdict) => verdict?.value === "unknown";
 export const needsSomeone = (verdict?: Verdict): verdict is Verdict =>
   verdict !== undefined && !isUnknown(verdict);
 
+/** Whether its change conflicts with another agent's, or with the base that one was merged into. */
+export const collides = ({ overlaps, metadata }: JoinedAgent) =>
+  stringsIn(metadata.change_base_conflicts).length > 0 ||
+  (overlaps?.worst.some(({ conflicts }) => conflicts.length > 0) ?? false);
+
 const urgencyOf = ({ verdict }: JoinedAgent) => verdict?.rank ?? Number.MAX_SAFE_INTEGER;
 const askedAt = ({ status, status_since: since = "" }: Agent) =>
   (status === "waiting" && Date.parse(since)) || 0;
@@ -72,26 +80,27 @@ const askedAt = ({ status, status_since: since = "" }: Agent) =>
 const byUrgency = (a: JoinedAgent, b: JoinedAgent) =>
   urgencyOf(a) - urgencyOf(b) || askedAt(b) - askedAt(a) || compareText(a.name, b.name);
 
+export type PartUpdate = Update<ListedAgent, Omit<AgentList, "agents">>;
+
 /** The agents as the server last described them. The `status` part decides which ones exist. */
 export class Fleet {
   /** Most urgent first. An agent is the same object until one of its rows is sent again. */
   agents: readonly JoinedAgent[] = [];
   /** The server's advice, when the list may not be the one that was meant. */
   notes: readonly string[] = [];
-  private readonly parts = new Map<Part, Map<string, Agent>>();
+  private readonly parts = new Map<Part, Map<string, ListedAgent | undefined>>();
 
   hasLoaded(parts: readonly Part[]): boolean {
     return parts.every((part) => this.parts.has(part));
   }
 
-  apply({ name, data: { part, agents, removed = [], notes = [] } }: PartEvent): void {
-    const rows = this.parts.get(part) ?? new Map<string, Agent>();
-    const left = name === "snapshot" ? [...rows.keys()] : removed;
-    for (const id of left) rows.delete(id);
-    for (const agent of agents) rows.set(agent.id, agent);
+  apply(part: Part, { keys, changed, rest }: PartUpdate): void {
+    const before = this.parts.get(part);
+    const rows = new Map(keys.map((id) => [id, changed[id] ?? before?.get(id)]));
+    const left = [...(before?.keys() ?? [])].filter((id) => !rows.has(id));
     this.parts.set(part, rows);
-    if (part === "status") this.notes = notes;
-    this.rejoin([...left, ...agents.map(({ id }) => id)]);
+    if (part === "status") this.notes = rest.notes ?? [];
+    this.rejoin([...left, ...Object.keys(changed)]);
   }
 
   private rejoin(ids: readonly string[]): void {
@@ -114,7 +123,7 @@ export const sourceFailures = (agent: Agent) =>
     .filter(({ subject }) => !Object.hasOwn(agent.metadata, subject))
     .map((failure) => ({ ...failure, error: agent.errors?.[failure.subject] ?? failure.message }));
 
-function join(status: Agent, rowOf: (part: Part) => Agent | undefined): JoinedAgent {
+function join(status: Agent, rowOf: (part: Part) => ListedAgent | undefined): JoinedAgent {
   const deleted = sourceFailures(status).find(({ code }) => code === "folder_missing");
   if (deleted) return asDeleted(status, deleted.subject, deleted.error);
   const listed = rowOf("listed");
@@ -130,7 +139,8 @@ function join(status: Agent, rowOf: (part: Part) => Agent | undefined): JoinedAg
     errors: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.errors ?? {}))),
     failures: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.failures ?? {}))),
     otherFields: Object.keys(others?.metadata ?? {}),
-    ...judge(status, rowOf("verdict")),
+    overlaps: rowOf("change")?.overlaps,
+    ...judge(status, rowOf("verdict"), rowOf("question")),
   };
 }
 
@@ -156,17 +166,17 @@ function withoutOwnFields<T>(values: Record<string, T>): Record<string, T> {
   return Object.fromEntries(Object.entries(values).filter(([name]) => !OWN_FIELDS.includes(name)));
 }
 
-/** The question of a waiting agent, which tells one wait from the next. */
-const waitOf = ({ status, current_task: task }: Agent) =>
-  status === "waiting" ? (task ?? "") : undefined;
+/** Tells one wait of an agent from the next. */
+const waitOf = ({ status, current_task: task, status_since: since }: Agent) =>
+  status === "waiting" ? `${since} ${task}` : undefined;
 
-function judge(status: Agent, judged: Agent | undefined): Judgement {
+function judge(status: Agent, judged: Agent | undefined, asked: Agent | undefined): Judgement {
   // A question shows, and an answered one goes, without waiting for the verdict to follow.
   if (!judged || waitOf(judged) !== waitOf(status)) {
-    const reason = waitOf(status);
-    return reason === undefined
-      ? { pending: true }
-      : { verdict: verdictFor("needs_input"), reason };
+    if (status.status !== "waiting") return { pending: true };
+    const verdict = verdictFor("needs_input");
+    if (!asked || waitOf(asked) !== waitOf(status)) return { verdict, pending: true };
+    return { verdict, reason: textOf(asked.metadata.attention_reason ?? "Waiting") };
   }
   const { attention, attention_reason: reason } = judged.metadata;
   const [source] = attention === undefined ? sourceFailures(judged) : [];

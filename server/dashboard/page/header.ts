@@ -1,12 +1,14 @@
-import { byId, showMessage, count, joinFacts } from "./dom.js";
+import { byId, showMessage, count, joinFacts, shorten } from "./dom.js";
 import { adviceOn, isUnknown, needsSomeone, type Fleet, type JoinedAgent } from "./fleet.js";
 import type { Connection } from "./connection.js";
+
+const NAME_LENGTH = 60;
 
 function tally(agents: readonly JoinedAgent[]) {
   return {
     needing: agents.filter(({ verdict }) => needsSomeone(verdict)).length,
     unknown: agents.filter(({ verdict }) => isUnknown(verdict)).length,
-    pending: agents.filter(({ pending }) => pending).length,
+    pending: agents.filter(({ pending, verdict }) => pending && !verdict).length,
   };
 }
 
@@ -27,7 +29,7 @@ function titleOf(agents: readonly JoinedAgent[]): string {
   const [latest, ...earlier] = agents.filter(({ status }) => status === "waiting");
   const verb = earlier.length > 0 ? `and ${earlier.length} more are` : "is";
   const title = joinFacts(
-    latest && `${latest.name} ${verb} waiting`,
+    latest && `${shorten(latest.name, NAME_LENGTH)} ${verb} waiting`,
     unknown && `${unknown} unknown`,
     "fleetmeta",
   );

@@ -1,9 +1,8 @@
 // The small pieces that both the list and the detail panel show.
 import { fewOf } from "../../../core/base/causes.js";
-import { isRecord } from "../../../core/base/records.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
-import type { Overlap } from "../../view/overlaps.js";
-import { age, element, quiet, count, shorten, textOf, type Content } from "./dom.js";
+import { stringsIn, type Overlap } from "../overlaps.js";
+import { age, element, folded, prose, quiet, count, shorten, textOf, type Content } from "./dom.js";
 import type { Verdict } from "./fleet.js";
 
 const TOOLTIP_LENGTH = 500;
@@ -26,13 +25,26 @@ export const pill = ({ label, tone }: Verdict) =>
   element("span", { class: "pill", "data-tone": tone }, label);
 
 /** A word of warning, with the cause as its tooltip. */
-export const mark = (word: string, cause: string) =>
+export const mark = (word: Content, cause: string) =>
   element("span", { class: "doubt", title: shorten(cause, TOOLTIP_LENGTH) }, word);
 
-/** A "stale" or "unknown" mark, if any of these fields has an error. */
-export function errorMark({ errors = {}, failures = {} }: Agent, ...fields: string[]): Content {
+/** A failure that is told once, for all that it `affects`. */
+export const causeNote = (text: string, affects: string) =>
+  element("div", { class: "cause" }, folded("text", text), prose("note", affects));
+
+/** A background field that is being read has not failed. */
+export const isRunning = (failure?: { code: string }) => failure?.code === "pending";
+
+/**
+ * A mark such as "stale", if any of these fields has an error. A narrow screen has no headings, so
+ * there the mark begins with its `subject`.
+ */
+export function errorMark(agent: Agent, fields: string[], subject?: string): Content {
+  const { errors = {}, failures = {} } = agent;
   const [name = "", error] = Object.entries(errors).find(([each]) => fields.includes(each)) ?? [];
-  return error && mark(failures[name]?.stale_since ? "stale" : "unknown", error);
+  if (isRunning(failures[name])) return quiet("running");
+  const lead = subject && element("span", { class: "subject" }, `${subject} `);
+  return error && mark([lead, failures[name]?.stale_since ? "stale" : "unknown"], error);
 }
 
 export function statusLabel({
@@ -70,23 +82,32 @@ export function overlapLabels(
   ];
   return kinds
     .filter(([paths]) => paths.length > 0)
-    .map(([paths, words, tone]) => {
-      const lead = element("b", { "data-tone": tone }, `${words} ${agent}`);
-      return element("div", { class: "overlap" }, lead, " in ", listPaths(paths));
-    });
+    .map(([paths, words, tone]) => collision(tone, [words, " ", isolated(agent)], listPaths(paths)));
 }
 
-/** A user's own field can take the name of a built-in one, so each value's shape is checked. */
-const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+/** Another agent's change goes on conflicting after it has been merged. */
+export function baseConflictLabel(
+  { metadata }: Agent,
+  listPaths: (paths: string[]) => Content = fewOf,
+): Content {
+  const paths = stringsIn(metadata.change_base_conflicts);
+  return paths.length > 0 && collision("red", "Conflicts with the base", listPaths(paths));
+}
+
+const collision = (tone: string, lead: Content, paths: Content) =>
+  element(
+    "div",
+    { class: "overlap" },
+    element("b", { "data-tone": tone }, lead),
+    " in ",
+    isolated(paths),
+  );
+
+/** Keeps words that read from the right from changing places with those around them. */
+const isolated = (content: Content) => element("bdi", {}, content);
 
 /** A field's value as text, or undefined when it has none. */
 export function fieldText({ metadata }: Agent, name: string): string | undefined {
   const value = metadata[name] ?? undefined;
   return value === undefined ? undefined : textOf(value);
-}
-
-export function resumeCommandsOf({ metadata }: Agent): string[] {
-  return itemsOf(metadata.agent_sessions)
-    .filter(isRecord)
-    .flatMap(({ resume_command: command }) => (typeof command === "string" ? command : []));
 }

@@ -1,17 +1,19 @@
+import { PART_NAMES } from "../parts.js";
 import { Address } from "./address.js";
 import { Panel } from "./detail/panel.js";
 import { keepAgesCurrent, byId } from "./dom.js";
-import { Fleet, type JoinedAgent } from "./fleet.js";
+import { Fleet, type JoinedAgent, type PartUpdate } from "./fleet.js";
 import { drawHeader } from "./header.js";
 import { listenToControls } from "./list/controls.js";
 import { drawList } from "./list/list.js";
 import { Connection } from "./connection.js";
 import { Notifications } from "./notifications.js";
+import { keepScrollPosition } from "./scroll.js";
 
 const fleet = new Fleet();
 const address = new Address(draw);
-const connection = new Connection((event) => fleet.apply(event), draw);
-const panel = new Panel(() => address.change({ agent: "" }));
+const connection = new Connection(draw);
+const panel = new Panel(connection, () => address.change({ agent: "" }));
 const notifications = new Notifications((agent) => address.change({ agent }));
 let shown: readonly JoinedAgent[] = [];
 
@@ -26,6 +28,10 @@ function draw(): void {
   if (connection.state === "live") notifications.update(fleet.agents);
 }
 
+for (const part of PART_NAMES) {
+  connection.subscribe(part, { receive: (update?: PartUpdate) => update && fleet.apply(part, update) });
+}
+keepScrollPosition();
 listenToControls(address, () => shown);
 keepAgesCurrent();
 draw();

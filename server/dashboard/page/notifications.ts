@@ -1,5 +1,5 @@
 import { fewOf } from "../../../core/base/causes.js";
-import { byId, showMessage, shorten } from "./dom.js";
+import { byId, printable, showMessage, shorten } from "./dom.js";
 import { isUnknown, needsSomeone, type JoinedAgent } from "./fleet.js";
 
 const STORAGE_KEY = "fleetmeta-notify";
@@ -8,6 +8,7 @@ const MOST_AT_ONCE = 3;
 const BODY_LENGTH = 300;
 
 const button = byId("notify");
+const problem = byId("notify-problem");
 
 /** Browsers offer notifications only to a page from localhost or over https. */
 const isSupported = () => isSecureContext && "Notification" in window;
@@ -27,6 +28,7 @@ export class Notifications {
 
   constructor(private readonly open: (id: string) => void) {
     button.addEventListener("click", () => void this.toggle());
+    addEventListener("click", () => showMessage(problem), { capture: true });
     addEventListener("storage", () => this.draw());
     this.draw();
   }
@@ -39,7 +41,7 @@ export class Notifications {
     this.needs = new Map(agents.map((agent) => [agent.id, known(agent)]));
     if (!before) return;
     const news = agents.filter(
-      (agent) => needsSomeone(agent.verdict) && needOf(agent) !== before.get(agent.id),
+      ({ id, verdict }) => needsSomeone(verdict) && this.needs?.get(id) !== before.get(id),
     );
     if (news.length > 0 && isOn()) this.announce(news);
   }
@@ -57,7 +59,7 @@ export class Notifications {
   private show(title: string, body: string, id?: string): void {
     // Tabs that send the same tag make one notification. `renotify` lets a later one alert again.
     const options = { body: shorten(body, BODY_LENGTH), tag: id ?? title, renotify: true };
-    const notification = new Notification(title, options);
+    const notification = new Notification(printable(title), options);
     notification.addEventListener("click", () => {
       focus();
       if (id) this.open(id);
@@ -67,7 +69,7 @@ export class Notifications {
 
   private async toggle(): Promise<void> {
     if (isOn()) localStorage.removeItem(STORAGE_KEY);
-    else showMessage(byId("notify-problem"), await this.turnOn());
+    else showMessage(problem, await this.turnOn());
     this.draw();
   }
 

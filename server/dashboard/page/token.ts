@@ -2,7 +2,7 @@ import { byId } from "./dom.js";
 
 const STORAGE_KEY = "fleetmeta-token";
 /** `fetch`, proxies and Node refuse other characters or a longer header, each in a way of its own. */
-const SENDABLE = /^[ -\xff]{1,8000}$/;
+const SENDABLE = /^[ -~\x80-\xff]{1,8000}$/;
 
 const form = byId("login", HTMLFormElement);
 const input = byId("token", HTMLInputElement);

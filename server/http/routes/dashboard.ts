@@ -1,15 +1,15 @@
-// The dashboard's files, and the streams that its page reads. These routes are no part of the API.
+// The dashboard's files, and the changes that its page asks for. These routes are no part of the API.
 import { readdirSync, readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import type { Context } from "koa";
 import * as z from "zod";
 import { NotFoundError } from "../../../core/base/errors.js";
 import { PACKAGE_ROOT } from "../../../core/base/package.js";
-import { explainFailure } from "../../app/app.js";
-import { commaList } from "../../app/parameters.js";
-import { PART_NAMES, PARTS, type Part } from "../../dashboard/parts.js";
-import { operationRoute, type Route, type RouteRequest } from "../route.js";
-import { EventStream, listEvents } from "./events.js";
+import type { App } from "../../app/app.js";
+import { text, workspaceName } from "../../app/parameters.js";
+import { Feeds } from "../../dashboard/feeds.js";
+import { FEED_NAMES } from "../../dashboard/parts.js";
+import { QUERY_SYNTAX, type Route } from "../route.js";
 
 const FOLDER = join(PACKAGE_ROOT, "dist", "dashboard");
 
@@ -28,60 +28,25 @@ const HEADERS = {
   "Cache-Control": "no-cache",
 };
 
-/** Sends the headers at once, so that the page can tell a slow answer from a silent proxy. */
-async function respond(
-  { app, ctx }: RouteRequest<unknown>,
-  produce: (stream: EventStream) => Promise<unknown>,
-): Promise<void> {
-  const stream = new EventStream(ctx, app.disposed);
-  stream.open();
-  try {
-    await produce(stream);
-    stream.send("end", {});
-  } catch (error) {
-    stream.send("failure", { error: explainFailure(app, error, { path: ctx.path }).message });
-  }
-  stream.end();
-}
-
-async function followPart({ app }: RouteRequest<unknown>, part: Part, stream: EventStream) {
-  const query = part === "listed" ? {} : { fields: [], extraFields: PARTS[part] };
-  for await (const { name, data } of listEvents(
-    app.operations.follow(query, { signal: stream.signal }),
-  )) {
-    stream.send(name, { ...data, part });
-    await stream.drained();
-  }
-}
-
-const streamRoutes: readonly Route[] = [
-  {
-    path: "/dashboard/events",
+/**
+ * A browser opens at most six connections to a server, for all its tabs together. So the page holds
+ * none: it asks what has changed, and is answered at once.
+ */
+function changesRoute(app: App): Route {
+  const feeds = new Feeds(app);
+  const input = z.object({
+    ...Object.fromEntries(FEED_NAMES.map((name) => [name, text.optional()])),
+    workspace: workspaceName.optional(),
+    force_refresh: QUERY_SYNTAX.boolean.optional(),
+  });
+  return {
+    path: "/dashboard/changes",
     methods: ["GET"],
-    summary: "As /events, for several parts of the list on one connection",
-    input: z.object({ parts: commaList.pipe(z.array(z.enum(PART_NAMES))) }),
-    handle: (request) =>
-      respond(request, (stream) =>
-        Promise.all(
-          [...new Set(request.input.parts as Part[])].map((part) =>
-            followPart(request, part, stream),
-          ),
-        ),
-      ),
-  },
-  operationRoute("readAgent", {
-    path: "/dashboard/agent",
-    methods: ["GET"],
-    summary: "One agent in detail, with an event for each field as it is read",
-    handle: (request) =>
-      respond(request, (stream) =>
-        request.app.operations.readAgent({
-          ...request.input,
-          onUpdate: ({ name, data }) => stream.send(name, data),
-        }),
-      ),
-  }),
-];
+    summary: "What has changed in each of the named feeds since its cursor",
+    input,
+    handle: ({ input }) => feeds.changes(input),
+  };
+}
 
 function send(ctx: Context, extension: string, body: string | Buffer): void {
   ctx.set(HEADERS);
@@ -94,7 +59,7 @@ function sendFile(ctx: Context, name: string): void {
   send(ctx, extname(name), readFileSync(join(FOLDER, name)));
 }
 
-export const dashboardRoutes: readonly Route[] = [
+export const dashboardRoutes = (app: App): Route[] => [
   {
     path: "/",
     summary: "The dashboard",
@@ -106,12 +71,12 @@ export const dashboardRoutes: readonly Route[] = [
       else ctx.redirect(`.${pathname.slice(pathname.lastIndexOf("/"))}/`);
     },
   },
-  ...streamRoutes,
+  changesRoute(app),
   {
     path: "/dashboard/attention-order.js",
     summary: "A module with the values of `attention`, most urgent first, for the dashboard",
     open: true,
-    async handle({ app, ctx }) {
+    async handle({ ctx }) {
       const order = JSON.stringify(await app.operations.attentionOrder());
       send(ctx, ".js", `export const ATTENTION_ORDER = ${order};\n`);
     },

@@ -19,28 +19,19 @@ export const eventsRoute = operationRoute("follow", {
   async handle({ app, input, ctx }) {
     // The headers go out with the first list, so that a bad query can still get a 400.
     const stream = new EventStream(ctx, app.disposed);
-    const lists = app.operations.follow(input, { signal: stream.signal });
-    for await (const { name, data } of listEvents(lists)) {
-      stream.send(name, data);
+    let sent: AgentList | undefined;
+    for await (const list of app.operations.follow(input, { signal: stream.signal })) {
+      if (sent) stream.send("change", difference(sent, list));
+      else stream.send("snapshot", list);
+      sent = list;
       await stream.drained();
     }
     stream.end();
   },
 });
 
-/** The first list whole, and of each later one what differs. */
-export async function* listEvents(lists: AsyncIterable<AgentList>) {
-  let sent: AgentList | undefined;
-  for await (const list of lists) {
-    yield sent
-      ? { name: "change", data: difference(sent, list) }
-      : { name: "snapshot", data: list };
-    sent = list;
-  }
-}
-
 /** A response of server-sent events. */
-export class EventStream {
+class EventStream {
   private readonly ending = new AbortController();
   /** Aborts when the stream ends, the client disconnects or the app is disposed of. */
   readonly signal: AbortSignal = this.ending.signal;
@@ -56,7 +47,7 @@ export class EventStream {
   }
 
   /** Sends the headers and starts the heartbeat, unless that has been done. */
-  open(): void {
+  private open(): void {
     if (this.response.headersSent || this.signal.aborted) return;
     this.response.writeHead(200, {
       "Content-Type": EVENT_STREAM,

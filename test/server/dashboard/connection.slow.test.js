@@ -1,7 +1,7 @@
-import { eventually } from "../../support/sandbox.js";
+import { eventually, sandbox } from "../../support/sandbox.js";
 import { faultyProxy } from "./faulty-proxy.js";
 import { gate, madeUpFleet, numbered, waiting } from "./made-up-fleet.js";
-import { browserTest, isGrey, isInSight, open, PHONE, shown } from "./page.js";
+import { browserTest, isGrey, isInSight, open, PHONE, shown, valueOf } from "./page.js";
 
 const test = browserTest();
 const withClock = { prepare: (page) => page.clock.install() };
@@ -23,7 +23,7 @@ test("through a proxy that stalls, stays silent and drops, the page says so and 
   t.true(await isGrey(page.locator("#fleet")));
   t.is(await page.title(), "Not connected · fleetmeta");
 
-  const retries = () => proxy.swallowed.filter((line) => line.includes("parts=status")).length;
+  const retries = () => proxy.swallowed.filter((line) => line.includes("dashboard/changes")).length;
   await advanceUntil(page, () => retries() >= 3);
   fleet.set({ a: null, c: waiting("Which provider?") });
   proxy.drop("pass");
@@ -60,7 +60,63 @@ test("on a phone, an open agent shows the lost connection, Refresh's error and t
   t.true(await isInSight(page.getByLabel("Token")));
   await page.keyboard.type("a-new-token\n");
   await shown(page.getByRole("dialog"), /Which provider[^]*f29\s+Made up\s+29/);
-  t.true(await page.locator("#detail-problem").isHidden());
+  await page.locator("#detail-problem").waitFor({ state: "hidden" });
+});
+
+test("a Refresh that the network cuts off is made when it is back", async (t) => {
+  let runs = 0;
+  const options = { reads: { runs: () => ++runs }, watch: true };
+  const proxy = await faultyProxy(t, (await madeUpFleet(t, { a: {} }, options)).url);
+  const { page, row } = await open(t, proxy.url);
+  await row("a").click();
+  await shown(valueOf(page, "runs"), /^1$/);
+
+  proxy.drop("refuse");
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await shown(page.locator("#detail-problem"), "The server does not answer");
+  proxy.drop("pass");
+  await shown(valueOf(page, "runs"), /^2$/);
+  await page.locator("#detail-problem").waitFor({ state: "hidden" });
+  t.is(await page.locator("#refresh").innerText(), "Refresh");
+});
+
+test("more windows than a browser has connections all follow an open agent", async (t) => {
+  const fleet = await madeUpFleet(t, { a: { fields: { step: 1 } } });
+  const { page, row } = await open(t, fleet.url);
+  await row("a").click();
+  await shown(valueOf(page, "step"), /^1$/);
+  const windows = [page];
+  while (windows.length < 7) {
+    windows.push(await page.context().newPage());
+    await windows.at(-1).goto(page.url());
+  }
+  fleet.set({ a: { fields: { step: 2 } } });
+  for (const each of windows) await shown(valueOf(each, "step"), /^2$/);
+  t.true(await windows.at(-1).locator("#detail-problem").isHidden());
+});
+
+test("saving the configuration changes the fields, and nothing else", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  const configure = (word) =>
+    box.write(".", { "config.yaml": `data: { word: { cmd: echo ${word}, include_in_list: true } }` });
+  configure("before");
+  const { url } = await box.serve(["app", "--config", "config.yaml"]);
+  const { page, row, loaded } = await open(t, url);
+  await loaded();
+  await row("app").click();
+  await shown(valueOf(page, "word"), "before");
+  await page.evaluate(() => {
+    window.states = new Set();
+    const { dataset } = document.body;
+    const note = () => window.states.add(dataset.connection + dataset.behind);
+    new MutationObserver(note).observe(document.body, { attributes: true });
+  });
+
+  configure("after");
+  await shown(valueOf(page, "word"), "after");
+  await shown(row("app"), "after");
+  t.deepEqual(await page.evaluate(() => [...window.states]), ["live"]);
 });
 
 test("a filter that is typed while agents load says that they are still loading", async (t) => {
@@ -101,7 +157,7 @@ test("a question waits neither for its workspace's listed field nor for its verd
 
 test("a hidden tab follows questions, and leaves the size of changes until it is seen", async (t) => {
   const fleet = await madeUpFleet(t, { a: { fields: { change_files: 1 } } });
-  const { page, row } = await open(t, fleet.url);
+  const { page, row, requests } = await open(t, fleet.url);
   const setHidden = (value) =>
     page.evaluate((value) => {
       Object.defineProperty(document, "hidden", { value, configurable: true });
@@ -109,9 +165,10 @@ test("a hidden tab follows questions, and leaves the size of changes until it is
     }, value);
   await shown(row("a"), "1 file");
 
-  const aborted = page.waitForEvent("requestfailed");
   await setHidden(true);
-  t.regex((await aborted).url(), /parts=change%2Clisted$/);
+  await page.locator("[data-behind~=change]").waitFor();
+  const asked = [...new URL(requests.at(-1)).searchParams.keys()];
+  t.deepEqual(asked, ["status", "question", "verdict"]);
   fleet.set({ a: waiting("Which provider?", { fields: { change_files: 2 } }) });
   await shown(row("a"), /Which provider[^]*1 file/);
   t.true(await isGrey(page.locator("td.change")));

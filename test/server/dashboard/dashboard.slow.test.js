@@ -150,7 +150,7 @@ test("with a token, the page asks for it and never puts it in an address", async
   };
   await enter("wrong");
   await page.getByText("That token was not accepted").waitFor();
-  for (const unsendable of ["x".repeat(100_000), "пароль"]) {
+  for (const unsendable of ["x".repeat(100_000), "пароль", "a\x7fb"]) {
     await enter(unsendable);
     t.true(await page.getByText("That token was not accepted").isVisible());
   }
@@ -165,9 +165,8 @@ test("with a token, the page asks for it and never puts it in an address", async
   t.false([...requests, page.url()].some((address) => address.includes(token)));
   const answers = {
     events: 401,
-    "dashboard/events?parts=status": 401,
+    "dashboard/changes?status=": 401,
     "history?workspace=a": 401,
-    "dashboard/agent?workspace=a": 401,
     "dashboard/main.js": 200,
     "dashboard/..%2Fbin%2Ffleetmeta.js": 404,
   };

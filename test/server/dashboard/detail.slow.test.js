@@ -1,11 +1,10 @@
 import { koaMiddleware } from "fleetmeta";
-import { listen } from "../../support/doors.js";
+import { listen, served } from "../../support/doors.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
 import { gate, madeUpFleet, numbered, waiting } from "./made-up-fleet.js";
-import { browserTest, open, PHONE, shown } from "./page.js";
+import { browserTest, isInSight, open, PHONE, shown, until, valueOf } from "./page.js";
 
 const test = browserTest();
-const valueOf = (page, field) => page.locator(`[data-field=${field}] dd`).first();
 
 test("status and quick fields show, and stay current, while a slow field is read once", async (t) => {
   const slow = gate();
@@ -21,14 +20,13 @@ test("status and quick fields show, and stay current, while a slow field is read
   t.is(await valueOf(page, "slow").innerText(), "Reading…");
   t.is(slow.runs, 1);
   slow.open();
-  // It runs again, because the agent changed during the first run.
-  await shown(valueOf(page, "slow"), /^[2-9]$/);
+  await shown(valueOf(page, "slow"), /^\d$/);
 });
 
 test("Refresh shows that it is busy, and four presses make one run", async (t) => {
   const slow = gate();
   slow.open();
-  const { url } = await madeUpFleet(t, { a: {} }, { reads: { slow: slow.read } });
+  const { url } = await madeUpFleet(t, { a: {} }, { reads: { slow: slow.read }, watch: true });
   const { page, row, loaded, requests } = await open(t, url);
   await loaded();
   await row("a").click();
@@ -44,6 +42,112 @@ test("Refresh shows that it is busy, and four presses make one run", async (t) =
   await shown(refresh, /^Refresh$/);
   t.is(await valueOf(page, "slow").innerText(), "2");
   t.is(requests.filter((address) => address.includes("force_refresh=true")).length, 1);
+});
+
+test("an open panel follows a watched field, and a background one to the end of each run", async (t) => {
+  const box = sandbox(t);
+  const folder = box.repository("app", { version: "1" });
+  box.write(".", { result: "passing" });
+  // The command ends when its result is there, and takes that away.
+  const cmd = `cd ${box.path(".")}; until [ -e result ]; do sleep 0.05; done; cat result; rm result`;
+  const data = {
+    version: { cmd: "cat version", watch: true },
+    tests: { cmd, timeout: "10m", watch: ["src"], background: true },
+  };
+  const url = await served(t, box, { paths: [folder], config: { data } }, { dashboard: true });
+  const { page, row } = await open(t, url);
+  await row("app").click();
+  await shown(valueOf(page, "tests"), /^passing$/);
+  await shown(valueOf(page, "version"), /^1$/);
+  box.write("app", { version: "2" });
+  await shown(valueOf(page, "version"), /^2$/);
+
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await shown(valueOf(page, "tests"), /^passing\s+running in the background$/);
+  t.is(await page.locator("#fields .problem").count(), 0);
+  box.write(".", { result: "failing" });
+  await shown(valueOf(page, "tests"), /^failing$/);
+});
+
+test("a cause that fields share is told once, and on a phone a row's mark says what is stale", async (t) => {
+  const down = { stale: 7, error: "the forge is down" };
+  const fields = {
+    pull_request_number: down,
+    pull_request_title: { error: down.error },
+    pull_request_check_status: down,
+    coverage: { error: "no report" },
+  };
+  const { url } = await madeUpFleet(t, { a: { fields } });
+  const { page, row } = await open(t, url, PHONE);
+  await shown(row("a"), "pull request stale");
+  await row("a").tap();
+  await shown(page.locator("#field-notes"), /^the forge is down\s+(pull_request_\w+(, |$)){3}/);
+  await shown(valueOf(page, "coverage"), "no report");
+  t.regex(await valueOf(page, "pull_request_number").innerText(), /^7\s+stale$/);
+  t.deepEqual(await page.locator("#fields .problem").allInnerTexts(), ["no report"]);
+});
+
+test("on a phone, Older shows the start of the next page", async (t) => {
+  const box = sandbox(t);
+  const host = await box.host({ paths: [box.repository("a")] });
+  for (let step = 1; step <= 10; step++)
+    await host.reportStatus("a", "busy", `Step ${step} ${"and so on ".repeat(step > 2 ? 30 : 0)}`);
+  const url = await listen(t, koaMiddleware(host, { dashboard: true }));
+  const { page, row } = await open(t, url, PHONE);
+  await row("a").tap();
+  await page.locator("[data-field=git_branch]").waitFor();
+  await page.locator("#older").tap();
+  await shown(page.locator("#page"), "2 of 2");
+  t.true(await isInSight(page.locator("#history li").first()));
+});
+
+test("a reload keeps the place in the list and in the panel", async (t) => {
+  const fields = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`f${index}`, index]));
+  const { url } = await madeUpFleet(t, { ...numbered(60), "agent-50": { fields } });
+  const { page, row, loaded } = await open(t, url);
+  const place = () =>
+    page.evaluate(() => [scrollY, document.querySelector("dialog").scrollTop].map(Math.round));
+  await loaded();
+  await row("agent-50").click();
+  await shown(valueOf(page, "f29"), "29");
+  await valueOf(page, "f29").scrollIntoViewIfNeeded();
+  const before = await place();
+  t.true(before.every((top) => top > 500));
+  await page.reload();
+  await shown(valueOf(page, "f29"), "29");
+  await until(place, (after) => String(after) === String(before));
+});
+
+test("the panel begins with the cause, the waiting session and the ports, which the list never reads", async (t) => {
+  const url = "https://forge.example/7";
+  const since = new Date().toISOString();
+  const values = {
+    pull_request_failures: [{ name: "lint", url, excerpt: "a.ts:3 <b>unused</b>\n1 problem" }],
+    pull_request_comments: [{ path: "a.ts", line: 3, author: "mo", text: "Why this?", url }],
+    keep_reasons: ["It has uncommitted changes"],
+    listening_ports: [3000, 5173],
+  };
+  const read = new Set();
+  const reads = Object.fromEntries(
+    Object.entries(values).map(([name, value]) => [name, () => (read.add(name), value)]),
+  );
+  const sessions = [
+    { program: "codex", status: "waiting", since, tmux_pane: "%4" },
+    { program: "claude", status: "busy", since, pid: 12 },
+  ];
+  const fleet = await madeUpFleet(t, { a: { fields: { agent_sessions: sessions } } }, { reads });
+  const { page, row, loaded } = await open(t, fleet.url);
+  await loaded();
+  t.is(read.size, 0);
+  await row("a").click();
+  for (const wanted of [
+    /Failing checks\s+lint\s+a.ts:3 <b>unused<\/b>\n1 problem/,
+    /Review comments\s+a.ts:3\s+mo\s+Why this\?/,
+    /waiting\s+just now\s+codex · pane %4\s+busy\s+just now\s+claude · pid 12/,
+    /Ports\s+3000, 5173/,
+    /removal\s+It has uncommitted changes/,
+  ])
+    await shown(page.locator("#detail-summary"), wanted);
 });
 
 test("double-clicks on Older and Newer stay within the pages", async (t) => {

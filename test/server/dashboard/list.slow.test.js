@@ -1,6 +1,9 @@
+import { koaMiddleware } from "fleetmeta";
+import { fieldsPlugin, listen } from "../../support/doors.js";
+import { sandbox } from "../../support/sandbox.js";
 import { faultyProxy } from "./faulty-proxy.js";
-import { madeUpFleet, numbered, waiting } from "./made-up-fleet.js";
-import { browserTest, isInSight, open, shown, until } from "./page.js";
+import { gate, madeUpFleet, numbered, waiting } from "./made-up-fleet.js";
+import { browserTest, isInSight, open, PHONE, shown, until } from "./page.js";
 
 const test = browserTest();
 
@@ -10,6 +13,17 @@ const pullRequest = (number, more) => ({
   pull_request_title: "Add the form",
   ...more,
 });
+
+  const recordNotifications = (page) =>
+    page.addInitScript(() => {
+      window.sent = [];
+      window.Notification = class extends Notification {
+        constructor(...args) {
+          super(...args);
+          window.sent.push(this);
+        }
+      };
+    });
 
 test("the filter puts the exact name first, matches what is visible, and the counts follow", async (t) => {
   const agents = numbered(80, (number) => ({
@@ -55,6 +69,59 @@ test("the filter puts the exact name first, matches what is visible, and the cou
   await filter.press("Enter");
   t.is(await focused(), "agent-71");
   t.true(await page.getByRole("dialog").isHidden());
+});
+
+test("collisions have a count, and the filter finds a verdict's value and any colliding path", async (t) => {
+  const paths = ["a.ts", "b.ts", "c.ts", "src/hidden.ts"];
+  const overlaps = (conflicts) =>
+    Array.from({ length: 50 }, (_, index) => ({ agent: `peer-${index}`, paths, conflicts }));
+  const { url } = await madeUpFleet(t, {
+    asking: waiting("Which provider?"),
+    beside: { fields: { change_overlaps: overlaps([]) } },
+    clashing: { fields: { change_overlaps: overlaps(paths) } },
+    late: { fields: { change_base_conflicts: ["base.ts"] } },
+  });
+  const { page, row, shows } = await open(t, url);
+  await shown(row("clashing"), /Conflicts with peer-1 in a.ts, b.ts and 2 more\s+and 48 more agents/);
+  await shown(row("late"), "Conflicts with the base in base.ts");
+  for (const [words, ...names] of [
+    ["needs_input", "asking"],
+    ["src/hidden.ts", "beside", "clashing"],
+    ["", "asking", "beside", "clashing", "late"],
+  ]) {
+    await page.getByLabel("Filter").fill(words);
+    await shows(...names);
+  }
+  await page.getByRole("button", { name: "2 Colliding" }).click();
+  await shows("clashing", "late");
+
+  // Only the panel gets every pair.
+  const listed = await (await fetch(`${url}/dashboard/changes?change=`)).text();
+  t.deepEqual([...new Set(listed.match(/peer-\d+/g))], ["peer-0", "peer-1"]);
+  await row("clashing").click();
+  await shown(page.locator("#detail-summary"), "Conflicts with peer-49");
+});
+
+test("odd text keeps to its own cell, and a long name to two lines of the panel", async (t) => {
+  const family = "👩‍👩‍👧‍👦";
+  const long = "long-".repeat(49);
+  const overlaps = [{ agent: "x\u202egnp.txt", paths: ["a.ts"], conflicts: ["a.ts"] }];
+  const { url } = await madeUpFleet(t, {
+    cut: { task: `${"x".repeat(159)}${family}` },
+    whole: { task: `${family} שָׁלוֹם Việt` },
+    stacked: { task: `a${"\u0301".repeat(100)}b` },
+    reversed: { fields: { change_overlaps: overlaps } },
+    [long]: {},
+  });
+  const { page, row, loaded } = await open(t, url, PHONE);
+  const taskOf = (name) => row(name).locator(".status .note").innerText();
+  await loaded();
+  t.is(await taskOf("cut"), `${"x".repeat(159)}…`);
+  t.is(await taskOf("whole"), `${family} שָׁלוֹם Việt`);
+  t.is(await taskOf("stacked"), `a${"\u0301".repeat(4)}b`);
+  t.is(await row("reversed").locator(".overlap").innerText(), "Conflicts with xgnp.txt in a.ts");
+  await row(long).tap();
+  t.true((await page.locator("dialog header").boundingBox()).height < 80);
 });
 
 test("after the focused row moves or goes, j and k reach the rows that were next to it", async (t) => {
@@ -149,18 +216,8 @@ test("long names, questions and marks are whole, and Hebrew and Arabic read from
 test("the title and a notification tell when an agent starts to need someone", async (t) => {
   const needs = (attention) => ({ fields: { attention, attention_reason: "Act on it" } });
   const fleet = await madeUpFleet(t, { a: needs("needs_review"), b: needs("blocked"), c: {} });
-  const prepare = (page) =>
-    page.addInitScript(() => {
-      window.sent = [];
-      window.Notification = class extends Notification {
-        constructor(...args) {
-          super(...args);
-          window.sent.push(this);
-        }
-      };
-    });
   const proxy = await faultyProxy(t, fleet.url);
-  const { page, row, shows } = await open(t, proxy.url, { prepare });
+  const { page, row, shows } = await open(t, proxy.url, { prepare: recordNotifications });
   const button = page.getByRole("button", { name: "Notify" });
   const sent = () =>
     page.evaluate(() => window.sent.map(({ title, body }) => `${title} / ${body}`));
@@ -171,8 +228,10 @@ test("the title and a notification tell when an agent starts to need someone", a
   await shows("b", "a", "c");
   t.is(await page.title(), "(2) fleetmeta");
   await page.context().grantPermissions([]);
+  await page.evaluate(() => ((document.body.style.minHeight = "3000px"), scrollTo(0, 2000)));
   await button.click();
   await shown(page.locator("#notify-problem"), "blocks notifications");
+  t.true(await isInSight(page.locator("#notify-problem")));
   await page.context().grantPermissions(["notifications"]);
   await button.click();
   await page.getByRole("button", { name: "Notify", pressed: true }).waitFor();
@@ -213,4 +272,26 @@ test("the title and a notification tell when an agent starts to need someone", a
   ]);
   await page.evaluate(() => window.sent[1].dispatchEvent(new Event("click")));
   t.is(await page.locator("#detail-name").innerText(), "c");
+});
+
+test("an agent that waits without a message is not said to have asked its task", async (t) => {
+  const box = sandbox(t);
+  const forge = gate();
+  const plugins = [fieldsPlugin({ pull_request_number: forge.read }, { timeout: 300 })];
+  const host = await box.host({ paths: [box.repository("a")], plugins });
+  await host.reportStatus("a", "busy", "Add the form");
+  const url = await listen(t, koaMiddleware(host, { dashboard: true }));
+  forge.open();
+  const options = { prepare: recordNotifications, permissions: ["notifications"] };
+  const { page, loaded } = await open(t, url, options);
+  await loaded();
+  await page.getByRole("button", { name: "Notify" }).click();
+  await page.getByRole("button", { name: "Notify", pressed: true }).waitFor();
+
+  // The verdict now lags behind the status.
+  forge.isOpen = false;
+  t.teardown(forge.open);
+  await host.reportStatus("a", "waiting");
+  await page.waitForFunction(() => window.sent.length > 1);
+  t.regex(await page.evaluate(() => window.sent[1].body), /^The agent is waiting/);
 });

@@ -10,7 +10,7 @@ const ANY_ENTRY = { "~standard": { version: 1, vendor: "test", validate: (value)
  * `agents` maps each name to its state (`status`, `task`…) and its `fields`. A field's value may be
  * `{ error }`, with `stale` for a last known value. `reads` are further fields, as functions.
  */
-export async function madeUpFleet(t, agents, { reads = {}, listed = false, env, onList } = {}) {
+export async function madeUpFleet(t, agents, { reads = {}, listed = false, watch, env, onList } = {}) {
   const box = sandbox(t);
   const folder = box.write("fleet", {});
   const current = new Map();
@@ -59,7 +59,7 @@ export async function madeUpFleet(t, agents, { reads = {}, listed = false, env, 
   });
   const plugins = [
     { apiVersion: 1, name: "made-up", setup },
-    fieldsPlugin(reads, { includeInList: listed, timeout: 300 }),
+    fieldsPlugin(reads, { includeInList: listed, watch, timeout: 300 }),
   ];
   set(agents);
   const config = { workspaces: [{ made_up: true }], timeouts: { collection: 300 } };

@@ -18,8 +18,9 @@ export function browserTest() {
  * `prepare` gets the page before it loads, and the other options go to Playwright.
  */
 export async function open(t, url, { prepare, ...options } = {}) {
-  const page = await (await (browser ??= launch())).newPage(options);
-  t.teardown(() => page.close());
+  const context = await (await (browser ??= launch())).newContext(options);
+  t.teardown(() => context.close());
+  const page = await context.newPage();
   page.setDefaultTimeout(60_000);
   const requests = [];
   page.on("pageerror", (error) => t.fail(error.message));
@@ -46,6 +47,9 @@ export async function open(t, url, { prepare, ...options } = {}) {
     focused: () => page.evaluate(() => document.activeElement.textContent),
   };
 }
+
+/** A field's value in the open panel. */
+export const valueOf = (page, field) => page.locator(`[data-field=${field}] dd`).first();
 
 /** Waits until an element's visible text holds a string, or matches a pattern. */
 export const shown = (locator, wanted) =>

@@ -94,7 +94,7 @@ test("a browser's cross-site request gets no data, and a link to the dashboard o
     (await send(url, path, { headers: { "sec-fetch-site": site, ...more } })).status;
   const link = { "sec-fetch-mode": "navigate", "sec-fetch-dest": "document" };
 
-  for (const path of ["/agents?force_refresh=true", "/metrics", "/log", "/dashboard/events"]) {
+  for (const path of ["/agents?force_refresh=true", "/metrics", "/log", "/dashboard/changes"]) {
     t.is(await status(path, "cross-site", { "sec-fetch-dest": "image" }), 403, path);
     t.is(await status(path, "cross-site", link), 403, path);
   }

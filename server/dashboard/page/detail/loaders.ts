@@ -1,108 +1,70 @@
-import type { AgentUpdate, FieldReading, TaskPage } from "../../../../core/shapes/fleet.js";
-import { events, explain, request } from "../request.js";
+import type { FollowedAgent, FollowedField, TaskPage } from "../../../../core/shapes/fleet.js";
+import type { Update } from "../../parts.js";
+import type { Subscriber } from "../connection.js";
+import { explain, request } from "../request.js";
 
-/** One load may be held up by a slow field, while a second keeps the others current. */
-const MOST_LOADS = 2;
 const PAGE_SIZE = 8;
-/** The history may come from another machine, and no heartbeat tells that it is on its way. */
-const TIMEOUT_MS = 60_000;
+const RETRY_MS = 2000;
 
-export interface Field {
-  name: string;
-  description: string;
-  /** Absent until the field has first been read. */
-  reading?: FieldReading;
-}
-
-/** One request for an agent's fields. */
-interface Load {
-  forced: boolean;
-  /** The fields that it has yet to deliver. Undefined until the server has named them. */
-  awaited?: Set<string>;
-}
-
-/** Loads one agent's fields, each as it is ready. A field that is being read is not asked for again. */
-export class FieldLoader {
+/** One agent's fields, as the server last described them. */
+export class FieldLoader implements Subscriber {
   /** By name. */
-  fields = new Map<string, Field>();
-  spec?: { spec: string | null; error?: string };
-  /** Why the latest load failed, if it did. */
+  fields = new Map<string, FollowedField>();
+  spec: FollowedAgent["spec"];
+  /** Why the server cannot follow the agent, while it cannot. */
   problem?: string;
-  private readonly loads = new Set<Load>();
-  /** Whether the agent has changed since the latest load began. */
-  private isDue = false;
-  /** The fields that were being read when the agent last changed. */
-  private readonly skipped = new Set<string>();
+  /** A refresh is `wanted` until the server has answered, so one that is cut off is sent again. */
+  private refreshState?: "wanted" | "begun";
+  /** The fields that the server has yet to read. They keep their earlier values meanwhile. */
+  private readonly unread = new Set<string>();
 
   constructor(
     private readonly id: string,
-    private readonly signal: AbortSignal,
     private readonly onChange: () => void,
   ) {}
 
   get isRefreshing(): boolean {
-    return [...this.loads].some(({ forced }) => forced);
-  }
-
-  /** Loads the fields again, as soon as there is room. */
-  reload(): void {
-    this.isDue = true;
-    this.startIfDue();
+    return this.refreshState !== undefined;
   }
 
   /** Reads every field again, past every cache, unless that is already under way. */
   refresh(): void {
-    if (!this.isRefreshing) void this.run({ forced: true }, []);
+    this.refreshState ??= "wanted";
   }
 
-  private startIfDue(): void {
-    const loads = [...this.loads];
-    const isFull = loads.length >= MOST_LOADS || loads.some(({ awaited }) => !awaited);
-    if (!this.isDue || isFull || this.signal.aborted) return;
-    this.isDue = false;
-    const skip = loads.flatMap(({ awaited = [] }) => [...awaited]);
-    for (const name of skip) this.skipped.add(name);
-    void this.run({ forced: false }, skip);
+  parameters(): Record<string, string> {
+    return { workspace: this.id, ...(this.refreshState === "wanted" && { force_refresh: "true" }) };
   }
 
-  private async run(load: Load, skip: string[]): Promise<void> {
-    this.loads.add(load);
+  receive(
+    update: Update<FollowedField, Omit<FollowedAgent, "fields">> | undefined,
+    sent: Record<string, string>,
+  ): void {
+    if (sent.force_refresh) this.refreshState = "begun";
+    if (!update) return;
+    const { keys, changed, rest } = update;
+    for (const field of Object.values(changed)) {
+      if (field.reading) this.unread.delete(field.name);
+      else this.unread.add(field.name);
+      field.reading ??= this.fields.get(field.name)?.reading;
+      this.fields.set(field.name, field);
+    }
+    this.fields = new Map(keys.map((name) => [name, this.fields.get(name) as FollowedField]));
+    this.spec = rest.spec ?? this.spec;
     this.problem = undefined;
+    const isRead = !keys.some((name) => this.unread.has(name));
+    if (this.refreshState === "begun" && isRead) this.refreshState = undefined;
     this.onChange();
-    const query = { workspace: this.id, skip: skip.join(), force_refresh: String(load.forced) };
-    try {
-      for await (const update of events<AgentUpdate>("dashboard/agent", query, this.signal)) {
-        this.apply(update, load, skip);
-        this.onChange();
-      }
-    } catch (error) {
-      this.problem = explain(error);
-    }
-    this.loads.delete(load);
-    this.onChange();
-    this.startIfDue();
   }
 
-  private apply({ name, data }: AgentUpdate, load: Load, skip: string[]): void {
-    if (name === "spec") {
-      this.spec = data;
-    } else if (name === "outline") {
-      const known = this.fields;
-      this.fields = new Map(
-        data.fields.map((each) => [each.name, { ...known.get(each.name), ...each }]),
-      );
-      load.awaited = new Set([...this.fields.keys()].filter((each) => !skip.includes(each)));
-      // What an earlier load delivers after a forced one may be the older value.
-      if (load.forced) for (const other of this.loads) if (other !== load) other.awaited?.clear();
-    } else if (load.awaited?.delete(data.name)) {
-      const field = this.fields.get(data.name);
-      if (field) field.reading = data;
-      if (this.skipped.delete(data.name)) this.isDue = true;
-    }
+  fail(message: string): void {
+    this.problem = message;
+    this.refreshState = undefined;
+    this.onChange();
   }
 }
 
-/** Loads the pages of one agent's history, one request at a time. */
+/** Loads the pages of one agent's history, one request at a time, and tries again after a failure. */
 export class HistoryPager {
   answer?: TaskPage;
   /** Why the latest request failed, if it did. */
@@ -144,13 +106,12 @@ export class HistoryPager {
 
   private async load(): Promise<void> {
     const query = { workspace: this.id, page: String(this.page), page_size: String(PAGE_SIZE) };
-    const signal = AbortSignal.any([this.signal, AbortSignal.timeout(TIMEOUT_MS)]);
     try {
-      this.answer = (await (await request("history", query, signal)).json()) as TaskPage;
+      this.answer = await request<TaskPage>("history", query);
       this.problem = undefined;
     } catch (error) {
       this.problem = explain(error);
-      this.page = this.answer?.page ?? 1;
+      setTimeout(() => this.reload(), RETRY_MS);
     }
   }
 }

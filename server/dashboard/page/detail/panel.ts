@@ -1,11 +1,11 @@
+import type { Connection } from "../connection.js";
 import { byId, showMessage, showDisabled, folded } from "../dom.js";
 import type { Fleet, JoinedAgent } from "../fleet.js";
 import { patch } from "../patch.js";
-import { listenToCopyButtons, fieldItems, drawHistory, summaryOf } from "./sections.js";
+import { drawFields } from "./fields.js";
+import { drawHistory } from "./history.js";
+import { listenToCopyButtons, summaryOf } from "./summary.js";
 import { FieldLoader, HistoryPager } from "./loaders.js";
-
-/** Fields arrive in bursts, and each burst is drawn once. */
-const DRAW_DELAY_MS = 20;
 
 const dialog = byId("detail", HTMLDialogElement);
 
@@ -15,7 +15,7 @@ export class Panel {
   private content?: OpenAgent;
 
   /** `onClose` is called when the reader asks to close it. */
-  constructor(onClose: () => void) {
+  constructor(private readonly connection: Connection, onClose: () => void) {
     byId("newer").addEventListener("click", () => this.content?.history.turn(-1));
     byId("older").addEventListener("click", () => this.content?.history.turn(1));
     byId("refresh").addEventListener("click", () => this.content?.refresh());
@@ -36,10 +36,10 @@ export class Panel {
       this.content?.close();
       this.content = undefined;
     }
-    if (id !== this.id) byId("detail-name").textContent = listed?.name ?? "Agent";
+    if (id !== this.id || listed) showMessage(byId("detail-name"), listed?.name ?? "Agent");
     this.id = id;
 
-    if (agent) (this.content ??= new OpenAgent(id)).show(agent);
+    if (agent) (this.content ??= new OpenAgent(id, this.connection)).show(agent);
     else showMessage(byId("detail-problem"));
     byId("detail-content").hidden = byId("refresh").hidden = !agent;
     const absence = fleet.hasLoaded(["status"])
@@ -80,47 +80,46 @@ class OpenAgent {
   readonly history: HistoryPager;
   private readonly closing = new AbortController();
   private agent?: JoinedAgent;
-  private drawTimer?: number;
 
-  constructor(readonly id: string) {
-    const drawSoon = () => {
-      this.drawTimer ??= setTimeout(() => this.draw(), DRAW_DELAY_MS);
-    };
-    this.fields = new FieldLoader(id, this.closing.signal, drawSoon);
-    this.history = new HistoryPager(id, this.closing.signal, drawSoon);
-    this.draw();
+  constructor(
+    id: string,
+    private readonly connection: Connection,
+  ) {
+    this.fields = new FieldLoader(id, () => this.draw());
+    this.history = new HistoryPager(id, this.closing.signal, () => this.draw());
+    connection.subscribe("fields", this.fields);
   }
 
-  /** Shows the agent's row at once, and loads the rest again if the row is a new one. */
+  /** Shows the agent's row at once, and loads its history again if the row is a new one. */
   show(agent: JoinedAgent): void {
     if (agent === this.agent) return;
     this.agent = agent;
-    byId("detail-name").textContent = agent.name;
-    patch(byId("detail-summary"), summaryOf(agent));
-    this.fields.reload();
     this.history.reload();
+    this.draw();
   }
 
   refresh(): void {
     this.fields.refresh();
+    this.connection.hurry();
     this.history.reload();
     this.draw();
   }
 
   close(): void {
     this.closing.abort();
+    this.connection.subscribe("fields", undefined);
   }
 
   private draw(): void {
-    this.drawTimer = undefined;
-    if (this.closing.signal.aborted) return;
+    if (this.closing.signal.aborted || !this.agent) return;
     const { fields, spec, isRefreshing } = this.fields;
     const problem = this.fields.problem ?? this.history.problem ?? spec?.error;
     showMessage(byId("detail-problem"), problem && `Could not load this: ${problem}`);
     byId("refresh").textContent = isRefreshing ? "Refreshing…" : "Refresh";
     showDisabled(byId("refresh"), isRefreshing);
-    patch(byId("spec"), spec?.spec && folded("spec", spec.spec));
-    patch(byId("fields"), fieldItems([...fields.values()]));
+    patch(byId("detail-summary"), summaryOf(this.agent, (name) => fields.get(name)?.reading));
+    patch(byId("spec"), spec?.text && folded("spec", spec.text));
     drawHistory(this.history.answer);
+    drawFields([...fields.values()]);
   }
 }

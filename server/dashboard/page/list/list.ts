@@ -1,8 +1,9 @@
 import { agentCountOf, causesOf, type Cause } from "../../../view/causes.js";
 import { PART_NAMES } from "../../parts.js";
 import type { View } from "../address.js";
-import { byId, showMessage, element, prose, folded, count } from "../dom.js";
-import { adviceOn, verdictFor, type Fleet, type JoinedAgent } from "../fleet.js";
+import { byId, showMessage, element, prose, count } from "../dom.js";
+import { adviceOn, collides, verdictFor, type Fleet, type JoinedAgent } from "../fleet.js";
+import { causeNote, isRunning } from "../labels.js";
 import { patch, arrange } from "../patch.js";
 import { keepPlace } from "./controls.js";
 import { rowsOf, search, type Row } from "./rows.js";
@@ -11,18 +12,21 @@ const MOST_CAUSES = 3;
 /** Columns that appear only when some agent has something to show in them. */
 const OPTIONAL_COLUMNS = ["change", "pull", "others"];
 
+/** Counted and chosen as the verdicts are, though an agent may have it besides its verdict. */
+const COLLISION = { value: "collision", label: "Colliding", tone: "red", rank: Infinity };
+
 const table = byId("table");
 const body = byId("rows");
 
 /** Draws everything below the header, and returns the agents that are shown. */
 export function drawList(fleet: Fleet, { filter, attention }: View): JoinedAgent[] {
-  const causes = causesOf(fleet.agents).filter((cause) => agentCountOf(cause) > 1);
+  const causes = causesOf(fleet.agents).filter((cause) => agentCountOf(cause) > 1 && !isRunning(cause.failures[0]));
   const explained = causes
     .flatMap(({ failures }) => failures)
     .filter(({ agent, subject }) => subject === (agent.failed ?? "attention"));
   const all = rowsOf(fleet.agents, new Set(explained.map(({ agent }) => agent.id)));
   const found = search(all, filter);
-  const shown = found.filter(({ agent }) => !attention || agent.verdict?.value === attention);
+  const shown = found.filter(({ agent }) => !attention || chipsOf(agent).includes(attention));
 
   drawNotes(adviceOn(fleet), causes);
   drawChips(found, attention);
@@ -42,9 +46,7 @@ function cardFor(fleet: Fleet): string {
 
 /** Above the list: the server's advice, and each cause that several agents share. */
 function drawNotes(advice: readonly string[], causes: readonly Cause<JoinedAgent>[]): void {
-  const items = causes.map(({ text, affects }) =>
-    element("div", { class: "cause" }, folded("text", text), prose("note", affects)),
-  );
+  const items = causes.map(({ text, affects }) => causeNote(text, affects));
   const rest = items.splice(MOST_CAUSES);
   patch(byId("notes"), [
     advice.map((text) => prose("advice", text)),
@@ -54,12 +56,15 @@ function drawNotes(advice: readonly string[], causes: readonly Cause<JoinedAgent
   ]);
 }
 
-/** A chip for each verdict among the rows, with its count, and one for the `chosen` verdict. */
+const chipsOf = (agent: JoinedAgent) =>
+  [agent.verdict?.value, collides(agent) && COLLISION.value].filter((value) => typeof value === "string");
+
+/** A chip for each verdict among the rows and for their collisions, and one for what is `chosen`. */
 function drawChips(rows: readonly Row[], chosen: string): void {
-  const values = rows.flatMap(({ agent }) => agent.verdict?.value ?? []);
+  const values = rows.flatMap(({ agent }) => chipsOf(agent));
   const chips = [...new Set([...values, chosen])]
     .filter(Boolean)
-    .map(verdictFor)
+    .map((value) => (value === COLLISION.value ? COLLISION : verdictFor(value)))
     .sort((a, b) => a.rank - b.rank || a.value.localeCompare(b.value))
     .map(({ value, label, tone }) =>
       element(

@@ -1,5 +1,7 @@
 import { doubtOf } from "../../../view/causes.js";
 import { stageOf } from "../../../view/columns.js";
+import { stringsIn } from "../../overlaps.js";
+import { PARTS } from "../../parts.js";
 import {
   element,
   line,
@@ -14,6 +16,7 @@ import {
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
 import {
   fieldText,
+  baseConflictLabel,
   errorMark,
   mark,
   overlapLabels,
@@ -27,13 +30,12 @@ import { patch } from "../patch.js";
 /** The longest question that a report can hold, so that none is cut. */
 const REASON_LENGTH = 500;
 const NOTE_LENGTH = 160;
-const MOST_OVERLAPS = 2;
 
 export interface Row {
   agent: JoinedAgent;
   causeIsShared: boolean;
   node: HTMLTableRowElement;
-  /** The words that the row shows, in lower case, for the filter. */
+  /** For the filter, in lower case: what the row shows, its verdict's value and its colliding paths. */
   text: string;
 }
 
@@ -52,7 +54,9 @@ function rowOf(agent: JoinedAgent, causeIsShared: boolean): Row {
   const node = drawn?.node ?? element("tr", { "data-id": agent.id });
   node.dataset.tone = agent.verdict?.tone ?? "";
   patch(node, cellsOf(agent, causeIsShared));
-  return { agent, causeIsShared, node, text: wordsIn(node).toLowerCase() };
+  const paths = [...(agent.overlaps?.paths ?? []), ...stringsIn(agent.metadata.change_base_conflicts)];
+  const text = [wordsIn(node), agent.verdict?.value, ...paths].join(" ").toLowerCase();
+  return { agent, causeIsShared, node, text };
 }
 
 /** Ages are left out, because they change by themselves. */
@@ -98,7 +102,7 @@ function cellsOf(agent: JoinedAgent, causeIsShared: boolean): Content {
 
 function attentionCell(agent: JoinedAgent, causeIsShared: boolean): Content {
   const { verdict, failed, pending } = agent;
-  if (pending) return line(quiet("Loading…"));
+  if (pending) return line(verdict ? pill(verdict) : quiet("Loading…"));
   const problem = failed ? undefined : sourceFailures(agent)[0]?.error;
   const withoutCause = doubtOf(agent)?.summary ?? "It cannot be read";
   const reason = causeIsShared ? `${withoutCause}; see above` : agent.reason;
@@ -121,17 +125,18 @@ function statusCell(agent: JoinedAgent): Content {
 function changeCell(agent: JoinedAgent): Content {
   const { git_sha: sha, git_dirty: dirty } = agent.metadata;
   const branch = fieldText(agent, "git_branch") ?? (sha ? "(detached)" : undefined);
-  const overlaps = overlapsOf(agent);
-  const more = overlaps.length - MOST_OVERLAPS;
+  const { worst = [], count: all = 0 } = agent.overlaps ?? {};
+  const more = all - worst.length;
   return [
     line(
       sizeLabel(agent),
       dirty === true && quiet("dirty"),
-      errorMark(agent, "git_branch", "git_dirty", "change_files", "change_overlaps"),
+      errorMark(agent, ["git_branch", "git_dirty", ...PARTS.change], "change"),
     ),
     // Most worktrees are named after their branch.
     branch && branch !== agent.name && element("code", { class: "note" }, branch),
-    overlaps.slice(0, MOST_OVERLAPS).map((overlap) => overlapLabels(overlap)[0]),
+    baseConflictLabel(agent),
+    worst.map((overlap) => overlapLabels(overlap)[0]),
     more > 0 && note(`and ${count(more, "more agent")}`),
   ];
 }
@@ -140,7 +145,7 @@ function pullCell(agent: JoinedAgent): Content {
   const stage = stageOf(agent);
   const number = fieldText(agent, "pull_request_number");
   const checks = fieldText(agent, "pull_request_check_status");
-  const warning = errorMark(agent, "pull_request_number", "pull_request_check_status");
+  const warning = errorMark(agent, ["pull_request_number", "pull_request_check_status"], "pull request");
   if (!number) return line(warning);
   return [
     line(
@@ -156,7 +161,7 @@ function pullCell(agent: JoinedAgent): Content {
 function othersCell(agent: JoinedAgent): Content {
   return agent.otherFields.map((name) => {
     const text = fieldText(agent, name);
-    const warning = errorMark(agent, name);
+    const warning = errorMark(agent, [name]);
     return (text || warning) && line(quiet(name), note(text, "value"), warning);
   });
 }
