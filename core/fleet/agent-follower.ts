@@ -69,15 +69,21 @@ export class AgentFollower {
     while (!signal.aborted) {
       const asOf = this.clock.now() < outline.dueAt ? outline.asOf : undefined;
       const options = told ? { background: true, asOf } : { forceRefresh };
-      const { workspace, request } = await this.requests.run({ ...options, signal }, async (job) => ({
-        workspace: await this.finder.resolve(job, target),
-        request: job.request,
-      }));
+      const { workspace, request } = await this.requests.run(
+        { ...options, signal },
+        async (job) => ({
+          workspace: await this.finder.resolve(job, target),
+          request: job.request,
+        }),
+      );
       if (!told) void this.specOf(workspace).then((found) => (spec = found));
       const { fieldSet } = await this.read(outline, workspace, request, signal);
 
-      const fields = [...fieldSet.fields.values()].map(({ name, field: { description = "" } }) => {
-        const entry = followed.get(name) ?? { part: new Part([name]), field: { name, description } };
+      const fields = fieldSet.usual.map(({ name, field: { description = "" } }) => {
+        const entry = followed.get(name) ?? {
+          part: new Part([name]),
+          field: { name, description },
+        };
         followed.set(name, entry);
         if (entry.part.needsReading(request.receivedAt)) {
           void this.read(entry.part, workspace, request, signal)
@@ -100,7 +106,11 @@ export class AgentFollower {
     const select = () => part.names;
     const work = this.collections.work(workspace, select, (collection) => collection);
     try {
-      return await this.runner.root(request, (job) => this.runner.value(job, part.slot, work), signal);
+      return await this.runner.root(
+        request,
+        (job) => this.runner.value(job, part.slot, work),
+        signal,
+      );
     } finally {
       const now = this.clock.now();
       const pause = Math.max(PAUSE_FACTOR * (now - poll.receivedAt), SHORTEST_PAUSE_MS);

@@ -1,18 +1,8 @@
 // Each of many agents may overlap with all the others, so a row of the list carries a summary.
-import { isRecord } from "../../core/base/records.js";
 import type { Agent } from "../../core/shapes/fleet.js";
+import { overlapsOf, type Overlap } from "../view/overlaps.js";
 
 const MOST_IN_A_ROW = 2;
-
-export interface Overlap {
-  agent: string;
-  /** The paths that would conflict in a merge. */
-  conflicts: string[];
-  /** The other paths that both changed. */
-  others: string[];
-  /** Whether some of those could not be compared. */
-  uncertain: boolean;
-}
 
 export interface ListedAgent extends Agent {
   /** In place of the field `change_overlaps`. */
@@ -24,26 +14,8 @@ export interface ListedAgent extends Agent {
   };
 }
 
-/** A user's own field can take the name of a built-in one, so each value's shape is checked. */
-export const recordsIn = (value: unknown) => (Array.isArray(value) ? value.filter(isRecord) : []);
-
-export const stringsIn = (value: unknown) =>
-  Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
-
-/** From a value of `change_overlaps`, with the agents that conflict first. */
-export function overlapsIn(value: unknown): Overlap[] {
-  return recordsIn(value)
-    .flatMap(({ agent, paths, conflicts, unknown }) => {
-      if (typeof agent !== "string") return [];
-      const conflicting = new Set(stringsIn(conflicts));
-      const others = stringsIn(paths).filter((path) => !conflicting.has(path));
-      return { agent, conflicts: [...conflicting], others, uncertain: Boolean(unknown) };
-    })
-    .sort((a, b) => b.conflicts.length - a.conflicts.length);
-}
-
 export function withOverlapsSummarised(agent: Agent): ListedAgent {
-  const all = overlapsIn(agent.metadata.change_overlaps);
+  const all = overlapsOf(agent);
   if (all.length === 0) return agent;
   const paths = new Set(all.flatMap(({ conflicts, others }) => [...conflicts, ...others]));
   return {

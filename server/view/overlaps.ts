@@ -12,17 +12,18 @@ export interface Overlap {
 }
 
 /** A user's own field can take the name of a built-in one, so each value's shape is checked. */
-const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const pathsOf = (value: unknown) => itemsOf(value).filter((path) => typeof path === "string");
+export const recordsIn = (value: unknown) => (Array.isArray(value) ? value.filter(isRecord) : []);
+
+export const stringsIn = (value: unknown) =>
+  Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 
 /** The agents that changed the same files, those that conflict first. */
-export function overlapsOf({ metadata }: Agent): Overlap[] {
-  return itemsOf(metadata.change_overlaps)
-    .filter(isRecord)
+export function overlapsOf({ metadata }: Pick<Agent, "metadata">): Overlap[] {
+  return recordsIn(metadata.change_overlaps)
     .flatMap(({ agent, paths, conflicts, unknown }) => {
       if (typeof agent !== "string") return [];
-      const conflicting = new Set(pathsOf(conflicts));
-      const others = pathsOf(paths).filter((path) => !conflicting.has(path));
+      const conflicting = new Set(stringsIn(conflicts));
+      const others = stringsIn(paths).filter((path) => !conflicting.has(path));
       return { agent, conflicts: [...conflicting], others, uncertain: Boolean(unknown) };
     })
     .sort((a, b) => b.conflicts.length - a.conflicts.length);

@@ -1,7 +1,8 @@
 import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
 import { failuresOf } from "../../view/causes.js";
 import { compareText, rankOf } from "../../view/order.js";
-import { stringsIn, type ListedAgent } from "../overlaps.js";
+import { stringsIn } from "../../view/overlaps.js";
+import type { ListedAgent } from "../overlaps.js";
 import { PARTS, type Part, type Update } from "../parts.js";
 import { ATTENTION_ORDER } from "./attention-order.js";
 import { textOf } from "./dom.js";
@@ -67,6 +68,10 @@ export const isUnknown = (verdict?: Verdict) => verdict?.value === "unknown";
 export const needsSomeone = (verdict?: Verdict): verdict is Verdict =>
   verdict !== undefined && !isUnknown(verdict);
 
+/** Whether its verdict is about the end of a turn, which goes once that has been seen. */
+export const isUnseen = ({ verdict, status }: JoinedAgent) =>
+  ["finished", "failed", "needs_input"].includes(verdict?.value ?? "") && status !== "waiting";
+
 /** Whether its change conflicts with another agent's, or with the base that one was merged into. */
 export const collides = ({ overlaps, metadata }: JoinedAgent) =>
   stringsIn(metadata.change_base_conflicts).length > 0 ||
@@ -88,6 +93,8 @@ export class Fleet {
   agents: readonly JoinedAgent[] = [];
   /** The server's advice, when the list may not be the one that was meant. */
   notes: readonly string[] = [];
+  /** How many agents on the server's machine need someone, and are not in the list. */
+  elsewhere = 0;
   private readonly parts = new Map<Part, Map<string, ListedAgent | undefined>>();
 
   hasLoaded(parts: readonly Part[]): boolean {
@@ -99,7 +106,10 @@ export class Fleet {
     const rows = new Map(keys.map((id) => [id, changed[id] ?? before?.get(id)]));
     const left = [...(before?.keys() ?? [])].filter((id) => !rows.has(id));
     this.parts.set(part, rows);
-    if (part === "status") this.notes = rest.notes ?? [];
+    if (part === "status") {
+      this.notes = rest.notes ?? [];
+      this.elsewhere = rest.elsewhere_count ?? 0;
+    }
     this.rejoin([...left, ...Object.keys(changed)]);
   }
 

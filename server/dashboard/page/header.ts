@@ -14,11 +14,19 @@ function tally(agents: readonly JoinedAgent[]) {
 
 function headlineOf(fleet: Fleet): string {
   if (!fleet.hasLoaded(["status"])) return "Looking at the fleet…";
-  if (fleet.agents.length === 0) return "No agents";
+  const elsewhere =
+    fleet.elsewhere > 0 &&
+    `${fleet.elsewhere} elsewhere ${fleet.elsewhere === 1 ? "needs" : "need"} you`;
+  if (fleet.agents.length === 0) return joinFacts("No agents", elsewhere);
   const { needing, unknown, pending } = tally(fleet.agents);
-  if (adviceOn(fleet).length > 0 && needing === 0) return "No agents found here";
+  if (adviceOn(fleet).length > 0 && needing === 0)
+    return joinFacts("No agents found here", elsewhere);
   const agents = count(fleet.agents.length, "agent");
-  const doubts = joinFacts(unknown && `${unknown} unknown`, pending && `${pending} loading`);
+  const doubts = joinFacts(
+    unknown && `${unknown} unknown`,
+    pending && `${pending} loading`,
+    elsewhere,
+  );
   if (needing === 0) return doubts ? `${agents} · ${doubts}` : `${agents}, nothing needs you`;
   return joinFacts(`${needing} of ${agents} ${needing === 1 ? "needs" : "need"} you`, doubts);
 }

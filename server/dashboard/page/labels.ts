@@ -1,7 +1,7 @@
 // The small pieces that both the list and the detail panel show.
 import { fewOf } from "../../../core/base/causes.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
-import { stringsIn, type Overlap } from "../overlaps.js";
+import { stringsIn, type Overlap } from "../../view/overlaps.js";
 import { age, element, folded, prose, quiet, count, shorten, textOf, type Content } from "./dom.js";
 import type { Verdict } from "./fleet.js";
 
@@ -82,7 +82,9 @@ export function overlapLabels(
   ];
   return kinds
     .filter(([paths]) => paths.length > 0)
-    .map(([paths, words, tone]) => collision(tone, [words, " ", isolated(agent)], listPaths(paths)));
+    .map(([paths, words, tone]) =>
+      collision(tone, [words, " ", isolated(agent)], listPaths(paths)),
+    );
 }
 
 /** Another agent's change goes on conflicting after it has been merged. */

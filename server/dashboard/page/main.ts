@@ -1,7 +1,7 @@
 import { PART_NAMES } from "../parts.js";
 import { Address } from "./address.js";
 import { Panel } from "./detail/panel.js";
-import { keepAgesCurrent, byId } from "./dom.js";
+import { keepAgesCurrent, byId, showMessage } from "./dom.js";
 import { Fleet, type JoinedAgent, type PartUpdate } from "./fleet.js";
 import { drawHeader } from "./header.js";
 import { listenToControls } from "./list/controls.js";
@@ -9,6 +9,7 @@ import { drawList } from "./list/list.js";
 import { Connection } from "./connection.js";
 import { Notifications } from "./notifications.js";
 import { keepScrollPosition } from "./scroll.js";
+import { listenToSeenButtons } from "./seen.js";
 
 const fleet = new Fleet();
 const address = new Address(draw);
@@ -29,8 +30,13 @@ function draw(): void {
 }
 
 for (const part of PART_NAMES) {
-  connection.subscribe(part, { receive: (update?: PartUpdate) => update && fleet.apply(part, update) });
+  connection.subscribe(part, {
+    receive: (update?: PartUpdate) => update && fleet.apply(part, update),
+  });
 }
+// Why a button did nothing stays in the header until the next click.
+addEventListener("click", () => showMessage(byId("problem")), { capture: true });
+listenToSeenButtons(() => connection.hurry());
 keepScrollPosition();
 listenToControls(address, () => shown);
 keepAgesCurrent();

@@ -8,7 +8,6 @@ const MOST_AT_ONCE = 3;
 const BODY_LENGTH = 300;
 
 const button = byId("notify");
-const problem = byId("notify-problem");
 
 /** Browsers offer notifications only to a page from localhost or over https. */
 const isSupported = () => isSecureContext && "Notification" in window;
@@ -28,7 +27,6 @@ export class Notifications {
 
   constructor(private readonly open: (id: string) => void) {
     button.addEventListener("click", () => void this.toggle());
-    addEventListener("click", () => showMessage(problem), { capture: true });
     addEventListener("storage", () => this.draw());
     this.draw();
   }
@@ -69,7 +67,7 @@ export class Notifications {
 
   private async toggle(): Promise<void> {
     if (isOn()) localStorage.removeItem(STORAGE_KEY);
-    else showMessage(problem, await this.turnOn());
+    else showMessage(byId("problem"), await this.turnOn());
     this.draw();
   }
 

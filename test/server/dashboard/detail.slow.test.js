@@ -144,6 +144,7 @@ test("the panel begins with the cause, the waiting session and the ports, which 
     /Failing checks\s+lint\s+a.ts:3 <b>unused<\/b>\n1 problem/,
     /Review comments\s+a.ts:3\s+mo\s+Why this\?/,
     /waiting\s+just now\s+codex · pane %4\s+busy\s+just now\s+claude · pid 12/,
+    /fleetmeta attach a\s+Copy attach command/,
     /Ports\s+3000, 5173/,
     /removal\s+It has uncommitted changes/,
   ])

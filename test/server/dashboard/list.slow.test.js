@@ -14,16 +14,16 @@ const pullRequest = (number, more) => ({
   ...more,
 });
 
-  const recordNotifications = (page) =>
-    page.addInitScript(() => {
-      window.sent = [];
-      window.Notification = class extends Notification {
-        constructor(...args) {
-          super(...args);
-          window.sent.push(this);
-        }
-      };
-    });
+const recordNotifications = (page) =>
+  page.addInitScript(() => {
+    window.sent = [];
+    window.Notification = class extends Notification {
+      constructor(...args) {
+        super(...args);
+        window.sent.push(this);
+      }
+    };
+  });
 
 test("the filter puts the exact name first, matches what is visible, and the counts follow", async (t) => {
   const agents = numbered(80, (number) => ({
@@ -82,7 +82,10 @@ test("collisions have a count, and the filter finds a verdict's value and any co
     late: { fields: { change_base_conflicts: ["base.ts"] } },
   });
   const { page, row, shows } = await open(t, url);
-  await shown(row("clashing"), /Conflicts with peer-1 in a.ts, b.ts and 2 more\s+and 48 more agents/);
+  await shown(
+    row("clashing"),
+    /Conflicts with peer-1 in a.ts, b.ts and 2 more\s+and 48 more agents/,
+  );
   await shown(row("late"), "Conflicts with the base in base.ts");
   for (const [words, ...names] of [
     ["needs_input", "asking"],
@@ -230,8 +233,8 @@ test("the title and a notification tell when an agent starts to need someone", a
   await page.context().grantPermissions([]);
   await page.evaluate(() => ((document.body.style.minHeight = "3000px"), scrollTo(0, 2000)));
   await button.click();
-  await shown(page.locator("#notify-problem"), "blocks notifications");
-  t.true(await isInSight(page.locator("#notify-problem")));
+  await shown(page.locator("#problem"), "blocks notifications");
+  t.true(await isInSight(page.locator("#problem")));
   await page.context().grantPermissions(["notifications"]);
   await button.click();
   await page.getByRole("button", { name: "Notify", pressed: true }).waitFor();

@@ -31,7 +31,7 @@ export async function open(t, url, { prepare, ...options } = {}) {
   await prepare?.(page);
   await page.goto(url);
 
-  const names = () => page.locator("#rows button").allTextContents();
+  const names = () => page.locator("#rows th button").allTextContents();
   /** Waits until every part of the list has loaded. */
   const loaded = () => page.locator("[data-behind='']").waitFor();
   return {

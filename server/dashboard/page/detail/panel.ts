@@ -15,7 +15,10 @@ export class Panel {
   private content?: OpenAgent;
 
   /** `onClose` is called when the reader asks to close it. */
-  constructor(private readonly connection: Connection, onClose: () => void) {
+  constructor(
+    private readonly connection: Connection,
+    onClose: () => void,
+  ) {
     byId("newer").addEventListener("click", () => this.content?.history.turn(-1));
     byId("older").addEventListener("click", () => this.content?.history.turn(1));
     byId("refresh").addEventListener("click", () => this.content?.refresh());
@@ -113,11 +116,15 @@ class OpenAgent {
   private draw(): void {
     if (this.closing.signal.aborted || !this.agent) return;
     const { fields, spec, isRefreshing } = this.fields;
-    const problem = this.fields.problem ?? this.history.problem ?? spec?.error;
+    const problem =
+      this.fields.problem ?? this.history.problem ?? this.history.answer?.error ?? spec?.error;
     showMessage(byId("detail-problem"), problem && `Could not load this: ${problem}`);
     byId("refresh").textContent = isRefreshing ? "Refreshing…" : "Refresh";
     showDisabled(byId("refresh"), isRefreshing);
-    patch(byId("detail-summary"), summaryOf(this.agent, (name) => fields.get(name)?.reading));
+    patch(
+      byId("detail-summary"),
+      summaryOf(this.agent, (name) => fields.get(name)?.reading),
+    );
     patch(byId("spec"), spec?.text && folded("spec", spec.text));
     drawHistory(this.history.answer);
     drawFields([...fields.values()]);

@@ -1,10 +1,34 @@
 // The top of the panel: what the agent needs, why, and the way to it.
 import type { FieldReading } from "../../../../core/shapes/fleet.js";
-import { overlapsIn, recordsIn, stringsIn } from "../../overlaps.js";
+import { overlapsOf, recordsIn, stringsIn } from "../../../view/overlaps.js";
 import { PARTS } from "../../parts.js";
-import { age, closest, element, folded, isLong, joinFacts, line, link, prose, quiet, textOf, type Content } from "../dom.js";
+import {
+  age,
+  closest,
+  element,
+  folded,
+  isLong,
+  joinFacts,
+  line,
+  link,
+  prose,
+  quiet,
+  textOf,
+  type Content,
+} from "../dom.js";
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
-import { baseConflictLabel, errorMark, fieldText, mark, overlapLabels, pill, sizeLabel, state, statusLabel } from "../labels.js";
+import {
+  baseConflictLabel,
+  errorMark,
+  fieldText,
+  mark,
+  overlapLabels,
+  pill,
+  sizeLabel,
+  state,
+  statusLabel,
+} from "../labels.js";
+import { seenButton } from "../seen.js";
 
 const FEEDBACK_MS = 2000;
 
@@ -17,15 +41,30 @@ export function summaryOf(agent: JoinedAgent, read: Read): Content {
   const facts = joinFacts(agent.status_detail, agent.metadata.agent_program, project, role);
   const message = fieldText(agent, "agent_last_message");
   return [
-    line(verdict && pill(verdict), statusLabel(agent), quiet(joinFacts(facts, `id ${id}`))),
+    line(
+      verdict && pill(verdict),
+      statusLabel(agent),
+      quiet(joinFacts(facts, `id ${id}`)),
+      seenButton(agent),
+    ),
     reason && !failed && folded("reason", reason),
     task !== reason && prose("task", task),
     message !== reason && prose("message", message),
     sourceFailures(agent).map(({ subject, error }) => folded("problem", `${subject}: ${error}`)),
-    sectionOf("Failing checks", read("pull_request_failures"), (value) => recordsIn(value).map(failingCheck)),
-    sectionOf("Review comments", read("pull_request_comments"), (value) => recordsIn(value).map(comment)),
+    Array.isArray(agent.metadata.agent_sessions) &&
+      copyable("Copy attach command", attachCommandOf(agent)),
+    sectionOf("Failing checks", read("pull_request_failures"), (value) =>
+      recordsIn(value).map(failingCheck),
+    ),
+    sectionOf("Review comments", read("pull_request_comments"), (value) =>
+      recordsIn(value).map(comment),
+    ),
     section("Sessions", sessionsOf(agent)),
-    sectionOf("Ports", read("listening_ports"), (value) => Array.isArray(value) && value.map(textOf).join(", ")),
+    sectionOf(
+      "Ports",
+      read("listening_ports"),
+      (value) => Array.isArray(value) && value.map(textOf).join(", "),
+    ),
     sectionOf("What keeps it from removal", read("keep_reasons"), (value) =>
       stringsIn(value).map((text) => prose("item", text)),
     ),
@@ -33,6 +72,10 @@ export function summaryOf(agent: JoinedAgent, read: Read): Content {
     path && copyable("Copy path", path),
   ];
 }
+
+/** A name that a shell would not take as it is gives way to the id. */
+const attachCommandOf = ({ name, id }: JoinedAgent) =>
+  `fleetmeta attach ${/^\w[\w./:@-]*$/.test(name) ? name : id}`;
 
 /** Nothing when there is no content. */
 function section(title: string, content: Content): Content {
@@ -84,6 +127,7 @@ function sessionsOf({ metadata }: JoinedAgent): Content {
       "div",
       { class: "item" },
       line(state(textOf(status)), typeof since === "string" && age(since), quiet(place)),
+      prose("message", optionalText(session.question)),
       command && copyable("Copy resume command", command),
     );
   });
@@ -91,7 +135,9 @@ function sessionsOf({ metadata }: JoinedAgent): Content {
 
 function changeOf(agent: JoinedAgent, read: Read): Content {
   const all = read("change_overlaps");
-  const overlaps = all ? overlapsIn(all.value) : agent.overlaps?.worst;
+  const overlaps = all
+    ? overlapsOf({ metadata: { change_overlaps: all.value } })
+    : agent.overlaps?.worst;
   return [
     line(sizeLabel(agent), errorMark(agent, PARTS.change)),
     baseConflictLabel(agent, listPaths),
@@ -132,4 +178,3 @@ async function copy(button: HTMLElement): Promise<void> {
   }
   setTimeout(() => (button.textContent = label), FEEDBACK_MS);
 }
-

@@ -50,7 +50,9 @@ export function listenToControls(address: Address, shown: () => readonly JoinedA
 /** None for a click on a link, one that ends a selection, or the second of a double-click. */
 function chosenRow({ target, detail: clicks }: MouseEvent): HTMLElement | null {
   const isSelecting = !closest(target, "button") && getSelection()?.isCollapsed === false;
-  return clicks > 1 || isSelecting || closest(target, "a") ? null : closest(target, "tr");
+  return clicks > 1 || isSelecting || closest(target, "a, [data-seen]")
+    ? null
+    : closest(target, "tr");
 }
 
 type Shortcuts = Partial<Record<string, () => void>>;

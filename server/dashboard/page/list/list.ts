@@ -20,7 +20,9 @@ const body = byId("rows");
 
 /** Draws everything below the header, and returns the agents that are shown. */
 export function drawList(fleet: Fleet, { filter, attention }: View): JoinedAgent[] {
-  const causes = causesOf(fleet.agents).filter((cause) => agentCountOf(cause) > 1 && !isRunning(cause.failures[0]));
+  const causes = causesOf(fleet.agents).filter(
+    (cause) => agentCountOf(cause) > 1 && !isRunning(cause.failures[0]),
+  );
   const explained = causes
     .flatMap(({ failures }) => failures)
     .filter(({ agent, subject }) => subject === (agent.failed ?? "attention"));
@@ -28,7 +30,7 @@ export function drawList(fleet: Fleet, { filter, attention }: View): JoinedAgent
   const found = search(all, filter);
   const shown = found.filter(({ agent }) => !attention || chipsOf(agent).includes(attention));
 
-  drawNotes(adviceOn(fleet), causes);
+  drawNotes([...elsewhereNote(fleet), ...adviceOn(fleet)], causes);
   drawChips(found, attention);
   drawTable(shown, all);
   const isNarrowed = shown.length < all.length;
@@ -44,6 +46,12 @@ function cardFor(fleet: Fleet): string {
   return fleet.hasLoaded(PART_NAMES) ? "no-match" : "loading";
 }
 
+function elsewhereNote({ elsewhere }: Fleet): string[] {
+  if (elsewhere === 0) return [];
+  const agents = `${count(elsewhere, "agent")} elsewhere ${elsewhere === 1 ? "needs" : "need"} you`;
+  return [`${agents}; see fleetmeta --all, or start the server with --all`];
+}
+
 /** Above the list: the server's advice, and each cause that several agents share. */
 function drawNotes(advice: readonly string[], causes: readonly Cause<JoinedAgent>[]): void {
   const items = causes.map(({ text, affects }) => causeNote(text, affects));
@@ -57,7 +65,9 @@ function drawNotes(advice: readonly string[], causes: readonly Cause<JoinedAgent
 }
 
 const chipsOf = (agent: JoinedAgent) =>
-  [agent.verdict?.value, collides(agent) && COLLISION.value].filter((value) => typeof value === "string");
+  [agent.verdict?.value, collides(agent) && COLLISION.value].filter(
+    (value) => typeof value === "string",
+  );
 
 /** A chip for each verdict among the rows and for their collisions, and one for what is `chosen`. */
 function drawChips(rows: readonly Row[], chosen: string): void {

@@ -1,6 +1,6 @@
 import { doubtOf } from "../../../view/causes.js";
 import { stageOf } from "../../../view/columns.js";
-import { stringsIn } from "../../overlaps.js";
+import { stringsIn } from "../../../view/overlaps.js";
 import { PARTS } from "../../parts.js";
 import {
   element,
@@ -26,9 +26,10 @@ import {
   statusLabel,
 } from "../labels.js";
 import { patch } from "../patch.js";
+import { seenButton } from "../seen.js";
 
-/** The longest question that a report can hold, so that none is cut. */
-const REASON_LENGTH = 500;
+/** More than a question can hold, so that none loses its end. */
+const REASON_LENGTH = 1000;
 const NOTE_LENGTH = 160;
 
 export interface Row {
@@ -54,7 +55,10 @@ function rowOf(agent: JoinedAgent, causeIsShared: boolean): Row {
   const node = drawn?.node ?? element("tr", { "data-id": agent.id });
   node.dataset.tone = agent.verdict?.tone ?? "";
   patch(node, cellsOf(agent, causeIsShared));
-  const paths = [...(agent.overlaps?.paths ?? []), ...stringsIn(agent.metadata.change_base_conflicts)];
+  const paths = [
+    ...(agent.overlaps?.paths ?? []),
+    ...stringsIn(agent.metadata.change_base_conflicts),
+  ];
   const text = [wordsIn(node), agent.verdict?.value, ...paths].join(" ").toLowerCase();
   return { agent, causeIsShared, node, text };
 }
@@ -107,7 +111,7 @@ function attentionCell(agent: JoinedAgent, causeIsShared: boolean): Content {
   const withoutCause = doubtOf(agent)?.summary ?? "It cannot be read";
   const reason = causeIsShared ? `${withoutCause}; see above` : agent.reason;
   return [
-    line(verdict && pill(verdict), problem && mark("incomplete", problem)),
+    line(verdict && pill(verdict), problem && mark("incomplete", problem), seenButton(agent)),
     reason && prose("reason", shorten(reason, REASON_LENGTH)),
   ];
 }
@@ -145,7 +149,11 @@ function pullCell(agent: JoinedAgent): Content {
   const stage = stageOf(agent);
   const number = fieldText(agent, "pull_request_number");
   const checks = fieldText(agent, "pull_request_check_status");
-  const warning = errorMark(agent, ["pull_request_number", "pull_request_check_status"], "pull request");
+  const warning = errorMark(
+    agent,
+    ["pull_request_number", "pull_request_check_status"],
+    "pull request",
+  );
   if (!number) return line(warning);
   return [
     line(
