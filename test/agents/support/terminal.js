@@ -1,5 +1,9 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { findProgram, MACHINE_PATH } from "../../support/find-program.js";
 import { eventually } from "../../support/sandbox.js";
+
+/** A test that asks only for tmux does not have these on its PATH. */
+const [PS, KILL] = ["ps", "kill"].map((name) => findProgram(name, MACHINE_PATH));
 
 /** Starts tmux on a private socket, with nothing but `env`. Returns a function that opens a terminal. */
 export function startTmux(t, socket, env) {
@@ -33,7 +37,7 @@ export function startTmux(t, socket, env) {
     const hides = (text) => waitUntil(`the terminal hides ${text}`, () => !isShown(text));
 
     const ps = (column, selector) =>
-      spawnSync("ps", ["-o", `${column}=`, selector, pid], { encoding: "utf8" }).stdout.match(
+      spawnSync(PS, ["-o", `${column}=`, selector, pid], { encoding: "utf8" }).stdout.match(
         /\d+/g,
       ) ?? [];
 
@@ -48,7 +52,7 @@ export function startTmux(t, socket, env) {
     async function kill() {
       if (hasExited()) return;
       const groups = [...new Set(ps("pgid", "-s"))].map((group) => `-${group}`);
-      spawnSync("kill", ["-KILL", "--", ...groups]);
+      spawnSync(KILL, ["-KILL", "--", ...groups]);
       await exited();
     }
     kills.push(kill);
