@@ -216,11 +216,12 @@ const stopping = test.macro(async (t, hooks) => {
 
   request.reply(claude.ask("Which store?"));
   await agent.shows("SQLite");
-  const [{ id }] = (await fleet.look()).agent_sessions;
+  const [{ id, pid }] = (await fleet.look()).agent_sessions;
   const second = await start({ args: ["--resume", id] });
   await expect("a second terminal", { attention: "needs_input", task: "Which store?" });
   t.is((await fleet.look()).agent_sessions.length, 2);
-  await agent.kill();
+  process.kill(pid, "SIGTERM");
+  await expect("the first one exits", { status: "idle" });
 
   await second.prompt("Work apart");
   (await second.pressUntil(["Left"], model.request(), 3000)).reply({ text: "Apart." });

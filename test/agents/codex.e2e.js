@@ -94,7 +94,7 @@ test("a question, a plan, a rewind, a move and a usage limit all show", async (t
   );
   recover();
 
-  await agent.pressUntil(["Escape"], agent.shows(/enter.*(edit|rewind)/i), 700);
+  await agent.pressUntil(["Escape"], agent.shows("↵ rewind"), 700);
   await agent.pressUntil(
     ["Enter"],
     expect("a rewind", { status: "idle", attention: null }),

@@ -20,6 +20,13 @@ const POLL_MS = 500;
 
 /** Prints the folder and the command line of each process that names Gemini CLI. */
 const PROCESSES = String.raw`
+[ -r /proc/self/stat ] || {
+  ps -A -ww -o pid= -o command= | grep '/gemin[i]' | while read -r pid command; do
+    folder=$(PATH=$PATH:/usr/sbin lsof -w -a -p "$pid" -d cwd -Fn | sed -n 's/^n//p')
+    printf '%s\0' "$folder" "$command"
+  done
+  exit 0
+}
 for file in $(grep -ls '/gemin[i]' /proc/[0-9]*/cmdline); do
   printf '%s\0' "$(readlink "$(dirname "$file")/cwd")" "$(tr '\0' ' ' <"$file")"
 done`;
@@ -77,7 +84,7 @@ async function correctionFrom(
   return { status: "busy", since: only.at ?? since, evidence: "complete" };
 }
 
-/** Whether Gemini CLI is running a shell command in a project. Only Linux can tell. */
+/** Whether Gemini CLI is running a shell command in a project. */
 async function isRunningCommand(machine: StatusMachine, project: string, command: string) {
   const { stdout } = await machine.exec("sh", ["-c", PROCESSES], { brief: true, cacheable: true });
   const commandLines = [...stdout.matchAll(/([^\0]*)\0([^\0]*)\0/g)].flatMap(
