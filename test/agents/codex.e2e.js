@@ -60,7 +60,7 @@ test("from inside its sandbox, a thread has not crashed", async (t) => {
   );
 });
 
-test("a question, a plan, a rewind, a move and a usage limit all show", async (t) => {
+test("a question, a rewind, a move and a usage limit all show", async (t) => {
   const setUp = await setUpProgram(t, codex);
   const { box, model } = setUp;
   const inner = box.path("inner");
@@ -106,16 +106,28 @@ test("a question, a plan, a rewind, a move and a usage limit all show", async (t
   request.reply({ text: "Started." });
   await expect("its end", { attention: "finished" });
 
-  await agent.type(`/cd ${inner} `);
+  // Typing before the turn's end is drawn can complete the slash to another command.
+  await agent.shows(/Started\.\s+Worked for/);
+  await agent.type("/cd ");
+  await agent.type(`${inner} `);
   await agent.pressUntil(["Enter"], expect("/cd", { status: "idle" }, "inner"), 2000);
   await expect("the folder that it left", { status: "unknown", attention: null });
+});
 
+test("a plan needs input until it is taken up", async (t) => {
+  const setUp = await setUpProgram(t, codex);
+  const fleet = await watchFleet(t, setUp);
+  const agent = await setUp.start();
   await agent.pressUntil(["BTab"], agent.shows("Plan mode"), 5000);
   (await agent.prompt("Plan it")).reply({ text: "<proposed_plan>\n1. Test.\n</proposed_plan>" });
   await agent.shows("Implement this plan?");
-  await expect("a plan", { attention: "needs_input", task: "Implement this plan?" }, "inner");
-  await agent.pressUntil(["2"], model.request(), 20_000);
-  await expect("it is implemented afresh", { status: "busy", attention: null }, "inner");
+  await fleet.expect(
+    "a plan",
+    { attention: "needs_input", task: "Implement this plan?" },
+    GENEROUS,
+  );
+  await agent.pressUntil(["2"], setUp.model.request(), 20_000);
+  await fleet.expect("it is implemented afresh", { status: "busy", attention: null }, GENEROUS);
 });
 
 test("the trust dialog and a failed headless run show", async (t) => {

@@ -35,7 +35,7 @@ if [ -r "/proc/$1/net/unix" ]; then
   done | head -n 1)
   case $socket in [!/]*) socket=$(readlink "/proc/$1/cwd")/$socket ;; esac
 else
-  socket=$(PATH=$PATH:/usr/sbin lsof -w -a -U -p "$1" -Fn | sed -n 's|^n/|/|p' | head -n 1)
+  socket=$(PATH=$PATH:/usr/sbin lsof -w -a -U -p "$1" -Fn | sed -n 's/ type=STREAM.*//; s|^n/|/|p' | head -n 1)
 fi
 [ -n "$socket" ] || { echo "its socket cannot be seen" >&2; exit 1; }
 printf '%s\n' "$socket"

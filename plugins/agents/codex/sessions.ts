@@ -25,7 +25,7 @@ const COMMAND_RETURNS_MS = 35_000;
 const ASKS_NO_TRUST =
   /^\S+ (resume|fork|exec|e|review|log(in|out)|cloud|mcp\S*|app\S*|agents|sandbox)( |$)| (-C|--cd|--remote)/;
 /** How a thread begins that takes over another's plan. */
-const TAKES_PLAN = "A previous agent produced the plan";
+const TAKES_PLAN = "Read the approved plan at ";
 
 const historyEntry = z.object({ session_id: z.string(), text: z.string() });
 
