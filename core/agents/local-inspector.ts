@@ -94,7 +94,15 @@ export class LocalInspector implements Inspector {
       const path = join(folder, name);
       if (entry.isDirectory()) yield* this.walk(path, depth - 1, wanted);
       const stats = entry.isFile() && wanted.test(name) && this.dependencies.stat(path);
-      if (stats) yield { path, name, size: stats.size, modifiedAt: Math.floor(stats.mtimeMs) };
+      if (!stats) continue;
+      const { size, mtimeMs, birthtimeMs } = stats;
+      yield {
+        path,
+        name,
+        size,
+        modifiedAt: Math.floor(mtimeMs),
+        createdAt: Math.floor(birthtimeMs),
+      };
     }
   }
 }

@@ -12,7 +12,7 @@ if [ ! -d "$1" ]; then
   [ ! -L "$1" ] && { [ -x "\${1%/*}/" ] || [ ! -d "\${1%/*}/" ]; } && exit 0
   unreadable "$1"
 fi
-if stat -c %Y / >/dev/null 2>&1; then flag=-c format='%Y %s %n'; else flag=-f format='%m %z %N'; fi
+if stat -c %Y / >/dev/null 2>&1; then flag=-c format='%Y %W %s %n'; else flag=-f format='%m %B %z %N'; fi
 [ -r "$1" ] && [ -x "$1" ] || unreadable "$1"
 find -H "$@" -exec stat $flag "$format" {} + 2>/dev/null; exit 0`;
 
@@ -66,12 +66,13 @@ export class ShellInspector implements Inspector {
       ...(names.length > 0 ? ["(", ...patterns.slice(1), ")"] : []),
       ...(maxAge === undefined ? [] : ["-mmin", `-${Math.ceil(maxAge / 60_000)}`]),
     ]);
-    return [...output.matchAll(/^(\d+) (\d+) (\/.*)$/gm)].map(
-      ([, seconds, size, path = ""]): FileEntry => ({
+    return [...output.matchAll(/^(\d+) (\S+) (\d+) (\/.*)$/gm)].map(
+      ([, seconds, made, size, path = ""]): FileEntry => ({
         path,
         name: posix.basename(path),
         size: Number(size),
         modifiedAt: Number(seconds) * 1000,
+        createdAt: Number(made) * 1000 || 0,
       }),
     );
   }

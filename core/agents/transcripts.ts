@@ -20,7 +20,8 @@ import { Inspections } from "./inspections.js";
 import type { Inspector } from "./inspector.js";
 import { checkPath, createStatusMachine } from "./providers.js";
 
-const CHUNK_BYTES = 2 * MEBIBYTE;
+const CHUNK_BYTES = MEBIBYTE;
+const MAX_SPARE_CHUNKS = 8;
 /** A longer line is cut to this length, so that its reader finds it damaged. */
 const MAX_LINE_BYTES = 64 * MEBIBYTE;
 const CHECKED_BYTES = 256;
@@ -103,7 +104,7 @@ async function readUsage(
 }
 
 /** Reading gigabytes into fresh buffers would take memory faster than it is given back. */
-let spareChunk: Buffer | undefined;
+const spareChunks: Buffer[] = [];
 
 class LineReader {
   constructor(
@@ -131,12 +132,12 @@ class LineReader {
       for (const line of await lines()) use(Buffer.from(line));
       return 0;
     }
-    const chunk = spareChunk ?? Buffer.allocUnsafe(CHUNK_BYTES);
-    spareChunk = undefined;
+    const chunk = spareChunks.pop() ?? Buffer.allocUnsafe(CHUNK_BYTES);
     let unfinished: Buffer[] = [];
     let end = from;
     for (let offset = from; offset < size;) {
-      if (offset > from) await nextTurn();
+      // Reading this machine's files never waits, and would hold up a server's other requests.
+      await nextTurn();
       this.signal.throwIfAborted();
       const room = chunk.subarray(0, size - offset);
       const bytes = room.subarray(0, await this.inspector.readInto(room, path, offset));
@@ -153,7 +154,7 @@ class LineReader {
         unfinished.push(Buffer.from(bytes.subarray(start)));
       }
     }
-    spareChunk = chunk;
+    if (spareChunks.length < MAX_SPARE_CHUNKS) spareChunks.push(chunk);
     return end;
   }
 }

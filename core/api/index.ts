@@ -15,7 +15,7 @@ export { ChainMap, type Supplier } from "./chain-map.js";
 export { fingerprintFiles, outputOf, parseOutput, shellQuote } from "./commands.js";
 export { parseRecords } from "./documents.js";
 export type * from "./documents.js";
-export { DURATION_PATTERN, toMilliseconds, type Duration } from "./duration.js";
+export { DURATION_PATTERN, parseSince, toMilliseconds, type Duration } from "./duration.js";
 export type * from "./extractors.js";
 export { describeFailure, failureError } from "./failures.js";
 export type * from "./failures.js";

@@ -35,6 +35,8 @@ export interface QueryRequest {
    * against the query's timeout.
    */
   fleet: FleetReader;
+  /** Says how far a slow query has come, which a terminal shows. */
+  progress(this: void, done: number, total: number): void;
   /** Aborted when the query times out or its caller gives up. */
   signal: AbortSignal;
 }

@@ -58,6 +58,8 @@ export interface FileEntry {
   size: number;
   /** In milliseconds since the epoch. Another machine gives whole seconds. */
   modifiedAt: number;
+  /** When it was made, likewise. 0 or absent where the file system does not record it. */
+  createdAt?: number;
 }
 
 /** Which files {@link StatusMachine.list} returns. */

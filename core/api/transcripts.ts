@@ -62,10 +62,12 @@ export interface ModelRequest {
    * the program. The record with the most output counts.
    */
   id: string;
-  /** The id of the model's reply, if a subagent may repeat a main session's reply under a new `id`. */
-  reply?: string;
-  /** Whether a subagent made it. */
-  subagent?: boolean;
+  /** What it is a part of, such as a reply or a turn; see `secondary`. */
+  group?: string;
+  /** For what may repeat another record under a new `id`: it counts only if all of its `group` is secondary. */
+  secondary?: boolean;
+  /** How many requests it is the sum of; 1 by default. */
+  requests?: number;
   /** Input that was neither read from the cache nor written to it. */
   input: number;
   /** Output, with reasoning. */
@@ -94,15 +96,15 @@ export type UsageEvent = {
   at: number;
 } & (
   | ({ type: "request" } & ModelRequest)
-  /** How full the context of a main session is, and its size where that is recorded. Never a subagent's. */
+  /**
+   * How full the context of a main session is, never a subagent's, and its size where that is
+   * recorded. Another file of the same `session` may give the `window` alone.
+   */
   | { type: "context"; model?: string; tokens?: number; window?: number; folder?: string }
   /** A main session's conversation was summarised, so the last `context` no longer holds. */
   | { type: "compaction" }
-  /**
-   * How much of one of the account's limits is used. `request` is the id of the request that brought
-   * the reading, by which a copy with a later time is recognised.
-   */
-  | { type: "quota"; name: string; percent: number; resetsAt?: number; request?: string }
+  /** How much of one of the account's limits, such as `5h`, is used until it resets at an epoch time. */
+  | { type: "quota"; name: string; percent: number; resetsAt: number }
 );
 
 /** Understands the lines of one agent program's transcripts. */

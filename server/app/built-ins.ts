@@ -30,6 +30,7 @@ export async function loadBuiltIns({ reportOnly = false } = {}): Promise<Plugin[
       import("../../plugins/collectors/changes/index.js"),
       import("../../plugins/collectors/sessions/index.js"),
       import("../../plugins/collectors/processes/index.js"),
+      import("../../plugins/collectors/usage/index.js"),
       import("../../plugins/collectors/taskfile/index.js"),
       import("../../plugins/collectors/yaml/index.js"),
       import("../../plugins/extractors/index.js"),

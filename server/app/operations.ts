@@ -380,8 +380,8 @@ const OPERATIONS = {
   /** Each query adds parameters of its own. */
   runQuery: operation(
     { forceRefresh },
-    async ({ get }, { name, ...call }: QueryCall & { name: string }, { oneShot, signal }) =>
-      (await get(queries)).run(name, { ...call, oneShot }, signal),
+    async ({ get }, { name, ...call }: QueryCall & { name: string }, { signal, ...caller }) =>
+      (await get(queries)).run(name, { ...call, ...caller }, signal),
   ),
   /** A query's result as lines for a terminal, or undefined when it has no such form. */
   formatQuery: operation({}, async ({ get }, { name, result }: { name: string; result: object }) =>

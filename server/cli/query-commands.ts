@@ -59,14 +59,18 @@ function addCommand(program: Command, query: QueryDescription, shared: SharedOpe
     .option("--refresh", "bypass every cache")
     .action(async () => {
       const flags = command.opts<QueryCall["parameters"]>();
-      const result = await withProgress(() =>
-        shared.call("runQuery", {
-          name: query.name,
-          parameters: Object.fromEntries(options.map(([name, key]) => [name, flags[key]])),
-          workspaces: command.args.map((nameOrPath) => ({ nameOrPath })),
-          directory: currentDirectory(),
-          forceRefresh: flags.refresh === true,
-        }),
+      const result = await withProgress((onProgress) =>
+        shared.call(
+          "runQuery",
+          {
+            name: query.name,
+            parameters: Object.fromEntries(options.map(([name, key]) => [name, flags[key]])),
+            workspaces: command.args.map((nameOrPath) => ({ nameOrPath })),
+            directory: currentDirectory(),
+            forceRefresh: flags.refresh === true,
+          },
+          { onProgress },
+        ),
       );
       const lines = flags.json
         ? undefined

@@ -21,6 +21,7 @@ export interface QueryCall extends Pick<RequestOptions, "forceRefresh" | "oneSho
   workspaces?: readonly Target[];
   /** The current directory of a command, as a real path. */
   directory?: string;
+  onProgress?: QueryRequest["progress"];
 }
 
 const checkLines = plainData("format()", expect.list(expect.string()));
@@ -46,7 +47,7 @@ export class Queries {
 
   async run(name: string, call: QueryCall, signal?: AbortSignal): Promise<object> {
     const { plugin, query } = this.find(name);
-    const { parameters, forceRefresh, oneShot } = call;
+    const { parameters, forceRefresh, oneShot, onProgress: progress = () => undefined } = call;
     const workspaces = await this.requests.run({}, (job) => this.resolveWorkspaces(job, call));
     try {
       return await this.calls.run(
@@ -55,7 +56,7 @@ export class Queries {
           timeout: this.timeouts.collection,
           invoke: (job) => {
             const fleet = this.readers.create(plugin, { forceRefresh, oneShot }, job);
-            return query.run({ parameters, ...workspaces, fleet, signal: job.signal });
+            return query.run({ parameters, ...workspaces, fleet, progress, signal: job.signal });
           },
           check(returned, redact) {
             const result = toJson(returned ?? null, redact);

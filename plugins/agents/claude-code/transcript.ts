@@ -3,6 +3,8 @@ import { parseRecords, type ToolRequest, type TranscriptEvent } from "fleetmeta/
 import * as z from "zod";
 import { optionalPath, optionalString, questions, timestamp, unixTime } from "../shared/schemas.js";
 
+export { usageOf } from "./usage.js";
+
 /** Most of a transcript's bytes are in other records, such as copies of requests to the model. */
 const WANTED = /"type":"(user|assistant|system|call-started|api-request|last-prompt)"/;
 /** Other requests, as for a title, run beside the turn. */

@@ -10,6 +10,8 @@ import {
   unixTime,
 } from "../shared/schemas.js";
 
+export { usageOf } from "./usage.js";
+
 const QUESTION_TOOL = "request_user_input";
 /** These run a command, which needs permission only in some cases. `exec` takes a script of calls. */
 const SHELL_TOOL = /^(exec|exec_command|shell|shell_command)$/;

@@ -3,6 +3,8 @@ import { parseRecords, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
 import { optionalPath, optionalString, timestamp } from "../shared/schemas.js";
 
+export { usageOf } from "./usage.js";
+
 const firstEvent = z.object({
   type: z.literal("session.start"),
   data: z.object({ version: z.literal(1) }),

@@ -4,6 +4,8 @@ import { parseRecords, type TranscriptEvent } from "fleetmeta/plugin";
 import * as z from "zod";
 import { timestamp } from "../shared/schemas.js";
 
+export { usageOf } from "./usage.js";
+
 const header = z.object({ sessionId: z.string(), kind: z.string().optional() });
 
 const toolCall = z.object({

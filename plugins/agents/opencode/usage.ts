@@ -102,7 +102,7 @@ export function usageOf(line: Buffer): UsageEvent[] {
   const id = [at, model, input, output, cache.read, cache.write].join(" ");
   const counts = { input, output, cacheRead: cache.read, cacheWrite: cache.write };
   const request = { type: "request" as const, at, id, ...counts, model, provider, folder };
-  if (parent) return [{ ...request, subagent: true }];
+  if (parent) return [request];
   return [
     request,
     summary ? { type: "compaction", at } : { type: "context", at, model, tokens: total, folder },

@@ -1,10 +1,6 @@
-import { toMilliseconds, type FleetReader, type QueryRequest, type Task } from "fleetmeta/plugin";
+import { parseSince, type FleetReader, type QueryRequest, type Task } from "fleetmeta/plugin";
 import { readCommits, readCommitsMadeElsewhere, readCommitIds, type Commit } from "./commits.js";
 import type { Entry, LogAnswer } from "./index.js";
-
-/** A bare number is refused: `--since 12` is more likely to mean hours than seconds. */
-const DURATION = /^\d+(\.\d+)? ?(ms|s|m|h|d)$/;
-const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?))?$/i;
 
 interface AgentLog {
   name: string;
@@ -15,7 +11,7 @@ interface AgentLog {
 type Named = Record<"id" | "name", string>;
 
 export async function readLog({ fleet, workspaces, parameters }: QueryRequest): Promise<LogAnswer> {
-  const since = parseSince(String(parameters.since ?? "24h").trim());
+  const since = parseSince(String(parameters.since ?? "24h"));
   const agents =
     workspaces.length > 0 ? workspaces : (await fleet.listAgents({ fields: [] })).agents;
   const logs = await Promise.all([
@@ -36,18 +32,6 @@ export async function readLog({ fleet, workspaces, parameters }: QueryRequest): 
     entries: entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)),
     ...(errors.length > 0 && { errors: Object.fromEntries(errors) }),
   };
-}
-
-/** In milliseconds since the epoch. A time without a zone is local. */
-function parseSince(text: string): number {
-  if (DURATION.test(text)) return Math.max(Date.now() - toMilliseconds(text), 0);
-  const [, day = "", time = "00:00"] = TIME.exec(text) ?? [];
-  const since = Date.parse(`${day}T${time}`);
-  // `Date` takes the 30th of February for a day in March.
-  if (day !== "" && !Number.isNaN(since) && new Date(day).toISOString().startsWith(day))
-    return since;
-  const message = `Cannot read '${text}' as a time; give one such as 12h, 3d or 2026-01-05T18:00`;
-  throw Object.assign(new Error(message), { name: "UsageError" });
 }
 
 /** Never rejects. History and commits fail apart from each other. */

@@ -1,0 +1,134 @@
+// Finds the repository of a worktree that was removed, so that its usage still counts there.
+import { posix } from "node:path";
+import {
+  isLongLivedBranch,
+  outputOf,
+  type Agent,
+  type FleetReader,
+  type PluginHost,
+} from "fleetmeta/plugin";
+import * as z from "zod";
+import { compact } from "./format.js";
+import { sum, tokensOf, type Share } from "./totals.js";
+
+/** Prints those of the folders on its input that are gone, and were not within another checkout. */
+const GONE = `while IFS= read -r folder; do
+  [ ! -e "$folder" ] || continue
+  above=$folder
+  until [ -z "$above" ] || [ -e "$above/.git" ]; do above=\${above%/*}; done
+  [ -n "$above" ] || printf '%s\\n' "$folder"
+done`;
+
+const known = z.object({ projects: z.record(z.string(), z.string()) });
+
+/** A workspace, or one that was removed and has no `id`. */
+export type Owner = Pick<Agent, "name" | "project"> & { id?: string };
+
+interface Scene {
+  fleet: FleetReader;
+  host: PluginHost;
+  machine: string;
+  /** The machine's workspaces. */
+  agents: Agent[];
+  notes: Set<string>;
+}
+
+const isInside = (outer: string, path: string) => `${path}/`.startsWith(`${outer}/`);
+
+/** Takes the shares of the folders that are in no workspace, and gives the owners of some. */
+export async function findRemoved(
+  scene: Scene,
+  unowned: Map<string, Share[]>,
+): Promise<Map<string, Owner>> {
+  const { fleet, agents, notes } = scene;
+  const owners = new Map<string, Owner>();
+  const remembered = await remember(scene);
+  if (unowned.size === 0) return owners;
+
+  const stdin = `${[...unowned.keys()].sort().join("\n")}\n`;
+  const output = await fleet.withWorkspace(agents[0]?.id ?? "", (it) =>
+    it.exec("sh", ["-c", GONE], { stdin }),
+  );
+  const gone = outputOf(output)
+    .split("\n")
+    .filter((folder) => unowned.has(folder));
+  const rootOf = (folder: string) =>
+    Object.keys(remembered)
+      .sort()
+      .findLast((it) => isInside(it, folder)) ??
+    gone.find((it) => isInside(it, folder)) ??
+    folder;
+
+  let repositories: Repository[] | undefined;
+  const unplaced: Share[] = [];
+  for (const root of new Set(gone.map(rootOf))) {
+    const folders = gone.filter((folder) => rootOf(folder) === root);
+    const shares = folders.flatMap((folder) => unowned.get(folder) ?? []);
+    const project =
+      remembered[root] ?? infer(root, shares, (repositories ??= await repositoriesOf(scene)));
+    if (project === undefined) unplaced.push(...shares);
+    if (!agents.some((agent) => agent.project === project)) continue;
+    if (!remembered[root])
+      notes.add(`${root} is gone, and is taken for a worktree of ${project} by its name or branch`);
+    const owner = { name: `${posix.basename(root)} (removed)`, project: project ?? null };
+    for (const folder of folders) owners.set(folder, owner);
+  }
+  if (unplaced.length > 0) {
+    const tokens = compact(tokensOf(sum(unplaced)));
+    notes.add(
+      `${tokens} tokens are left out: their folders, such as ${unplaced[0]?.label.folder}, are gone and of no known repository`,
+    );
+  }
+  return owners;
+}
+
+/** Records the project of each workspace's folder, and returns all that were ever recorded. */
+async function remember({ host, machine, agents }: Scene): Promise<Record<string, string>> {
+  const store = host.store({ folder: "projects", version: 1, schema: known, maxAge: "3650d" });
+  const projects = store.read(machine)?.projects ?? {};
+  const news = agents.flatMap(({ path, project }) =>
+    path && project && projects[path] !== project ? [[path, project] as const] : [],
+  );
+  if (news.length > 0)
+    await store.write(machine, { projects: Object.assign(projects, Object.fromEntries(news)) });
+  return projects;
+}
+
+interface Repository {
+  project: string;
+  /** Its own and its remotes', without the remote's name. */
+  branches: Set<string>;
+}
+
+async function repositoriesOf({ fleet, agents }: Scene): Promise<Repository[]> {
+  const oneOfEach = new Map(agents.flatMap(({ id, project }) => (project ? [[project, id]] : [])));
+  const found = [...oneOfEach].map(async ([project, id]) => {
+    const args = ["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"];
+    const { stdout } = await fleet.withWorkspace(id, (it) =>
+      it.exec("git", args, { maxOutput: 2 ** 24 }),
+    );
+    const names = stdout
+      .split("\n")
+      .map((ref) => ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, ""));
+    return { project, branches: new Set(names) };
+  });
+  return Promise.all(found);
+}
+
+/** The one repository that has a branch of the folder's, or else after which the folder is named. */
+function infer(folder: string, shares: Share[], repositories: Repository[]): string | undefined {
+  const branches = shares.flatMap(({ label }) => label.branch || []);
+  const ownBranches = branches.filter((branch) => !isLongLivedBranch(branch));
+  // Work on `main` alone is rather that of a repository of its own.
+  if (branches.length > 0 && ownBranches.length === 0) return undefined;
+  const byBranch = repositories.filter((it) =>
+    ownBranches.some((branch) => it.branches.has(branch)),
+  );
+  const byName = (byBranch.length > 0 ? byBranch : repositories).filter(({ project }) =>
+    folder
+      .split("/")
+      .slice(-2)
+      .some((part) => part.startsWith(project) && /^($|[-._])/.test(part.slice(project.length))),
+  );
+  return [byBranch, byName].find((matches) => matches.length === 1)?.[0]?.project;
+}

@@ -1,0 +1,213 @@
+// The `usage` query: gives each request to its workspace, and adds the requests up by row.
+import {
+  describeFailure,
+  parseSince,
+  type Agent,
+  type PluginHost,
+  type QueryRequest,
+} from "fleetmeta/plugin";
+import { GROUPINGS, type UsageAnswer } from "./answer.js";
+import type { Counter } from "./counter.js";
+import { localDay } from "./format.js";
+import { findRemoved, type Owner } from "./removed.js";
+import { costOf, problemsOf, quotasOf, sum, tokensOf, type Share, type Total } from "./totals.js";
+
+const MAX_PROBLEMS = 10;
+const BRANCH_FIELDS = [
+  "git_branch",
+  "pull_request_number",
+  "pull_request_state",
+  "pull_request_url",
+];
+
+type Grouping = UsageAnswer["by"];
+type OwnedShare = Share & { owner: Owner };
+
+export async function report(
+  request: QueryRequest,
+  counter: Counter,
+  host: PluginHost,
+): Promise<UsageAnswer> {
+  const { fleet, workspaces, parameters } = request;
+  const by = parseGrouping(String(parameters.by ?? "workspace"));
+  const since = parameters.since === undefined ? 0 : parseSince(String(parameters.since));
+  const notes = new Set<string>();
+
+  const { agents } = await fleet.listAgents({ fields: ["path"] });
+  const asked = agents.filter(
+    ({ id }) => workspaces.length === 0 || workspaces.some((it) => it.id === id),
+  );
+  const reached = await Promise.all(
+    asked.map(async (agent) => {
+      try {
+        return { agent, machine: await fleet.withWorkspace(agent.id, (it) => it.machineId) };
+      } catch (error) {
+        notes.add(`${agent.name} is not counted: ${(error as Error).message}`);
+        return [];
+      }
+    }),
+  );
+  const machines = [...groupBy(reached.flat(), ({ machine }) => machine)].map(
+    async ([id, members]) => {
+      const counting = { request, counter, host, by, since, notes };
+      return countMachine(
+        counting,
+        id,
+        members.map(({ agent }) => agent),
+      );
+    },
+  );
+  const counted = await Promise.all(machines);
+  const shares = counted.flatMap((it) => it.shares);
+  const total = sum(shares);
+  return {
+    by,
+    since: shares.length > 0 ? new Date(total.firstAt).toISOString() : null,
+    rows: rowsOf(shares, by, by === "branch" ? await pullRequestsOf(request, shares) : new Map()),
+    total: toJson(total),
+    quotas: counted.flatMap((it) => it.quotas),
+    notes: [...notes],
+  };
+}
+
+function parseGrouping(text: string): Grouping {
+  const by = GROUPINGS.find((name) => name === text.trim().toLowerCase());
+  if (by) return by;
+  const message = `Cannot add up by '${text}'; give one of ${GROUPINGS.join(", ")}`;
+  throw Object.assign(new Error(message), { name: "UsageError" });
+}
+
+interface Counting {
+  request: QueryRequest;
+  counter: Counter;
+  host: PluginHost;
+  by: Grouping;
+  since: number;
+  notes: Set<string>;
+}
+
+async function countMachine(counting: Counting, machine: string, agents: Agent[]) {
+  const { request, counter, host, by, since, notes } = counting;
+  const { fleet, workspaces, progress } = request;
+  const place = machine === "local" ? undefined : machine;
+  // One whose folder is missing cannot reach its machine.
+  const [first] = agents.toSorted(
+    (a, b) => Number(a.status === "offline") - Number(b.status === "offline"),
+  );
+  const files = await fleet
+    .withWorkspace(first?.id ?? "", (it) => counter.files(it, progress))
+    .catch((error: Error) => {
+      if (machine === "local") throw error;
+      notes.add(`${machine} is not counted: ${error.message}`);
+      return [];
+    });
+  const problems = problemsOf(files).map((problem) => (place ? `${place}: ${problem}` : problem));
+  for (const problem of problems.slice(0, MAX_PROBLEMS)) notes.add(problem);
+  if (problems.length > MAX_PROBLEMS)
+    notes.add(`${problems.length - MAX_PROBLEMS} more files are not counted whole`);
+
+  const all = await counter.shares(files, { since, dayOf: by === "day" ? localDay : undefined });
+  const byFolder = groupBy(all, ({ label }) => label.folder ?? "");
+  const owners = new Map<string, Owner>();
+  await Promise.all(
+    agents.map(async (agent) => {
+      const inside = [...byFolder.keys()].filter((folder) => folder.startsWith(agent.path ?? "/"));
+      const own =
+        inside.length > 0 ? await fleet.withWorkspace(agent.id, (it) => it.ownFolders(inside)) : [];
+      for (const folder of own) owners.set(folder, agent);
+    }),
+  );
+  if (workspaces.length === 0) {
+    const unowned = new Map([...byFolder].filter(([folder]) => folder && !owners.has(folder)));
+    const removed = await findRemoved({ fleet, host, machine, agents, notes }, unowned);
+    for (const [folder, owner] of removed) owners.set(folder, owner);
+  }
+
+  return {
+    shares: [...owners].flatMap(([folder, owner]) =>
+      (byFolder.get(folder) ?? []).map((share) => ({ ...share, owner })),
+    ),
+    quotas: quotasOf(files, Date.now()).map(({ program, name, percent, resetsAt, at }) => ({
+      ...{ program, name, percent },
+      resets_at: new Date(resetsAt).toISOString(),
+      read_at: new Date(at).toISOString(),
+      ...(place && { machine: place }),
+    })),
+  };
+}
+
+type PullRequests = Map<string, NonNullable<UsageAnswer["rows"][number]["pull_request"]>>;
+
+const branchKey = (project: string | null, branch: unknown) => JSON.stringify([project, branch]);
+
+async function pullRequestsOf(
+  { fleet }: QueryRequest,
+  shares: OwnedShare[],
+): Promise<PullRequests> {
+  const owners = new Set(shares.map(({ owner }) => owner));
+  const found = [...owners].map(async ({ id, project }) => {
+    const read = (name: string) =>
+      id && fleet.withWorkspace(id, (it) => it.field(name)).catch(() => null);
+    const [branch, number, state, url] = await Promise.all(
+      BRANCH_FIELDS.map(async (name) => read(name)),
+    );
+    if (typeof number !== "number") return [];
+    const text = (value: unknown) => (typeof value === "string" ? value : null);
+    return [[branchKey(project, branch), { number, state: text(state), url: text(url) }] as const];
+  });
+  return new Map((await Promise.all(found)).flat());
+}
+
+function rowsOf(
+  shares: OwnedShare[],
+  by: Grouping,
+  pullRequests: PullRequests,
+): UsageAnswer["rows"] {
+  const hasProjects = new Set(shares.map(({ owner }) => owner.project)).size > 1;
+  const keyOf = ({ owner, label, day = "" }: OwnedShare) => {
+    if (by === "workspace") return owner.name;
+    if (by === "day") return day;
+    if (by === "model") return label.model ?? "(unknown)";
+    const branch = label.branch || "(unknown)";
+    return hasProjects ? `${owner.project ?? owner.name}: ${branch}` : branch;
+  };
+  const rows = [...groupBy(shares, keyOf)].map(([key, group]) => {
+    const [{ owner, label }] = group;
+    const project = (by === "workspace" || by === "branch") && owner.project;
+    const pull = pullRequests.get(branchKey(owner.project, label.branch));
+    return {
+      key,
+      ...toJson(sum(group)),
+      ...(project && { project }),
+      ...(pull && { pull_request: pull }),
+    };
+  });
+  const isPriced = rows.every(({ cost_usd }) => cost_usd !== null);
+  const sizeOf = (row: (typeof rows)[number]) =>
+    by === "day" ? 0 : isPriced ? (row.cost_usd ?? 0) : row.tokens;
+  return rows.sort((a, b) => sizeOf(b) - sizeOf(a) || (a.key < b.key ? -1 : 1));
+}
+
+function toJson(total: Total): UsageAnswer["total"] {
+  const cost = costOf(total);
+  return {
+    tokens: tokensOf(total),
+    input_tokens: total.input,
+    output_tokens: total.output,
+    cache_read_tokens: total.cacheRead,
+    cache_write_tokens: total.cacheWrite,
+    requests: total.requests,
+    ...(typeof cost === "number"
+      ? { cost_usd: cost }
+      : { cost_usd: null, error: describeFailure(cost) }),
+  };
+}
+
+function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}

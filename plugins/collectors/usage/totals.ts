@@ -1,0 +1,181 @@
+// From the counts of a machine's files to totals, in which each request is counted once.
+import type { Failure } from "fleetmeta/plugin";
+import {
+  merged,
+  type Context,
+  type CountedFile,
+  type Label,
+  type Quota,
+  type Row,
+} from "./ledger.js";
+import { priceName, type Pricer } from "./prices.js";
+
+export interface Total {
+  requests: number;
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** Of the requests that have a price. */
+  dollars: number;
+  /** The names of the prices that are missing. */
+  unpriced: string[];
+  /** The time of the earliest request. */
+  firstAt: number;
+}
+
+/** The requests of one file that have the same label and, if asked for, the same day. */
+export interface Share extends Total {
+  label: Label;
+  day?: string;
+}
+
+interface ShareOptions {
+  since?: number;
+  dayOf?: (at: number) => string;
+}
+
+export function sharesOf(
+  files: readonly CountedFile[],
+  pricerOf: (label: Label) => Pricer,
+  { since = 0, dayOf }: ShareOptions = {},
+): Share[] {
+  const shares: Share[] = [];
+  for (const [label, rows] of distinctRequests(files)) {
+    const price = pricerOf(label);
+    let share: Share | undefined;
+    for (const row of rows) {
+      const [, , at, , requests, input, output, cacheRead, cacheWrite] = row;
+      if (at < since) continue;
+      const day = dayOf?.(at);
+      if (!share || share.day !== day) shares.push((share = { ...sum([]), label, day }));
+      share.requests += requests;
+      share.input += input;
+      share.output += output;
+      share.cacheRead += cacheRead;
+      share.cacheWrite += cacheWrite;
+      share.firstAt = Math.min(share.firstAt, at);
+      const dollars = price(row);
+      if (dollars !== undefined) share.dollars += dollars;
+      else if (share.unpriced.length === 0) share.unpriced.push(priceName(label));
+    }
+  }
+  return shares;
+}
+
+/** Resuming and forking copy requests. Each goes to its earliest record, and then to the oldest file. */
+function distinctRequests(files: readonly CountedFile[]): Map<Label, Row[]> {
+  const madeAt = ({ transcript }: CountedFile) => transcript.createdAt || transcript.modifiedAt;
+  const oldestFirst = files.toSorted((a, b) => madeAt(a) - madeAt(b)).map(({ counts }) => counts);
+  const primaryGroups = new Set<number>();
+  for (const { rows, labels } of oldestFirst) {
+    for (const row of rows) if (row[1] && !labels[row[3]]?.secondary) primaryGroups.add(row[1]);
+  }
+
+  const requests = new Map<number, { label: Label; row: Row }>();
+  for (const { rows, labels } of oldestFirst) {
+    for (const row of rows) {
+      const [id, group, at, index] = row;
+      const label = labels[index] ?? {};
+      if (label.secondary && primaryGroups.has(group)) continue;
+      const known = requests.get(id);
+      if (!known) requests.set(id, { label, row });
+      else if (at < known.row[2]) requests.set(id, { label, row: merged(row, known.row) });
+      else known.row = merged(known.row, row);
+    }
+  }
+  const byLabel = new Map<Label, Row[]>();
+  for (const { label, row } of requests.values()) {
+    if (!byLabel.get(label)?.push(row)) byLabel.set(label, [row]);
+  }
+  return byLabel;
+}
+
+export function sum(parts: readonly Total[]): Total {
+  const total: Total = {
+    requests: 0,
+    input: 0,
+    output: 0,
+    cacheRead: 0,
+    cacheWrite: 0,
+    dollars: 0,
+    unpriced: [],
+    firstAt: Infinity,
+  };
+  for (const part of parts) {
+    total.requests += part.requests;
+    total.input += part.input;
+    total.output += part.output;
+    total.cacheRead += part.cacheRead;
+    total.cacheWrite += part.cacheWrite;
+    total.dollars += part.dollars;
+    total.firstAt = Math.min(total.firstAt, part.firstAt);
+    for (const name of part.unpriced) if (!total.unpriced.includes(name)) total.unpriced.push(name);
+  }
+  return total;
+}
+
+export const tokensOf = ({ input, output, cacheRead, cacheWrite }: Total): number =>
+  input + output + cacheRead + cacheWrite;
+
+/** To a millionth of a dollar, or why it is not known. */
+export function costOf({ dollars, unpriced }: Total): number | Failure {
+  if (unpriced.length === 0) return Math.round(dollars * 1e6) / 1e6;
+  const message = `no price is known for ${unpriced.toSorted().join(", ")}`;
+  return { code: "unpriced", message, remedy: "set it under plugins.usage.prices" };
+}
+
+const sessionOf = ({ transcript: { program, session, path } }: CountedFile) =>
+  `${program} ${session ?? path}`;
+
+/** The context of each main session, newest first. */
+export function contextsOf(files: readonly CountedFile[]): (Context & { program: string })[] {
+  const windows = new Map(
+    files.flatMap((file) => {
+      const { folder, window } = file.counts.context ?? {};
+      return window && !folder ? [[sessionOf(file), window]] : [];
+    }),
+  );
+  const contexts = files.flatMap((file) => {
+    const { context } = file.counts;
+    if (!context?.folder) return [];
+    const window = context.window || windows.get(sessionOf(file));
+    return { ...context, window, program: file.transcript.program };
+  });
+  // A fork's copy of the last request has the original's time.
+  return contexts.sort((a, b) => b.at - a.at);
+}
+
+/** A quota is the account's, so only its newest reading counts, and only until it resets. */
+export function quotasOf(
+  files: readonly CountedFile[],
+  now: number,
+): (Quota & { program: string })[] {
+  const askedAt = new Map(
+    files.flatMap((file) =>
+      file.counts.context?.folder ? [[sessionOf(file), file.counts.context.at]] : [],
+    ),
+  );
+  const readings = files.flatMap((file) => {
+    const { context, quotas } = file.counts;
+    // A file beside the transcript, such as a status line's, repeats what the last request brought.
+    const latest = (context && !context.folder && askedAt.get(sessionOf(file))) || Infinity;
+    const { program } = file.transcript;
+    return quotas.map((quota) => ({ ...quota, program, at: Math.min(quota.at, latest) }));
+  });
+  const newest = new Map(
+    readings.sort((a, b) => a.at - b.at).map((it) => [`${it.program} ${it.name}`, it]),
+  );
+  return [...newest]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .flatMap(([, it]) => (it.resetsAt > now ? it : []));
+}
+
+/** A sentence for each file that is not counted whole. */
+export function problemsOf(files: readonly CountedFile[]): string[] {
+  return files.flatMap(({ transcript: { path }, counts: { damagedLines }, error }) => {
+    if (error !== undefined) return `${path} could not be read: ${error}`;
+    if (damagedLines === 0) return [];
+    return `${path} has ${damagedLines === 1 ? "a damaged line, which is" : `${damagedLines} damaged lines, which are`} not counted`;
+  });
+}
