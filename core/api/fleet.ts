@@ -17,6 +17,8 @@ export interface RemovedWorkspace {
   id: string;
   /** The name that it had, which another workspace may have now. */
   name: string;
+  /** The folder that it had. */
+  path: string;
   /** The id of a listed checkout of its repository. */
   sibling: string;
   /** Newest first. */

@@ -233,6 +233,12 @@ export interface StatusHooks {
   extraFiles?: { [path: string]: string };
   /** What the user must still do after installing, such as approving the hooks. */
   note?: string;
+  /**
+   * A shell script that saves what the program tells its status line, and prints its input unchanged.
+   * `--status-line` writes it to `fleetmeta/status-line.sh` beside `file`, and pipes it into the
+   * `statusLine.command` of that file.
+   */
+  statusLine?: string;
   /** Makes this the program of `init hooks` without a name, and of hooks without `--program`. */
   default?: boolean;
   /**

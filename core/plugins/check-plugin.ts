@@ -115,6 +115,7 @@ const statusHooksSchema = objectOf<StatusHooks>("hooks", {
   content: z.custom((it) => typeof it === "string" || isRecord(it), "a string or an object"),
   extraFiles: z.record(z.string(), expect.string()).optional(),
   note: expect.string().optional(),
+  statusLine: expect.string().optional(),
   default: expect.boolean().optional(),
   process: z.custom((it) => it instanceof RegExp, "a regular expression").optional(),
   read: aFunction.optional(),

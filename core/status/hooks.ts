@@ -17,7 +17,7 @@ import { REPORTED_STATUSES, type ReportedStatus } from "../shapes/statuses.js";
 import type { IncomingReport } from "./reports.js";
 
 /** What `fleetmeta init hooks` prints or installs. */
-export interface HookSettings extends Pick<StatusHooks, "content" | "extraFiles" | "note"> {
+export interface HookSettings extends Pick<StatusHooks, "content" | "extraFiles" | "note" | "statusLine"> {
   program: string;
   file: string;
 }

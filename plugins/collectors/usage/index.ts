@@ -95,7 +95,7 @@ export default definePlugin({
           },
           result: usageAnswer,
           run: async (request) =>
-            (await import("./report.js")).report(request, await counter(), host),
+            (await import("./report.js")).report(request, await counter()),
           format,
         },
       },

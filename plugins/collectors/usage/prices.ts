@@ -53,9 +53,14 @@ function tablePricer({ calcPrice }: typeof Table, { model = "", provider, tier }
   const providers = [provider, model.includes("anthropic.") ? "aws" : undefined];
   const index = providers.findIndex((id) => lookUp(id)?.model_price.input_mtok !== undefined);
   const { prices, price_variants: variants = [] } = lookUp(providers[index])?.model ?? {};
-  // For a tier that it does not know, the table gives the usual price.
-  const hasTier = !special || variants.some(({ when }) => when.service_tier === special);
-  if (index < 0 || !hasTier) return () => undefined;
+  // The table gives the usual price for a tier that it does not know, or did not know at the time.
+  const tierStarts = variants
+    .filter(({ when }) => special && when.service_tier === special)
+    .map(({ constraint }) =>
+      constraint?.type === "start_date" ? Date.parse(constraint.start_date) : 0,
+    );
+  const knownFrom = special ? Math.min(...tierStarts) : 0;
+  if (index < 0 || knownFrom === Infinity) return () => undefined;
 
   const conditions = [...(Array.isArray(prices) ? prices : []), ...variants];
   const period = conditions.some((it) => it.constraint?.type === "time_of_date")
@@ -63,7 +68,7 @@ function tablePricer({ calcPrice }: typeof Table, { model = "", provider, tier }
     : DAY_MS;
   const byPeriod = new Map<number, Table.ModelPrice>();
   return (row) => {
-    const start = row[2] - (row[2] % period);
+    const start = Math.max(knownFrom, row[2] - (row[2] % period));
     let rates = byPeriod.get(start);
     if (!rates) byPeriod.set(start, (rates = lookUp(providers[index], start)?.model_price ?? {}));
     return costOf(row, rates);

@@ -5,9 +5,7 @@ import {
   outputOf,
   type Agent,
   type FleetReader,
-  type PluginHost,
 } from "fleetmeta/plugin";
-import * as z from "zod";
 import { compact } from "./format.js";
 import { sum, tokensOf, type Share } from "./totals.js";
 
@@ -19,17 +17,18 @@ const GONE = `while IFS= read -r folder; do
   [ -n "$above" ] || printf '%s\\n' "$folder"
 done`;
 
-const known = z.object({ projects: z.record(z.string(), z.string()) });
-
 /** A workspace, or one that was removed and has no `id`. */
 export type Owner = Pick<Agent, "name" | "project"> & { id?: string };
 
+/** A workspace of the fleet. One whose folder is missing is not usable, but keeps its usage. */
+export type Member = Agent & { machine: string; isUsable: boolean };
+
 interface Scene {
   fleet: FleetReader;
-  host: PluginHost;
-  machine: string;
   /** The machine's workspaces. */
-  agents: Agent[];
+  agents: Member[];
+  /** The id of one of them, through which the machine is reached. */
+  entrance: string;
   notes: Set<string>;
 }
 
@@ -42,16 +41,16 @@ export async function findRemoved(
 ): Promise<Map<string, Owner>> {
   const { fleet, agents, notes } = scene;
   const owners = new Map<string, Owner>();
-  const remembered = await remember(scene);
   if (unowned.size === 0) return owners;
 
   const stdin = `${[...unowned.keys()].sort().join("\n")}\n`;
-  const output = await fleet.withWorkspace(agents[0]?.id ?? "", (it) =>
+  const output = await fleet.withWorkspace(scene.entrance, (it) =>
     it.exec("sh", ["-c", GONE], { stdin }),
   );
   const gone = outputOf(output)
     .split("\n")
     .filter((folder) => unowned.has(folder));
+  const remembered = gone.length > 0 ? await rememberedProjects(scene) : {};
   const rootOf = (folder: string) =>
     Object.keys(remembered)
       .sort()
@@ -82,16 +81,15 @@ export async function findRemoved(
   return owners;
 }
 
-/** Records the project of each workspace's folder, and returns all that were ever recorded. */
-async function remember({ host, machine, agents }: Scene): Promise<Record<string, string>> {
-  const store = host.store({ folder: "projects", version: 1, schema: known, maxAge: "3650d" });
-  const projects = store.read(machine)?.projects ?? {};
-  const news = agents.flatMap(({ path, project }) =>
-    path && project && projects[path] !== project ? [[path, project] as const] : [],
+/** By folder, the project of each of the machine's removed worktrees that was ever listed. */
+async function rememberedProjects({ fleet, agents }: Scene): Promise<Record<string, string>> {
+  const removed = await fleet.listRemoved({ since: Date.now() });
+  return Object.fromEntries(
+    removed.flatMap(({ path, sibling }) => {
+      const project = agents.find(({ id }) => id === sibling)?.project;
+      return project ? [[path, project]] : [];
+    }),
   );
-  if (news.length > 0)
-    await store.write(machine, { projects: Object.assign(projects, Object.fromEntries(news)) });
-  return projects;
 }
 
 interface Repository {
@@ -101,7 +99,9 @@ interface Repository {
 }
 
 async function repositoriesOf({ fleet, agents }: Scene): Promise<Repository[]> {
-  const oneOfEach = new Map(agents.flatMap(({ id, project }) => (project ? [[project, id]] : [])));
+  const oneOfEach = new Map(
+    agents.flatMap(({ id, project, isUsable }) => (project && isUsable ? [[project, id]] : [])),
+  );
   const found = [...oneOfEach].map(async ([project, id]) => {
     const args = ["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"];
     const { stdout } = await fleet.withWorkspace(id, (it) =>

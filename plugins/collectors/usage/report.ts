@@ -3,13 +3,12 @@ import {
   describeFailure,
   parseSince,
   type Agent,
-  type PluginHost,
   type QueryRequest,
 } from "fleetmeta/plugin";
 import { GROUPINGS, type UsageAnswer } from "./answer.js";
 import type { Counter } from "./counter.js";
 import { localDay } from "./format.js";
-import { findRemoved, type Owner } from "./removed.js";
+import { findRemoved, type Member, type Owner } from "./removed.js";
 import { costOf, problemsOf, quotasOf, sum, tokensOf, type Share, type Total } from "./totals.js";
 
 const MAX_PROBLEMS = 10;
@@ -26,7 +25,6 @@ type OwnedShare = Share & { owner: Owner };
 export async function report(
   request: QueryRequest,
   counter: Counter,
-  host: PluginHost,
 ): Promise<UsageAnswer> {
   const { fleet, workspaces, parameters } = request;
   const by = parseGrouping(String(parameters.by ?? "workspace"));
@@ -37,27 +35,18 @@ export async function report(
   const asked = agents.filter(
     ({ id }) => workspaces.length === 0 || workspaces.some((it) => it.id === id),
   );
-  const reached = await Promise.all(
-    asked.map(async (agent) => {
-      try {
-        return { agent, machine: await fleet.withWorkspace(agent.id, (it) => it.machineId) };
-      } catch (error) {
-        notes.add(`${agent.name} is not counted: ${(error as Error).message}`);
-        return [];
-      }
-    }),
-  );
-  const machines = [...groupBy(reached.flat(), ({ machine }) => machine)].map(
-    async ([id, members]) => {
-      const counting = { request, counter, host, by, since, notes };
-      return countMachine(
-        counting,
-        id,
-        members.map(({ agent }) => agent),
-      );
-    },
-  );
-  const counted = await Promise.all(machines);
+  const members = await Promise.all(asked.map((agent) => memberOf(request, agent)));
+  const counting = { request, counter, by, since, notes };
+  const machines = [...groupBy(members, ({ machine }) => machine).values()];
+  const results = await Promise.allSettled(machines.map((it) => countMachine(counting, it)));
+  const counted = results.flatMap((result, index) => {
+    if (result.status === "fulfilled") return result.value;
+    if (results.every(({ status }) => status === "rejected")) throw result.reason;
+    notes.add(
+      `${machines[index]?.[0].machine} is not counted: ${(result.reason as Error).message}`,
+    );
+    return [];
+  });
   const shares = counted.flatMap((it) => it.shares);
   const total = sum(shares);
   return {
@@ -80,27 +69,27 @@ function parseGrouping(text: string): Grouping {
 interface Counting {
   request: QueryRequest;
   counter: Counter;
-  host: PluginHost;
   by: Grouping;
   since: number;
   notes: Set<string>;
 }
 
-async function countMachine(counting: Counting, machine: string, agents: Agent[]) {
-  const { request, counter, host, by, since, notes } = counting;
+function memberOf({ fleet }: QueryRequest, agent: Agent): Promise<Member> {
+  return fleet.withWorkspace(agent.id, async (workspace) => {
+    const isUsable = await workspace.readFile(".git").then(
+      () => true,
+      () => false,
+    );
+    return { ...agent, machine: workspace.machineId, isUsable };
+  });
+}
+
+async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
+  const { request, counter, by, since, notes } = counting;
   const { fleet, workspaces, progress } = request;
+  const { id: entrance, machine } = agents.find(({ isUsable }) => isUsable) ?? agents[0];
   const place = machine === "local" ? undefined : machine;
-  // One whose folder is missing cannot reach its machine.
-  const [first] = agents.toSorted(
-    (a, b) => Number(a.status === "offline") - Number(b.status === "offline"),
-  );
-  const files = await fleet
-    .withWorkspace(first?.id ?? "", (it) => counter.files(it, progress))
-    .catch((error: Error) => {
-      if (machine === "local") throw error;
-      notes.add(`${machine} is not counted: ${error.message}`);
-      return [];
-    });
+  const files = await fleet.withWorkspace(entrance, (it) => counter.files(it, progress));
   const problems = problemsOf(files).map((problem) => (place ? `${place}: ${problem}` : problem));
   for (const problem of problems.slice(0, MAX_PROBLEMS)) notes.add(problem);
   if (problems.length > MAX_PROBLEMS)
@@ -119,7 +108,7 @@ async function countMachine(counting: Counting, machine: string, agents: Agent[]
   );
   if (workspaces.length === 0) {
     const unowned = new Map([...byFolder].filter(([folder]) => folder && !owners.has(folder)));
-    const removed = await findRemoved({ fleet, host, machine, agents, notes }, unowned);
+    const removed = await findRemoved({ fleet, entrance, agents, notes }, unowned);
     for (const [folder, owner] of removed) owners.set(folder, owner);
   }
 

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { currentDirectory, Environment } from "../../../core/base/environment.js";
 import { withHost } from "../host.js";
 import type { Starter } from "../init/starters.js";
-import { print, printable } from "../output/terminal.js";
+import { print, printable, printNotes } from "../output/terminal.js";
 
 const starters = () => import("../init/starters.js");
 const environment = () => new Environment(process.env);
@@ -32,17 +32,11 @@ export function init(program: Command): void {
     .description("print or install the hooks that make an agent program report its status")
     .argument("[program]", "the agent program; an unknown name lists those that have hooks")
     .option("--install", "merge them into the program's settings, and keep a backup")
-    .action(async (name: string | undefined, { install }: { install?: boolean }) => {
-      const { formatHooks, installHooks } = await import("../init/hooks.js");
-      const settings = await withHost({ config: configFile() }, {}, ({ operations }) =>
-        operations.hookSettings({ program: name }),
-      );
-      if (!install) process.stdout.write(formatHooks(settings));
-      else
-        print(
-          [...installHooks(settings), ...(settings.note ? [settings.note] : [])].map(printable),
-        );
-    });
+    .option(
+      "--status-line",
+      "also save the quota that Claude Code tells its status line; yours stays",
+    )
+    .action((name: string | undefined, flags: HookFlags) => hooks(name, flags, configFile()));
   command
     .command("service")
     .description("print a systemd user unit, or on macOS a launchd job, for fleetmeta serve")
@@ -61,6 +55,30 @@ export function init(program: Command): void {
       await write(files);
       print(["", printable(`Next: ${next}`)]);
     });
+}
+
+interface HookFlags {
+  install?: boolean;
+  statusLine?: boolean;
+}
+
+async function hooks(program: string | undefined, flags: HookFlags, config?: string) {
+  const files = await import("../init/hooks.js");
+  const plain = await withHost({ config }, {}, ({ operations }) =>
+    operations.hookSettings({ program }),
+  );
+  const settings = flags.statusLine ? files.withStatusLine(plain) : plain;
+  if (!flags.install) return void process.stdout.write(files.formatHooks(settings));
+
+  const done = files.installHooks(settings);
+  const isWrapped = settings.statusLine !== undefined && files.hasStatusLine(settings);
+  if (isWrapped) files.installStatusLineScript(settings);
+  print([...done, ...(settings.note ? [settings.note] : [])].map(printable));
+  if (settings.statusLine !== undefined && !isWrapped) {
+    printNotes([
+      "to see your quota too, run this again with --status-line, which keeps your own status line",
+    ]);
+  }
 }
 
 async function write(files: Starter[]): Promise<void> {

@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, parse, type JSONPath, type ParseError } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
-import { ConfigError, messageOf } from "../../../core/base/errors.js";
+import { shellQuote } from "../../../core/api/index.js";
+import { ConfigError, messageOf, UsageError } from "../../../core/base/errors.js";
 import { readText } from "../../../core/base/files.js";
 import { isRecord } from "../../../core/base/records.js";
 import type { HookSettings } from "../../app/operations.js";
@@ -36,6 +37,37 @@ function install(file: string, content: HookSettings["content"]): string[] {
   mkdirSync(dirname(file), { recursive: true });
   writeFileAtomic.sync(file, after);
   return done;
+}
+
+const scriptOf = ({ file }: HookSettings) => join(dirname(file), "fleetmeta/status-line.sh");
+
+/** Empty when there is none. */
+function statusLineCommand({ file }: HookSettings): string {
+  const { statusLine } = Object(parse(readText(file, file) ?? "")) as Record<string, unknown>;
+  const command = isRecord(statusLine) && statusLine.command;
+  return typeof command === "string" ? command : "";
+}
+
+export const hasStatusLine = (settings: HookSettings): boolean =>
+  statusLineCommand(settings).includes("fleetmeta/status-line.sh");
+
+/** Adds a status line that runs the program's script, and then whatever the user had there. */
+export function withStatusLine(settings: HookSettings): HookSettings {
+  const { program, content, statusLine } = settings;
+  if (statusLine === undefined || typeof content === "string") {
+    throw new UsageError(`${program} needs no status line; leave out --status-line`);
+  }
+  if (hasStatusLine(settings)) return settings;
+  const own = statusLineCommand(settings);
+  // The line break ends a comment in the user's command.
+  const rest = own.trim() === "" ? ">/dev/null" : `| ( ${own}\n)`;
+  const command = `sh ${shellQuote(scriptOf(settings))} ${rest}`;
+  return { ...settings, content: { ...content, statusLine: { type: "command", command } } };
+}
+
+export function installStatusLineScript(settings: HookSettings): void {
+  mkdirSync(dirname(scriptOf(settings)), { recursive: true });
+  writeFileAtomic.sync(scriptOf(settings), settings.statusLine ?? "");
 }
 
 /** An atomic write replaces the file, and so would not notice. */

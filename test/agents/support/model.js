@@ -12,6 +12,7 @@ import { WIRE_FORMATS } from "./wire-formats.js";
 export async function startModel(t) {
   const pending = new Set();
   let failure;
+  let answer;
   const server = createServer(async (incoming, response) => {
     const body = await readText(incoming).catch(() => "");
     const format = WIRE_FORMATS.find(({ path }) => path.test(incoming.url));
@@ -21,6 +22,7 @@ export async function startModel(t) {
     // A request without tools, or with a fixed format, is the program's own, such as for a title.
     if (!request.isForTurn) return request.reply({ text: "A title" });
     if (failure) return request.fail(...failure);
+    if (answer) return request.reply(answer());
     pending.add(request);
     response.once("close", () => pending.delete(request));
   });
@@ -38,6 +40,8 @@ export async function startModel(t) {
       pending.delete(request);
       return request;
     },
+    /** From now on, answers each request at once with what `reply` returns. */
+    answerAll: (reply) => (answer = reply),
     /** Fails a request and its retries, until the returned function is called. */
     fail(request, ...how) {
       failure = how;

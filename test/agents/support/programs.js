@@ -12,6 +12,7 @@ export const NODE_FOLDER = join(CACHE, "node-lts/bin");
 export const WITHOUT_PROC = process.env.FLEETMETA_TEST_WITHOUT_PROC;
 
 const installed = (path) => join(INSTALL_FOLDER, "node_modules", path);
+export const CCUSAGE = installed(`@ccusage/ccusage-linux-${process.arch}/bin/ccusage`);
 const KEY = "not-a-real-key";
 const OPTIONS = [
   { label: "Postgres", description: "A server" },

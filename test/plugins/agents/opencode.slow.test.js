@@ -125,5 +125,5 @@ test("usage is read from the database, or the error says what that needs", async
   const requests = await requestsIn(box);
   if (!sqlite) return t.regex(requests, /needs Node 22\.13 or later/);
   const used = { input: 100, output: 50, cacheRead: 2000, model: "m", folder: box.path("app") };
-  t.like(requests, { length: 2, 0: used, 1: { ...used, subagent: true } });
+  t.like(requests, { length: 2, 0: used, 1: used });
 });

@@ -1,0 +1,175 @@
+import fc from "fast-check";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { testWith } from "../../../support/programs.js";
+import { valuesOf } from "../../../support/sandbox.js";
+import { startSshd } from "../../../support/sshd.js";
+import { test } from "../../../support/test.js";
+import {
+  append,
+  claudeFile,
+  claudeReply,
+  codexFile,
+  TRAPS,
+  writeTrap,
+} from "../../../support/usage-records.js";
+import { scene, TOKEN_FIELDS } from "./support.js";
+
+const ONE = claudeFile("one");
+/** The tokens of one `claudeReply`. */
+const REPLY = 1260;
+
+for (const [program, traps] of Object.entries(TRAPS)) {
+  for (const [title, trap] of Object.entries(traps)) {
+    test(`${program}: ${title}`, async (t) => {
+      const { box, app, values } = scene(t);
+      writeTrap(box, trap, app);
+      const found = await values(TOKEN_FIELDS);
+      t.deepEqual(
+        TOKEN_FIELDS.map((name) => found[name]),
+        trap.tokens,
+      );
+    });
+  }
+}
+
+test("the totals are the same wherever a reading stops", async (t) => {
+  const traps = Object.values(TRAPS).flatMap(Object.values);
+  const cuts = fc.array(fc.double({ min: 0, max: 1, noNaN: true }), { maxLength: 3 });
+  const property = fc.asyncProperty(fc.constantFrom(...traps), cuts, async (trap, fractions) => {
+    const { box, app } = scene(t);
+    const host = await box.host({ paths: ["app"], watch: false });
+    let found;
+    for (const fraction of [...fractions.toSorted((a, b) => a - b), 1]) {
+      for (const [file, records] of Object.entries(trap.files(app))) {
+        rmSync(box.path("home", file), { force: true });
+        const path = append(box, file, records);
+        const bytes = readFileSync(path);
+        if (file.endsWith(".jsonl"))
+          writeFileSync(path, bytes.subarray(0, fraction * bytes.length));
+      }
+      found = valuesOf(await host.getMetadata("app", { fields: TOKEN_FIELDS }));
+    }
+    t.deepEqual(
+      TOKEN_FIELDS.map((name) => found[name]),
+      trap.tokens,
+    );
+  });
+  await fc.assert(property, { seed: 24, numRuns: 15 });
+});
+
+test("a later process reads only what is new, and notices a file that is replaced or gone", async (t) => {
+  const { box, app, tokens } = scene(t);
+  const secret = "the-words-of-a-conversation";
+  const path = append(
+    box,
+    ONE,
+    [1, 2, 3].map((id) => claudeReply(app, id, { text: secret })),
+  );
+  t.is(await tokens(), 3 * REPLY);
+
+  // An edit far before the end shows whether old lines are read again.
+  writeFileSync(
+    path,
+    readFileSync(path, "utf8").replace('"output_tokens":50', '"output_tokens":99'),
+  );
+  append(box, ONE, [claudeReply(app, 3, { usage: { output_tokens: 60 } }), claudeReply(app, 4)]);
+  t.is(await tokens(), 4 * REPLY + 10);
+
+  const cache = box.path("home/.cache/fleetmeta/plugins/usage/counts");
+  const stored = readdirSync(cache).map((name) => `${cache}/${name}`);
+  t.false(stored.some((file) => readFileSync(file, "utf8").includes(secret)));
+  for (const file of stored) writeFileSync(file, '{"version":1,"writtenBy":"0","files":{"a":3}}');
+  t.is(await tokens(), 4 * REPLY + 10 + 49, "a damaged cache is made again");
+
+  rmSync(path);
+  append(
+    box,
+    ONE,
+    [5, 6, 7, 8, 9, 10].map((id) => claudeReply(app, id)),
+  );
+  append(box, claudeFile("copy"), [claudeReply(app, 5)]);
+  t.is(await tokens(), 6 * REPLY);
+  rmSync(path);
+  t.is(await tokens(), REPLY, "the copy counts once its original is gone");
+});
+
+test("a running host sees each turn, and a file as an editor saves it", async (t) => {
+  const { box, app } = scene(t);
+  const host = await box.host({ paths: ["app"], watch: true });
+  const tokens = async () =>
+    valuesOf(await host.getMetadata("app", { fields: ["usage_tokens"] })).usage_tokens;
+  t.is(await tokens(), 0);
+  append(box, ONE, [`\uFEFF${JSON.stringify(claudeReply(app, 1))}\r\n\r\n`]);
+  t.is(await tokens(), REPLY);
+  append(box, ONE, [claudeReply(app, 2, { text: "é".repeat(1_500_000) }), claudeReply(app, 3)]);
+  t.is(await tokens(), 3 * REPLY);
+});
+
+test("a request goes to the innermost workspace, and a copy to the original's", async (t) => {
+  const { box, app, tokens } = scene(t);
+  box.git("app", "worktree", "add", ".trees/inner");
+  box.repository("app/vendor/other");
+  box.repository("app-2");
+  const folders = ["", "/src/gone", "/.trees/inner/src", "/vendor/other", "-2"];
+  append(
+    box,
+    ONE,
+    folders.map((folder, id) => claudeReply(app + folder, id)),
+  );
+  t.is(await tokens(), 2 * REPLY);
+  append(box, claudeFile("fork"), [claudeReply(`${app}/.trees/inner`, 0)]);
+  t.deepEqual([await tokens(), await tokens("inner")], [2 * REPLY, REPLY]);
+});
+
+test("damage costs only itself, and is reported", async (t) => {
+  const { box, app, usage } = scene(t);
+  append(box, ONE, [
+    claudeReply(app, 1),
+    "\0\0\0\n",
+    claudeReply(app, 2, { usage: { input_tokens: -1 } }),
+  ]);
+  append(box, claudeFile("two"), [claudeReply(app, 3), '{"type":"assistant","still being writ']);
+  append(box, `${codexFile(1)}.zst`, ["not compressed"]);
+  const { total, notes } = await usage();
+  t.is(total.tokens, 2 * REPLY);
+  t.is(notes.length, 2);
+  t.regex(notes.join("\n"), /one\.jsonl has 2 damaged lines/);
+  t.regex(notes.join("\n"), /\.zst could not be read: /);
+});
+
+test("no transcript is counted for a list or a plain show", async (t) => {
+  const { box, app } = scene(t);
+  append(box, ONE, [claudeReply(app, 1)]);
+  const host = await box.host({ paths: ["app"] });
+  await host.listAgents();
+  t.false("usage_tokens" in (await host.getMetadata("app")).data);
+  t.throws(() => readdirSync(box.path("home/.cache/fleetmeta/plugins/usage")), { code: "ENOENT" });
+  t.is((await host.listAgents({ where: "usage_tokens>1000" })).total_count, 1);
+});
+
+testWith("sshd", "ssh")("another machine is counted over SSH, until it is down", async (t) => {
+  const { box, app, usage } = scene(t);
+  const sshd = await startSshd(t, box);
+  const far = box.repository("far");
+  const options = {
+    config: { workspaces: [app, sshd.entry("far")], timeouts: { field: 60, collection: 120 } },
+  };
+  const rows = async () => (await usage("", options)).rows.map(({ key, tokens }) => [key, tokens]);
+  const there = (records) => append(box, claudeFile("far"), records);
+  append(box, ONE, [claudeReply(app, 1)]);
+  there([claudeReply(far, 2, { text: "日本語".repeat(200_000) }), claudeReply(far, 3)]);
+  t.deepEqual(await rows(), [
+    ["far", 2 * REPLY],
+    ["app", REPLY],
+  ]);
+  there([claudeReply(far, 4)]);
+  t.deepEqual(await rows(), [
+    ["far", 3 * REPLY],
+    ["app", REPLY],
+  ]);
+
+  sshd.stop();
+  const { total, notes } = await usage("", options);
+  t.is(total.tokens, REPLY);
+  t.regex(notes.join(), /is not counted: /);
+});
