@@ -62,9 +62,9 @@ export class Histories {
   removed(query: HistoryQuery = {}): Promise<RemovedWorkspace[]> {
     return this.requests.run({}, async (job) => {
       const found = (await this.removedWorktrees(job)).map(async (worktree) => {
-        const { id, name, sibling } = worktree;
+        const { id, name, path, sibling } = worktree;
         const history = await this.activity.ofRemoved(job, worktree, query);
-        return { id, name, sibling: sibling.id, history };
+        return { id, name, path, sibling: sibling.id, history };
       });
       return Promise.all(found);
     });

@@ -17,7 +17,10 @@ import { REPORTED_STATUSES, type ReportedStatus } from "../shapes/statuses.js";
 import type { IncomingReport } from "./reports.js";
 
 /** What `fleetmeta init hooks` prints or installs. */
-export interface HookSettings extends Pick<StatusHooks, "content" | "extraFiles" | "note" | "statusLine"> {
+export interface HookSettings extends Pick<
+  StatusHooks,
+  "content" | "extraFiles" | "note" | "statusLine"
+> {
   program: string;
   file: string;
 }
@@ -75,6 +78,7 @@ export class Hooks {
       content: hooks.content,
       extraFiles: hooks.extraFiles,
       note: hooks.note,
+      statusLine: hooks.statusLine,
     };
   }
 
