@@ -159,12 +159,12 @@ testWith("sshd", "ssh")("another machine is counted over SSH, until it is down",
   append(box, ONE, [claudeReply(app, 1)]);
   there([claudeReply(far, 2, { text: "日本語".repeat(200_000) }), claudeReply(far, 3)]);
   t.deepEqual(await rows(), [
-    ["far", 2 * REPLY],
+    ["box:far", 2 * REPLY],
     ["app", REPLY],
   ]);
   there([claudeReply(far, 4)]);
   t.deepEqual(await rows(), [
-    ["far", 3 * REPLY],
+    ["box:far", 3 * REPLY],
     ["app", REPLY],
   ]);
 
