@@ -14,13 +14,18 @@ const SESSION = "11111111-1111-4111-8111-111111111111";
 const SUBTASK = { description: "Look", prompt: "Look around" };
 
 const firstThread = (home) =>
-  readdirSync(`${home}/.codex/sessions`, { recursive: true }).find((it) => it.endsWith(".jsonl")).slice(-42, -6);
+  readdirSync(`${home}/.codex/sessions`, { recursive: true })
+    .find((it) => it.endsWith(".jsonl"))
+    .slice(-42, -6);
 
 /** Each program's runs without a terminal, and the tool that the model calls first. */
 const CONVERSATIONS = [
   [
     claude,
-    { tool: "Agent", input: { ...SUBTASK, subagent_type: "general-purpose", run_in_background: false } },
+    {
+      tool: "Agent",
+      input: { ...SUBTASK, subagent_type: "general-purpose", run_in_background: false },
+    },
     () => ["-p", "one", "--session-id", SESSION],
     () => ["-p", "two", "--resume", SESSION, "--fork-session"],
   ],
@@ -43,11 +48,17 @@ const CONVERSATIONS = [
     () => ["-p", "one"],
     () => ["--resume", "latest", "-p", "two"],
   ],
-  [pi, pi.shell("true"), () => ["-p", "one"], () => ["--continue", "-p", "two"]],
+  [pi, pi.ask("build.sh"), () => ["-p", "one"], () => ["--continue", "-p", "two"]],
 ];
 
 /** Where ccusage is wrong: why, and what it gives. */
-const MISCOUNTS = {};
+const MISCOUNTS = {
+  // The scripted model, like some gateways, gives no request ids.
+  claude: { why: "counts the two copied replies again", gives: [600, 300, 12_000, 0] },
+  codex: { why: "leaves out the fork's own request", gives: [300, 150, 6000, 0] },
+  "copied history without request ids": { why: "counts the copy", gives: [30, 150, 3000, 600] },
+  "a compaction that has only the newer record": { why: "misses it", gives: [100, 50, 1000, 0] },
+};
 
 async function ownTotals(box) {
   const host = await box.host({ paths: ["app"] });
@@ -62,7 +73,10 @@ for (const [program, call, ...runs] of CONVERSATIONS) {
     let served = 0;
     model.answerAll(() => (served++ === 0 ? call : { text: "Done." }));
     for (const argumentsIn of runs) {
-      const running = promisify(execFile)(program.path, argumentsIn(env.HOME), { cwd: folder, env });
+      const running = promisify(execFile)(program.path, argumentsIn(env.HOME), {
+        cwd: folder,
+        env,
+      });
       running.child.stdin.end();
       await running;
     }

@@ -1,11 +1,15 @@
 // What Claude Code's sessions have used, from their transcripts and from what status-line.sh saves.
 import type { StatusMachine, TranscriptFile, UsageEvent } from "fleetmeta/plugin";
 import * as z from "zod";
-import { optionalPath, optionalString, timestamp, unixTime } from "../shared/schemas.js";
+import { timestamp, unixTime } from "../shared/schemas.js";
 import { count, recordWith } from "../shared/usage.js";
 
 /** Subagents are in PROJECT/SESSION/subagents, and those of a workflow deeper still. */
 const DEPTH = 8;
+/** A line's start tells most records apart, which spares searching the rest of it. */
+const HEAD_BYTES = 320;
+const BULKY = /^{"type":"api-request|"message":{"role":"user"/;
+const RARE = /"compact_boundary"|^{"type":"status-line"/;
 const QUOTA_NAMES: Record<string, string> = { five_hour: "5h", seven_day: "7d" };
 
 export async function listTranscripts(machine: StatusMachine): Promise<TranscriptFile[]> {
@@ -19,30 +23,6 @@ export async function listTranscripts(machine: StatusMachine): Promise<Transcrip
     return { ...file, session: isSubagent ? undefined : file.name.slice(0, -".jsonl".length) };
   });
 }
-
-const counts = {
-  input_tokens: count,
-  output_tokens: count,
-  cache_read_input_tokens: count,
-  cache_creation_input_tokens: count,
-  cache_creation: z.object({ ephemeral_1h_input_tokens: count }).nullish(),
-};
-
-const iteration = z.object({ ...counts, type: z.string(), model: optionalString });
-
-const reply = z.object({
-  timestamp,
-  uuid: optionalString,
-  requestId: optionalString,
-  cwd: optionalPath,
-  gitBranch: optionalString,
-  isSidechain: z.boolean().optional(),
-  message: z.object({
-    id: optionalString,
-    model: optionalString,
-    usage: z.object({ ...counts, speed: optionalString, iterations: z.array(iteration).nullish() }),
-  }),
-});
 
 const limitReached = z.object({
   timestamp,
@@ -63,22 +43,42 @@ const statusLine = z.object({
   }),
 });
 
+interface Counts {
+  input_tokens?: unknown;
+  output_tokens?: unknown;
+  cache_read_input_tokens?: unknown;
+  cache_creation_input_tokens?: unknown;
+  cache_creation?: { ephemeral_1h_input_tokens?: unknown } | null;
+}
+
+/** Replies are checked by hand, because a schema took longer than reading and parsing them. */
 interface Line {
-  type?: string;
-  subtype?: string;
-  timestamp?: string;
-  isSidechain?: boolean;
-  message?: { model?: string; usage?: object };
+  type?: unknown;
+  subtype?: unknown;
+  timestamp?: unknown;
+  uuid?: unknown;
+  requestId?: unknown;
+  cwd?: unknown;
+  gitBranch?: unknown;
+  isSidechain?: unknown;
+  message?: { id?: unknown; model?: unknown; usage?: Usage | null } | null;
+}
+
+interface Usage extends Counts {
+  speed?: unknown;
+  iterations?: (Counts & { type?: unknown; model?: unknown })[] | null;
 }
 
 export function usageOf(line: Buffer): UsageEvent[] {
-  const record = recordWith(line, '"usage"', "compact_boundary", "status-line") as Line | undefined;
+  const head = line.toString("latin1", 0, HEAD_BYTES);
+  const marks = BULKY.test(head) ? [] : [RARE.test(head) ? "" : '"usage"'];
+  const record = recordWith(line, ...marks) as Line | undefined;
   if (record?.type === "status-line") return fromStatusLine(statusLine.parse(record));
   if (record?.subtype === "compact_boundary" && !record.isSidechain) {
     return [{ type: "compaction", at: timestamp.parse(record.timestamp) }];
   }
   if (record?.type !== "assistant" || !record.message?.usage) return [];
-  if (record.message.model !== "<synthetic>") return fromReply(reply.parse(record));
+  if (record.message.model !== "<synthetic>") return fromReply(record, record.message.usage);
 
   const { data } = limitReached.safeParse(record);
   if (!data) return [];
@@ -86,33 +86,53 @@ export function usageOf(line: Buffer): UsageEvent[] {
 }
 
 /** Each content block of a reply is a line of its own, with the counts so far. */
-function fromReply(record: z.infer<typeof reply>): UsageEvent[] {
-  const { timestamp: at, cwd: folder, gitBranch: branch, isSidechain } = record;
-  const { id: group = record.uuid ?? String(at), model, usage } = record.message;
-  const own = tokensOf(usage);
-  // A gateway may give no request id, and one message id to many replies.
-  const id = `${group} ${record.requestId ?? `${own.input} ${own.cacheRead} ${own.cacheWrite}`}`;
+function fromReply(record: Line, usage: Usage): UsageEvent[] {
+  const at = countOf(Date.parse(textOf(record.timestamp) ?? ""));
+  const folder = textOf(record.cwd);
+  const branch = textOf(record.gitBranch);
+  const model = textOf(record.message?.model);
+  const group = textOf(record.message?.id) ?? textOf(record.uuid) ?? String(at);
   // A side question's file repeats the main session's replies under new request ids.
-  const common = { type: "request", at, folder, branch, group, secondary: isSidechain } as const;
-  const tier = usage.speed === "fast" ? "fast" : undefined;
-  const events: UsageEvent[] = [{ ...common, id, model, tier, ...own }];
+  const secondary = record.isSidechain === true;
+  const requestOf = (counts: Counts, model?: string, tier?: string) => ({
+    type: "request" as const,
+    id: group,
+    at,
+    folder,
+    branch,
+    group,
+    secondary,
+    model,
+    tier,
+    input: countOf(counts.input_tokens),
+    output: countOf(counts.output_tokens),
+    cacheRead: countOf(counts.cache_read_input_tokens),
+    cacheWrite: countOf(counts.cache_creation_input_tokens),
+    cacheWriteHour: countOf(counts.cache_creation?.ephemeral_1h_input_tokens),
+  });
+
+  const own = requestOf(usage, model, usage.speed === "fast" ? "fast" : undefined);
+  const { input, cacheRead, cacheWrite } = own;
+  // A gateway may give no request id, and one message id to many replies.
+  own.id += ` ${textOf(record.requestId) ?? `${input} ${cacheRead} ${cacheWrite}`}`;
+  const events: UsageEvent[] = [own];
   // Any other kind of iteration is part of the reply's own counts.
   usage.iterations?.forEach((each, index) => {
     if (each.type !== "advisor_message") return;
-    events.push({ ...common, id: `${id} ${index}`, model: each.model, ...tokensOf(each) });
+    events.push({ ...requestOf(each, textOf(each.model)), id: `${own.id} ${index}` });
   });
-  const tokens = own.input + own.cacheRead + own.cacheWrite;
-  if (!isSidechain) events.push({ type: "context", at, folder, model, tokens });
+  const tokens = input + cacheRead + cacheWrite;
+  if (!secondary) events.push({ type: "context", at, folder, model, tokens });
   return events;
 }
 
-const tokensOf = (usage: Omit<z.infer<typeof iteration>, "type">) => ({
-  input: usage.input_tokens,
-  output: usage.output_tokens,
-  cacheRead: usage.cache_read_input_tokens,
-  cacheWrite: usage.cache_creation_input_tokens,
-  cacheWriteHour: usage.cache_creation?.ephemeral_1h_input_tokens,
-});
+const textOf = (value: unknown) => (typeof value === "string" ? value : undefined);
+
+function countOf(value: unknown): number {
+  const number = value ?? 0;
+  if (typeof number === "number" && Number.isSafeInteger(number) && number >= 0) return number;
+  throw new Error("not a count");
+}
 
 function fromStatusLine({ at, input }: z.infer<typeof statusLine>): UsageEvent[] {
   const quotas = Object.entries(input.rate_limits ?? {}).flatMap(([name, reading]) =>
