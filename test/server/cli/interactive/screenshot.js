@@ -41,6 +41,7 @@ try {
   const open = startTmux(t, box.path("tmux"), { ...box.env, ...env, LANG: "C.UTF-8" });
   const list = open(box.dir, [process.execPath, PROGRAM, ...args, "--watch"], { width, height });
   await list.shows("Conflicts with");
+  await list.shows("COST");
   const captured = list.tmux("capture-pane", "-p", "-e", "-N", "-t", list.pane).trimEnd();
 
   const browser = await launch();
