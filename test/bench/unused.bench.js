@@ -2,7 +2,7 @@
 import { compareConfigs } from "./harness.js";
 import { createWorktrees } from "./worktrees.js";
 
-const UNUSED = ["docker", "gitlab-mr", "gitea-pr", "notify"];
+const UNUSED = ["docker", "gitlab-mr", "gitea-pr", "notify", "usage"];
 
 export default async ({ box }) => {
   await createWorktrees(box).growTo(50);

@@ -23,7 +23,7 @@ export async function listTranscripts(machine: StatusMachine): Promise<Transcrip
 
 /** Codex may compress a rollout that has been idle for a week. */
 async function unpack(path: string, isLocal: boolean): Promise<string[]> {
-  const zlib: object & { zstdDecompressSync?(this: void, packed: Buffer): Buffer } =
+  const zlib: object & { zstdDecompressSync?: (packed: Buffer) => Buffer } =
     await import("node:zlib");
   if (!isLocal) throw new Error("a compressed file cannot be read on another machine");
   if (!zlib.zstdDecompressSync) throw new Error("a compressed file needs Node 22.15 or later");

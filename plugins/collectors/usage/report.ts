@@ -1,10 +1,5 @@
 // The `usage` query: gives each request to its workspace, and adds the requests up by row.
-import {
-  describeFailure,
-  parseSince,
-  type Agent,
-  type QueryRequest,
-} from "fleetmeta/plugin";
+import { describeFailure, parseSince, type Agent, type QueryRequest } from "fleetmeta/plugin";
 import { GROUPINGS, type UsageAnswer } from "./answer.js";
 import type { Counter } from "./counter.js";
 import { localDay } from "./format.js";
@@ -22,10 +17,7 @@ const BRANCH_FIELDS = [
 type Grouping = UsageAnswer["by"];
 type OwnedShare = Share & { owner: Owner };
 
-export async function report(
-  request: QueryRequest,
-  counter: Counter,
-): Promise<UsageAnswer> {
+export async function report(request: QueryRequest, counter: Counter): Promise<UsageAnswer> {
   const { fleet, workspaces, parameters } = request;
   const by = parseGrouping(String(parameters.by ?? "workspace"));
   const since = parameters.since === undefined ? 0 : parseSince(String(parameters.since));
@@ -52,7 +44,7 @@ export async function report(
   return {
     by,
     since: shares.length > 0 ? new Date(total.firstAt).toISOString() : null,
-    rows: rowsOf(shares, by, by === "branch" ? await pullRequestsOf(request, shares) : new Map()),
+    rows: rowsOf(shares, by, by === "branch" ? await pullRequestsOf(request, shares) : undefined),
     total: toJson(total),
     quotas: counted.flatMap((it) => it.quotas),
     notes: [...notes],
@@ -150,7 +142,7 @@ async function pullRequestsOf(
 function rowsOf(
   shares: OwnedShare[],
   by: Grouping,
-  pullRequests: PullRequests,
+  pullRequests?: PullRequests,
 ): UsageAnswer["rows"] {
   const hasProjects = new Set(shares.map(({ owner }) => owner.project)).size > 1;
   const keyOf = ({ owner, label, day = "" }: OwnedShare) => {
@@ -163,7 +155,7 @@ function rowsOf(
   const rows = [...groupBy(shares, keyOf)].map(([key, group]) => {
     const [{ owner, label }] = group;
     const project = (by === "workspace" || by === "branch") && owner.project;
-    const pull = pullRequests.get(branchKey(owner.project, label.branch));
+    const pull = pullRequests?.get(branchKey(owner.project, label.branch));
     return {
       key,
       ...toJson(sum(group)),
