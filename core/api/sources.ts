@@ -34,6 +34,12 @@ export interface WorkspaceSpec {
   path: string;
   /** The same for every checkout of one repository, which then share approvals. */
   repository?: string;
+  /**
+   * Set when only the folder itself says that it belongs to `repository`, as any folder could. It then
+   * has approvals of its own. `disputed` means that the repository's checkout is another folder, and
+   * `unproven` that it records none, so that its approvals still hold unless the workspace is `found`.
+   */
+  membership?: "disputed" | "unproven";
   /** The project that lists show and filter by. */
   project?: string;
   /** The role that lists show. */

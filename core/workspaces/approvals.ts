@@ -41,7 +41,7 @@ export class Approvals {
 
   async covers(job: Job, workspace: WorkspaceState, request: TrustRequest): Promise<boolean> {
     if (request.unapprovable !== undefined) return false;
-    const paths = Object.values(this.pathsOf(workspace, request));
+    const paths = this.pathsOf(workspace, request).all;
     const targets = paths.map((path) => ({ path, depth: "entry" as const }));
     await this.trackers.watch(job, workspace, targets);
     return paths.some((path) => existsSync(path));
@@ -54,10 +54,12 @@ export class Approvals {
     return existsSync(path);
   }
 
-  /** Where an approval of this request is stored, in each version of the format. */
-  pathsOf(workspace: Described, request: TrustRequest): Record<"current" | "version1", string> {
-    const named = (value: unknown) => join(this.folderOf(workspace), `${digest(value)}.json`);
-    return { current: named(coveredFiles(request)), version1: named(presentFiles(request)) };
+  /** Where an approval of this request is stored in each version of the format, and `all` that count. */
+  pathsOf(workspace: Described, request: TrustRequest) {
+    const names = [coveredFiles(request), presentFiles(request)].map((it) => `${digest(it)}.json`);
+    const all = this.foldersOf(workspace).flatMap((dir) => names.map((name) => join(dir, name)));
+    const [current, version1] = all as [string, string];
+    return { current, version1, all };
   }
 
   async approve(
@@ -69,7 +71,7 @@ export class Approvals {
     const path = this.pathsOf(workspace, request).current;
     const approval = {
       version: FORMAT_VERSION,
-      repository: repositoryOf(workspace),
+      repository: ownersOf(workspace)[0],
       file: request.file,
       // Kept only to show what has changed: the file's name decides what is approved.
       covers: redactStrings(coveredFiles(request), (text) => this.environment.redact(text)),
@@ -82,26 +84,29 @@ export class Approvals {
 
   /** The approvals for a workspace's repository, or without one for every repository. */
   async stored(workspace?: WorkspaceState): Promise<StoredApproval[]> {
-    const folder = workspace ? this.folderOf(workspace) : this.dir;
-    const names = existsSync(folder) ? await readdir(folder, { recursive: true }) : [];
     const approvals: StoredApproval[] = [];
-    for (const name of names.filter((each) => each.endsWith(".json"))) {
-      const path = join(folder, name);
-      approvals.push({ path, text: await readFile(path, "utf8") });
+    for (const folder of workspace ? this.foldersOf(workspace) : [this.dir]) {
+      const names = existsSync(folder) ? await readdir(folder, { recursive: true }) : [];
+      for (const name of names.filter((each) => each.endsWith(".json"))) {
+        const path = join(folder, name);
+        approvals.push({ path, text: await readFile(path, "utf8") });
+      }
     }
     return approvals;
   }
 
   /** Withdraws every approval for the workspace's repository, and says how many there were. */
   async revoke(workspace: WorkspaceState): Promise<number> {
-    const folder = this.folderOf(workspace);
-    const approvals = existsSync(folder) ? await readdir(folder) : [];
-    await rm(folder, { recursive: true, force: true });
-    return approvals.length;
+    let count = 0;
+    for (const folder of this.foldersOf(workspace).filter((each) => existsSync(each))) {
+      count += (await readdir(folder)).length;
+      await rm(folder, { recursive: true, force: true });
+    }
+    return count;
   }
 
-  private folderOf(workspace: Described): string {
-    return join(this.dir, digest(repositoryOf(workspace)));
+  private foldersOf(workspace: Described): string[] {
+    return ownersOf(workspace).map((owner) => join(this.dir, digest(owner)));
   }
 }
 
@@ -122,6 +127,10 @@ function presentFiles({ contents }: TrustRequest): [string, string | undefined][
     .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-function repositoryOf({ spec }: Described): string {
-  return spec.repository ?? spec.key;
+/** Whose approvals hold in a workspace. New ones are stored for the first. */
+function ownersOf({ spec }: Described): [string, ...string[]] {
+  const { key, repository, membership, found } = spec;
+  if (repository === undefined) return [key];
+  if (membership === undefined) return [repository];
+  return membership === "unproven" && !found ? [key, repository] : [key];
 }

@@ -42,6 +42,7 @@ const specSchema = expect.object({
   machine: machineSchema,
   path: expect.string().refine((path) => !path.includes("\0"), "free of NUL characters"),
   repository: optionalString,
+  membership: z.enum(["disputed", "unproven"]).optional().catch("disputed"),
   project: optionalString,
   role: optionalString,
   trusted: z.boolean().optional().catch(undefined),

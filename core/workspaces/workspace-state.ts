@@ -19,6 +19,7 @@ const IDENTITY = [
   "machine",
   "path",
   "repository",
+  "membership",
   "project",
   "role",
   "trusted",

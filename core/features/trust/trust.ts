@@ -188,15 +188,15 @@ export class Trust {
   }
 
   /**
-   * Stores the approvals in version 1 that apply here in the current version. That needs no new
+   * Stores the older approvals that apply here as they are stored today. That needs no new
    * consent: the files are exactly as approved, and the excerpts are parts of them.
    */
   private async convert(workspace: WorkspaceState, claims: readonly Claim[]): Promise<void> {
     if (this.isTrusted(workspace)) return;
     const records = await this.recordsOf(workspace);
     for (const request of requestsIn(claims, true)) {
-      const { version1 } = this.approvals.pathsOf(workspace, request);
-      const old = records.find(({ path }) => path === version1);
+      const { current, version1, all } = this.approvals.pathsOf(workspace, request);
+      const old = records.find(({ path }) => path !== current && all.includes(path));
       if (!old) continue;
       await this.approvals.approve(workspace, request, old.approvedAt);
       await rm(version1, { force: true });
@@ -212,7 +212,7 @@ export class Trust {
   private async approvalPaths(job: Job, workspace: WorkspaceState): Promise<string[]> {
     if (this.isTrusted(workspace)) return [];
     const granted = requestsIn(await this.collect(job, workspace), true);
-    return granted.flatMap((request) => Object.values(this.approvals.pathsOf(workspace, request)));
+    return granted.flatMap((request) => this.approvals.pathsOf(workspace, request).all);
   }
 
   private async collect(job: Job, workspace: WorkspaceState): Promise<readonly Claim[]> {

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { shellQuote, type Failure, type Listing } from "fleetmeta/plugin";
+import { shellQuote, type Failure, type Listing, type WorkspaceSpec } from "fleetmeta/plugin";
 import { unlessDenied } from "./folders.js";
 
 /** Worktrees that were made in a container look missing too, and pruning breaks them all. */
@@ -22,6 +22,8 @@ export interface Checkout {
   kind: "main" | "linked";
   /** The git folder that all of the repository's worktrees share. */
   commonDir: string;
+  /** Its own git folder, where a `.git` file or link names that. */
+  claimed?: string;
 }
 
 export interface Worktree {
@@ -41,7 +43,7 @@ export async function identify(listing: Listing, folder: string): Promise<Checko
   const pointer = /^gitdir: (.+?)\s*$/.exec((await read(listing, folder, ".git")) ?? "")?.[1];
   if (pointer !== undefined) {
     const gitDir = posix.resolve(folder, pointer);
-    return asLinked(gitDir) ?? { kind: "main", commonDir: gitDir };
+    return asLinked(gitDir) ?? { kind: "main", commonDir: gitDir, claimed: gitDir };
   }
   // HEAD changes with every checkout, so it is read but only the folders around it are watched.
   for (const gitDir of [posix.join(folder, ".git"), folder]) {
@@ -59,7 +61,43 @@ export async function identify(listing: Listing, folder: string): Promise<Checko
 
 function asLinked(gitDir: string): Checkout | undefined {
   if (posix.basename(posix.dirname(gitDir)) !== "worktrees") return undefined;
-  return { kind: "linked", commonDir: posix.resolve(gitDir, "../..") };
+  return { kind: "linked", commonDir: posix.resolve(gitDir, "../.."), claimed: gitDir };
+}
+
+export function mainFolderOf({ commonDir }: Checkout): string {
+  return /^\.(git|bare)$/.test(posix.basename(commonDir)) ? posix.dirname(commonDir) : commonDir;
+}
+
+/** A `.git` file or link can name any repository, so that must name the folder in turn. */
+export async function membershipOf(
+  listing: Listing,
+  folder: string,
+  checkout: Checkout,
+): Promise<WorkspaceSpec["membership"]> {
+  const { kind, commonDir, claimed } = checkout;
+  if (claimed === undefined) return undefined;
+  const unlessSame = async (recorded: string | undefined) =>
+    recorded === folder ||
+    (recorded && (await listing.machine.resolveFolder(recorded, listing)) === folder)
+      ? undefined
+      : "disputed";
+
+  const config = await read(listing, commonDir, "config");
+  if (config === undefined) return "disputed";
+  if (kind === "linked") return unlessSame(await recordedFolder(listing, claimed));
+  // A submodule's git folder has this setting.
+  const worktree = /^\s*worktree\s*=\s*"?(.+?)"?\s*$/m.exec(config)?.[1];
+  if (worktree !== undefined) return unlessSame(posix.resolve(claimed, worktree));
+  if (mainFolderOf(checkout) !== claimed) return unlessSame(mainFolderOf(checkout));
+  // `git init --separate-git-dir` records no checkout.
+  const isBare = /^\s*bare\s*=\s*true/m.test(config);
+  return isBare && posix.dirname(claimed) !== folder ? "disputed" : "unproven";
+}
+
+/** The folder of the linked worktree whose git folder is `record`. */
+async function recordedFolder(listing: Listing, record: string): Promise<string | undefined> {
+  const pointer = (await read(listing, record, "gitdir"))?.replace(/\r?\n$/, "");
+  return pointer ? posix.dirname(posix.resolve(record, pointer)) : undefined;
 }
 
 /**
@@ -72,9 +110,8 @@ export async function linkedWorktrees(listing: Listing, commonDir: string): Prom
   const ids = await listing.machine.subfolders(records, listing);
   const worktrees = ids.map(async (id): Promise<Worktree[]> => {
     const record = posix.join(records, id);
-    const pointer = (await read(listing, record, "gitdir"))?.replace(/\r?\n$/, "");
-    if (!pointer) return [];
-    const path = posix.dirname(posix.resolve(record, pointer));
+    const path = await recordedFolder(listing, record);
+    if (path === undefined) return [];
     return unlessDenied(worktreeAt(listing, path, record), (unavailable) => [
       { path, unavailable },
     ]);

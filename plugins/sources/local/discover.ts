@@ -1,6 +1,12 @@
 import { posix } from "node:path";
 import type { Listing, WorkspaceSpec } from "fleetmeta/plugin";
-import { identify, linkedWorktrees, type Checkout } from "./checkouts.js";
+import {
+  identify,
+  linkedWorktrees,
+  mainFolderOf,
+  membershipOf,
+  type Checkout,
+} from "./checkouts.js";
 import { unlessDenied, expandGlob, findFolder, isGlob } from "./folders.js";
 
 interface Search {
@@ -59,8 +65,10 @@ async function workspacesAt(
   worktrees: boolean,
 ): Promise<WorkspaceSpec[]> {
   const checkout = await identify(listing, folder);
-  if (worktrees && checkout?.kind === "main") return withWorktrees(listing, folder, checkout);
-  return [describe(listing, folder, checkout)];
+  if (!checkout) return [describe(listing, folder)];
+  const own = await describeIdentified(listing, folder, checkout);
+  if (!worktrees || checkout.kind === "linked") return [own];
+  return [own, ...(await describeWorktrees(listing, checkout))];
 }
 
 /** Every worktree of the repository that holds the folder, or else the folder alone. */
@@ -71,35 +79,37 @@ async function repositoryAround(
 ): Promise<WorkspaceSpec[]> {
   for (let top = folder; ; top = posix.dirname(top)) {
     const checkout = await identify(listing, top);
-    if (checkout && !worktrees) return [describe(listing, top, checkout)];
-    if (checkout?.kind === "main") return withWorktrees(listing, top, checkout);
+    if (checkout && !worktrees) return [await describeIdentified(listing, top, checkout)];
     if (checkout) {
-      const all = await withWorktrees(listing, mainFolderOf(checkout), checkout);
+      const main =
+        checkout.kind === "main"
+          ? await describeIdentified(listing, top, checkout)
+          : describe(listing, mainFolderOf(checkout), checkout);
+      const all = [main, ...(await describeWorktrees(listing, checkout))];
       // A worktree that was moved by hand is still recorded under its old path.
       return all.some(({ path }) => path === top)
         ? all
-        : [...all, describe(listing, top, checkout)];
+        : [...all, await describeIdentified(listing, top, checkout)];
     }
     if (top === "/") return [describe(listing, folder)];
   }
 }
 
-async function withWorktrees(
-  listing: Listing,
-  main: string,
-  checkout: Checkout,
-): Promise<WorkspaceSpec[]> {
-  const linked = (await linkedWorktrees(listing, checkout.commonDir)).map(
-    ({ path, unavailable }) => ({
-      ...describe(listing, path, checkout),
-      ...(unavailable !== undefined && { unavailable }),
-    }),
-  );
-  return [describe(listing, main, checkout), ...linked];
+async function describeWorktrees(listing: Listing, checkout: Checkout): Promise<WorkspaceSpec[]> {
+  return (await linkedWorktrees(listing, checkout.commonDir)).map(({ path, unavailable }) => ({
+    ...describe(listing, path, checkout),
+    ...(unavailable !== undefined && { unavailable }),
+  }));
 }
 
-function mainFolderOf({ commonDir }: Checkout): string {
-  return /^\.(git|bare)$/.test(posix.basename(commonDir)) ? posix.dirname(commonDir) : commonDir;
+/** For a folder that named its repository, and was not named by it. */
+async function describeIdentified(
+  listing: Listing,
+  path: string,
+  checkout: Checkout,
+): Promise<WorkspaceSpec> {
+  const membership = await membershipOf(listing, path, checkout);
+  return { ...describe(listing, path, checkout), ...(membership && { membership }) };
 }
 
 function describe({ machine }: Listing, path: string, checkout?: Checkout): WorkspaceSpec {
