@@ -31,12 +31,12 @@ test("a main checkout brings its worktrees, and a worktree only itself", async (
   t.deepEqual(await (await open(box, { config })).names(), ["app"]);
 });
 
-test("with nothing configured, the fleet is the repository or folder around the current one", async (t) => {
+test("with nothing configured, the fleet is the repository around the current folder", async (t) => {
   const box = withWorktrees(t);
   for (const cwd of ["app", "app/src", "one/src"]) {
     t.deepEqual(await (await open(box, { cwd: box.path(cwd) })).names(), ["app", "one", "two"]);
   }
-  t.like(await (await open(box, { cwd: box.write("plain", {}) })).agents(), [
+  t.like(await (await open(box, { cwd: box.write("plain", {}), paths: ["."] })).agents(), [
     { name: "plain", project: null },
   ]);
 });
