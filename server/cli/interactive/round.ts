@@ -2,6 +2,7 @@ import { digest } from "../../../core/base/digest.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
 import type { Whereabouts } from "../../app/operations.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
+import { causesOf } from "../../view/causes.js";
 import { sortAgents } from "../../view/order.js";
 import { notesOf } from "../output/table.js";
 import { destinationsOf, isAtHand, tmux } from "./go.js";
@@ -45,7 +46,8 @@ export class Round {
       current = found;
     }
     if (current) return current;
-    throw new Error(["No running agent is known to need you", ...notesOf(list)].join(". "));
+    const unread = causesOf(list.agents).map(({ text, affects }) => `Not read: ${affects}: ${text}`);
+    throw new Error(["No running agent is known to need you", ...unread, ...notesOf(list)].join(". "));
   }
 
   /** `pane` is the one that the person was switched to, if any. */
