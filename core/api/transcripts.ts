@@ -126,6 +126,11 @@ export interface TranscriptReader {
 export interface TranscriptFile extends FileEntry {
   /** The {@link ObservedSession.id} of its session, where the path shows it. A subagent has none. */
   session?: string;
+  /**
+   * The shell command that resumes its session. Give it only if the provider lists every running
+   * session, since one that is not listed then counts as ended.
+   */
+  resumeCommand?: string;
   /** The session's working folder, for a program whose records do not name it. */
   folder?: string;
   /**

@@ -25,6 +25,8 @@ import { StoredReports, type CheckedReport } from "./stored-reports.js";
 
 /** How long a place counts after its agent has ended. */
 const RECENT_MS = 86_400_000;
+/** How far back a session to resume is looked for. */
+const RESUMABLE_MS = 7 * RECENT_MS;
 /** How soon a session shows that both began and ended while nobody was looking. */
 const ENDED_TTL_MS = 30_000;
 /** How much of a transcript's end is searched for its folder, in turn. */
@@ -35,7 +37,9 @@ const CACHED = 2048;
 @service()
 export class AgentFinder {
   private readonly counts = new WeakMap<readonly WorkspaceState[], CacheSlot<number>>();
-  private readonly transcriptFolders = new LRUCache<string, string>({ max: CACHED });
+  private readonly transcriptFolders = new LRUCache<string, { size: number; folder?: string }>({
+    max: CACHED,
+  });
   /** Workspaces outside the fleet, of which only the agent's state is ever read. */
   private readonly outsiders = new LRUCache<string, WorkspaceState>({
     max: CACHED,
@@ -89,17 +93,44 @@ export class AgentFinder {
     return value;
   }
 
+  /** The latest of a workspace's sessions that a transcript says how to resume, or the one with this id. */
+  async resumable(job: Job, workspace: WorkspaceState, id?: string) {
+    const [all, createdAt] = await Promise.all([
+      this.transcripts.list(job, workspace.machine),
+      this.stored.folderCreatedAt(job, workspace),
+    ]);
+    const oldest = Math.max(createdAt, Date.now() - RESUMABLE_MS);
+    const candidates = all
+      .filter(
+        (it) => it.resumeCommand && it.modifiedAt >= oldest && it.session === (id ?? it.session),
+      )
+      .sort((a, b) => b.modifiedAt - a.modifiedAt);
+    for (const transcript of candidates) {
+      const named = await this.folderIn(workspace.machine, transcript);
+      const places = await this.inspections
+        .open(job, workspace.machine)
+        .places(named ? [named] : []);
+      const existing = [...places.values()].map(({ path }) => path);
+      const [folder] = await this.status.ownFolders(job, workspace, existing);
+      if (folder) return { folder, resumeCommand: transcript.resumeCommand };
+    }
+    return undefined;
+  }
+
   /** The folder that a transcript names last. Undefined too when it cannot be read. */
   private async folderIn(machine: Machine, transcript: Transcript): Promise<string | undefined> {
     const key = `${machine.id}:${transcript.path}`;
-    let folder = transcript.folder ?? this.transcriptFolders.get(key);
+    const { size } = transcript;
+    const earlier = this.transcriptFolders.get(key);
+    let { folder } = transcript;
     for (const bytes of TAIL_BYTES) {
-      if (folder !== undefined) break;
-      const events = await transcript.events(transcript.size - bytes).catch(() => []);
+      if (folder !== undefined || earlier?.size === size) break;
+      const events = await transcript.events(size - bytes).catch(() => []);
       folder = events.flatMap((it) => (it.type === "settings" && it.folder) || []).at(-1);
-      if (bytes >= transcript.size) break;
+      if (size - bytes <= (earlier?.size ?? 0)) break;
     }
-    this.transcriptFolders.set(key, folder);
+    folder ??= earlier?.folder;
+    if (folder !== undefined) this.transcriptFolders.set(key, { size, folder });
     return folder;
   }
 

@@ -2,6 +2,7 @@ import { ProcessScan } from "../../agents/process-scan.js";
 import {
   shellQuote,
   type AgentSession,
+  type AgentState,
   type Machine,
   type WorkspaceProcess,
 } from "../../api/index.js";
@@ -11,6 +12,7 @@ import type { Job } from "../../engine/job.js";
 import { Requests, type RequestOptions } from "../../engine/requests.js";
 import { Runner } from "../../engine/runner.js";
 import { Timeouts } from "../../engine/timeouts.js";
+import { AgentFinder } from "../../status/agent-finder.js";
 import { AgentStatus } from "../../status/agent-status.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
@@ -72,6 +74,7 @@ export class Terminals {
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
     @inject(AgentStatus) private readonly status: AgentStatus,
+    @inject(AgentFinder) private readonly agents: AgentFinder,
     @inject(ProcessScan) private readonly scan: ProcessScan,
   ) {}
 
@@ -81,6 +84,8 @@ export class Terminals {
     const forceRefresh = workspace.spec.replay !== undefined;
     return this.requests.run({ ...options, forceRefresh }, (job) =>
       this.runner.once(job, {
+        // A transcript finds the job that reads it as a plugin's calls do.
+        plugin: "attach",
         scope: workspace,
         timeout: this.timeouts.collection,
         cacheable: false,
@@ -92,19 +97,21 @@ export class Terminals {
   private async locate(job: Job, workspace: WorkspaceState): Promise<Whereabouts> {
     if (!workspace.located) await workspace.locate(job);
     const { id, name, remote, path } = workspace;
-    const { sessions = [], failed, detail } = await this.status.of(job, workspace);
+    const state = await this.status.of(job, workspace);
+    const { sessions = [], failed, detail } = state;
     const running = sessions.filter(({ status }) => status !== "offline");
-    const [first = sessions[0]] = running;
+    const [first] = running;
+    const ended = first ? undefined : await this.endedIn(job, workspace, state);
     const about = {
       id,
       name,
       remote,
-      folder: first?.folder ?? path,
+      folder: (first ?? ended)?.folder ?? path,
       ...(failed && { failure: detail }),
     };
-    if (first?.status === "offline") {
-      const line = `cd ${shellWord(about.folder)} && ${first.resumeCommand}`;
-      const resume = first.resumeCommand ? commandOn(workspace, line) : undefined;
+    if (ended) {
+      const line = `cd ${shellWord(about.folder)} && ${ended.resumeCommand}`;
+      const resume = ended.resumeCommand ? commandOn(workspace, line) : undefined;
       return { ...about, session: "ended", terminals: [], certain: false, resume };
     }
 
@@ -130,6 +137,14 @@ export class Terminals {
     );
     const certain = proven && terminals.length === 1;
     return { ...about, session: first ? "running" : "unknown", terminals, certain };
+  }
+
+  /** A session that was closed in good order may have left nothing but its transcript. */
+  private async endedIn(job: Job, workspace: WorkspaceState, state: AgentState) {
+    const [last] = state.sessions ?? [];
+    const mayRun = state.live === true || state.unreadable === true || state.status !== "unknown";
+    if (last ? last.resumeCommand : mayRun) return last;
+    return (await this.agents.resumable(job, workspace, last?.id)) ?? last;
   }
 
   /** Leaves out the processes of workspaces that lie inside this one. */

@@ -28,7 +28,7 @@ const historyEntry = z.object({
 
 type Prompt = z.infer<typeof historyEntry>;
 
-const resumeCommandOf = (id: string) => `claude --resume ${shellQuote(id)}`;
+export const resumeCommandOf = (id: string) => `claude --resume ${shellQuote(id)}`;
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
   const { sessions, starting } = await readSessionFiles(machine);

@@ -3,6 +3,7 @@ import type { StatusMachine, TranscriptFile, UsageEvent } from "fleetmeta/plugin
 import * as z from "zod";
 import { timestamp, unixTime } from "../shared/schemas.js";
 import { count, recordWith } from "../shared/usage.js";
+import { resumeCommandOf } from "./sessions.js";
 
 /** Subagents are in PROJECT/SESSION/subagents, and those of a workflow deeper still. */
 const DEPTH = 8;
@@ -20,7 +21,8 @@ export async function listTranscripts(machine: StatusMachine): Promise<Transcrip
   return [...transcripts, ...statusLines].map((file) => {
     const isSubagent =
       file.name.startsWith("agent-") || file.path.includes("/subagents/", machine.folder.length);
-    return { ...file, session: isSubagent ? undefined : file.name.slice(0, -".jsonl".length) };
+    const session = isSubagent ? undefined : file.name.slice(0, -".jsonl".length);
+    return { ...file, session, resumeCommand: session && resumeCommandOf(session) };
   });
 }
 

@@ -40,7 +40,7 @@ interface Thread extends Omit<TranscriptState, "folder" | "status"> {
 }
 
 const idOf = (name: string) => THREAD_ID.exec(name)?.[1];
-const resumeCommandOf = (id: string) => `codex resume ${shellQuote(id)}`;
+export const resumeCommandOf = (id: string) => `codex resume ${shellQuote(id)}`;
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
   const [files, processLocks] = await Promise.all([

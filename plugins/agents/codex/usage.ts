@@ -4,6 +4,7 @@ import type { StatusMachine, TranscriptFile, UsageEvent } from "fleetmeta/plugin
 import * as z from "zod";
 import { optionalPath, optionalString, timestamp, unixTime } from "../shared/schemas.js";
 import { count, recordWith } from "../shared/usage.js";
+import { resumeCommandOf } from "./sessions.js";
 
 const MARKS = ['"token_', '"turn_context"', '"session_meta"', '"thread_settings"', '"compacted"'];
 /** A fork writes its copy of the parent's lines within this time, and dates them anew. */
@@ -14,11 +15,15 @@ export async function listTranscripts(machine: StatusMachine): Promise<Transcrip
   const found = ["sessions", "archived_sessions"].map((name) =>
     machine.list(`${machine.folder}/${name}`, options),
   );
-  return (await Promise.all(found)).flat().map((file) => ({
-    ...file,
-    session: /([0-9a-f]{8}-[0-9a-f-]{27})\.jsonl/.exec(file.name)?.[1],
-    ...(file.name.endsWith(".zst") && { lines: () => unpack(file.path, machine.local) }),
-  }));
+  return (await Promise.all(found)).flat().map((file) => {
+    const session = /([0-9a-f]{8}-[0-9a-f-]{27})\.jsonl/.exec(file.name)?.[1];
+    return {
+      ...file,
+      session,
+      resumeCommand: session && resumeCommandOf(session),
+      ...(file.name.endsWith(".zst") && { lines: () => unpack(file.path, machine.local) }),
+    };
+  });
 }
 
 /** Codex may compress a rollout that has been idle for a week. */

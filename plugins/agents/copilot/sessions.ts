@@ -46,7 +46,7 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
   return (await Promise.all([readOpen(machine, locks), readFailedRuns(machine, closed)])).flat();
 }
 
-const resumeCommandOf = (id: string) => `copilot --resume=${shellQuote(id)}`;
+export const resumeCommandOf = (id: string) => `copilot --resume=${shellQuote(id)}`;
 
 function readFailedRuns(machine: StatusMachine, logs: FileEntry[]) {
   const error = /"type":"session.error"/;

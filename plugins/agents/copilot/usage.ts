@@ -3,11 +3,15 @@ import type { StatusMachine, TranscriptFile, UsageEvent } from "fleetmeta/plugin
 import * as z from "zod";
 import { optionalPath, optionalString, timestamp } from "../shared/schemas.js";
 import { count, recordWith } from "../shared/usage.js";
+import { resumeCommandOf } from "./sessions.js";
 
 export async function listTranscripts(machine: StatusMachine): Promise<TranscriptFile[]> {
   const options = { depth: 2, names: ["events.jsonl"] };
   const files = await machine.list(`${machine.folder}/session-state`, options);
-  return files.map((file) => ({ ...file, session: file.path.split("/").at(-2) }));
+  return files.map((file) => {
+    const session = file.path.split("/").at(-2);
+    return { ...file, session, resumeCommand: session && resumeCommandOf(session) };
+  });
 }
 
 /** What the lines so far have said. */

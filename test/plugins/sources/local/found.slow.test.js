@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { collector, field } from "../../../support/plugins.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox, valuesOf } from "../../../support/sandbox.js";
@@ -63,6 +63,18 @@ test("a session that left only its transcript counts for a day", async (t) => {
   t.deepEqual(await names(), ["codex", "copilot"]);
   utimesSync(box.path("home", logs.codex), 0, 0);
   t.deepEqual(await names(), ["copilot"]);
+});
+
+test("a session that moved and then ended is found where it worked last", async (t) => {
+  const box = sandbox(t);
+  const log =
+    "home/.codex/sessions/2026/01/01/rollout-1-01234567-89ab-cdef-0123-456789abcdef.jsonl";
+  const turnIn = (name) => readRecord("codex.jsonl").replaceAll("/srv/app", box.repository(name));
+  box.write(".", { [log]: turnIn("first") });
+  const host = await box.host({ cwd: box.path("home") });
+  t.deepEqual(await rowsOf(host), ["first unknown"]);
+  appendFileSync(box.path(log), turnIn("second"));
+  t.deepEqual(await rowsOf(host, { forceRefresh: true }), ["second unknown"]);
 });
 
 test("a question in prose, and an agent that is stuck, count elsewhere too", async (t) => {

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync, readlinkSync, renameSync } from "node:fs";
+import { readRecord } from "../../../plugins/agents/replay.js";
 import { skipping, testOnLinuxWith } from "../../../support/programs.js";
 import { eventually } from "../../../support/sandbox.js";
 import { GIVES_TERMINALS, startSshd } from "../../../support/sshd.js";
@@ -100,6 +101,31 @@ test("it says when there is no agent, and how to resume an ended agent", async (
   const result = await box.cli(["attach"]);
   t.like(result, { stdout: resume, exitCode: 1 });
   t.regex(result.stderr, /has failed: acme died in mid-turn\n.*has ended/);
+});
+
+test("a session that left only its transcript can be resumed", async (t) => {
+  const id = "01234567-89ab-cdef-0123-456789abcdef";
+  const programs = {
+    claude: [`.claude/projects/app/${id}.jsonl`, `claude --resume '${id}'`],
+    codex: [`.codex/sessions/2026/01/01/rollout-1-${id}.jsonl`, `codex resume '${id}'`],
+    copilot: [`.copilot/session-state/${id}/events.jsonl`, `copilot --resume='${id}'`],
+  };
+  const box = scene(t, [...Object.keys(programs), "empty"]);
+  for (const [name, [file, command]] of Object.entries(programs)) {
+    box.write("home", {
+      [file]: readRecord(`${name}.jsonl`).replaceAll("/srv/app", box.path(name)),
+    });
+    // The recorded session of Claude Code changes its folder.
+    const folder = box.write(name === "claude" ? "claude/.claude/worktrees/inner" : name, {});
+    t.like(await printed(box, name), { stdout: `cd ${folder} && ${command}\n`, exitCode: 0 });
+  }
+  t.regex((await printed(box, "empty")).stderr, /No agent is known to run in empty/);
+});
+
+test("it gives no all-clear for a workspace that it could not read", async (t) => {
+  const box = scene(t, ["app"]);
+  box.configure(["app", "missing"]);
+  t.regex((await box.cli(["attach"])).stderr, /known to need you\. Not read: .*folder is missing/);
 });
 
 testOnLinuxWith(
