@@ -5,8 +5,9 @@ import { startModel } from "./model.js";
 import { NODE_FOLDER, WITHOUT_PROC } from "./programs.js";
 import { startTmux } from "./terminal.js";
 
+/** The Node of the programs finds its libraries through /proc, so the hooks take that of the tests. */
 const HOOK_WITHOUT_PROC = `#!/bin/sh
-exec unshare --mount sh -c 'mount -t tmpfs none /proc && exec "$@"' sh "${PROGRAM}" "$@"
+exec unshare --mount sh -c 'mount -t tmpfs none /proc && exec "$@"' sh "${process.execPath}" "${PROGRAM}" "$@"
 `;
 
 /**
