@@ -30,7 +30,10 @@ const variable = (index: number | string) => `__fleetmeta_${index}`;
 const REPORT_STEPS = `exec 7>&2; __fleetmeta_step() { printf '<fleetmeta %s %s>' "$1" "$2" >&7; return "$2"; };`;
 const STEP_REPORT = /<fleetmeta (\d+) (\d+)>/g;
 /** How a command ends when its reader has had enough, as in `git log | head -1`. */
-const CUT_OFF = { exitCode: 141, message: /broken pipe|EPIPE|terminated (by|with) signal 13/i };
+const CUT_OFF = {
+  exitCode: 141,
+  message: /^.*(broken pipe|EPIPE|terminated (by|with) signal 13)/gim,
+};
 
 /** Throws if a value stands where it could not stay data. */
 export function toScript(segments: readonly Segment[]): Script {
@@ -70,15 +73,25 @@ export async function runScript(workspace: Workspace, script: Script): Promise<s
   if (result.exitCode === 127 && program !== "/bin/sh") await requireShell(workspace, program);
 
   const stderr = result.stderr.replace(STEP_REPORT, "");
-  for (const [, index, code] of result.stderr.matchAll(STEP_REPORT)) {
+  const failures = [...result.stderr.matchAll(STEP_REPORT)].flatMap(([, index, code]) => {
     const [step, exitCode] = [steps[Number(index)], Number(code)];
-    const wasCutOff = exitCode === CUT_OFF.exitCode || CUT_OFF.message.test(stderr);
-    if (step && exitCode >= step.failsFrom && !wasCutOff) {
-      failStep(step, { stdout: "", stderr, exitCode });
-    }
-  }
+    return step && exitCode >= step.failsFrom && exitCode !== CUT_OFF.exitCode
+      ? { step, exitCode }
+      : [];
+  });
+  // A command that fails cuts off those before it, so each message excuses only one, from the left.
+  const excused = stderr.match(CUT_OFF.message)?.length ?? 0;
+  if (excused > 0) failures.sort((a, b) => a.step.end - b.step.end);
+  const failure = failures.filter(({ step }) => !failures.some((inner) => holds(step, inner.step)))[
+    excused
+  ];
+  if (failure) failStep(failure.step, { stdout: "", stderr, exitCode: failure.exitCode });
   return outputOf({ ...result, stderr });
 }
+
+/** A group or a substitution passes on the exit code of a step in it. */
+const holds = (outer: Step, inner: Step) =>
+  outer !== inner && outer.pos <= inner.pos && inner.end <= outer.end;
 
 async function requireShell(workspace: Workspace, shell: string): Promise<void> {
   if ((await workspace.exec("/bin/sh", ["-c", `command -v ${shell}`])).exitCode === 0) return;

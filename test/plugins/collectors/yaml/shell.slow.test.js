@@ -25,6 +25,7 @@ const HIDDEN_FAILURES = [
   ["cd missing; ls | wc -l", /^cd failed with exit/],
   ["cat missing | wc -l", /^cat failed with exit 1: cat: missing/],
   ["grep x missing | wc -l", /^grep failed with exit 2/],
+  ["yes | xargs -n 1000 echo | cat missing | wc -l", /^cat failed with exit 1/],
   ["false | wc -l", /^false failed with exit 1;/],
   ["no-such-program >&2 && echo true || echo false", /^no-such-program failed with exit 127/],
 ];
@@ -32,6 +33,7 @@ const HIDDEN_FAILURES = [
 const EXPECTED_ENDINGS = [
   ["yes | head -1", "y"],
   ["yes | xargs -n 1000 echo | head -c 1", "y"],
+  ["trap '' PIPE; yes | cat | head -1", "y"],
   ["grep -c x a; echo", "0"],
   ["f() { cat <<EOF\na\nEOF\n return 1; }; f; x=b; echo $x", "a\nb"],
   ["grep x a | wc -l", "0"],
