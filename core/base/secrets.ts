@@ -9,17 +9,20 @@ export const MIN_SECRET_LENGTH = 8;
 const anyOf = (words: string) => `(?:${words.trim().split(/\s+/).join("|")})`;
 
 const SECRET_WORD = anyOf(`
-  TOKEN SECRET PASSWORD PASSWD PASSPHRASE CREDENTIALS? (?:API|ACCESS|PRIVATE)_?KEY _PASS _PWD _PAT
+  TOKEN SECRET PASSWORD PASSWD PASSPHRASE CREDENTIALS? (?:API|ACCESS|PRIVATE|MASTER)_?KEYS? _PASS _PWD _PAT
 `);
 /** Names that end in `KEY` and identify something, as `CACHE_KEY` does. */
 const IDENTIFIER = anyOf(`
-  PUBLIC PUB CACHE PROJECT ISSUE TICKET SORT PRIMARY FOREIGN PARTITION OBJECT IDEMPOTENCY
+  PUBLIC PUB CACHE PROJECT ISSUE TICKET SORT PRIMARY FOREIGN PARTITION OBJECT IDEMPOTENCY CONFIG
 `);
 /** The last word of a name that is about a secret, as in `TOKEN_FILE`. */
-const ABOUT = anyOf(
-  "FILE PATH DIR URL URI ENDPOINT ID ARN NAME TYPE ENV HELPER STORE CMD COMMAND AT",
-);
-const ENDS_AS_SECRET = new RegExp(`(?:${SECRET_WORD}|(?<!${IDENTIFIER})_KEY)$`);
+const ABOUT = anyOf(`
+  FILE PATH DIR URL URI ENDPOINT ID ARN NAME TYPE ENV HELPER STORE CMD COMMAND AT
+  LIMIT BUDGET COUNT TTL TIMEOUT
+`);
+/** What tells one key from its siblings, as in `OPENAI_KEY_2`. */
+const VARIANT = anyOf(String.raw`_?V?\d+ _PROD _PRODUCTION _STAGING _DEV _TEST _LIVE _OLD _NEW`);
+const ENDS_AS_SECRET = new RegExp(`(?:${SECRET_WORD}|(?<!${IDENTIFIER})_KEY${VARIANT}?)$`);
 const HOLDS_SECRET_WORD = new RegExp(`${SECRET_WORD}_(?!(?:.*_)?${ABOUT}$)`);
 
 /** A word in the middle counts only in a variable's name, such as `API_KEY_PROD`. */
@@ -32,9 +35,9 @@ function isSecretName(name: string): boolean {
 const PATH =
   /^(?:~|\.\.?|\/(?:[a-z]+|Users|Volumes|Library))\/|^[\w./-]+\.(?:pem|key|pub|crt|json|txt)$/;
 const WORD = /^(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12})[.,:]?$/;
-/** A switch, a small number, a reference such as `$TOKEN`, or a placeholder. */
+/** A switch, a small number or ratio, a reference such as `$TOKEN`, or a placeholder. */
 const NO_VALUE =
-  /^(?:true|false|yes|no|on|off|null|none|\d{0,5}|\$[a-z_]\w*|\$?\{.*|\$|<.*|\*+|\.+|…)[.,]?$/i;
+  /^(?:true|false|yes|no|on|off|null|none|\d{0,5}|\d{1,5}[./]\d{1,5}%?|\$[a-z_]\w*|\$?\{.*|\$|<.*|\*+|\.+|…)[.,]?$/i;
 
 /** Whether a variable's value is to be hidden wherever it appears, which a word like `postgres` must not be. */
 export function isSecretVariable(name: string, value: string): boolean {
@@ -61,7 +64,7 @@ const KEY_SHAPES = new RegExp(
 
 /** On the web a user's name alone may be a token. Elsewhere it is `git@`, so a password must follow. */
 const URL_CREDENTIALS =
-  /(?<=\w:\/\/)(?:[^\s/@:"[]{0,256}:(?!\d+[/?#])[^\s"@]{1,512}|(?<=https?:\/\/)[^\s/@"]{1,512})(?:@[^\s/@"',]{1,64}(?=@))*@(?!sha256:)/gi;
+  /(?<=\w:\/\/)(?:[^\s/?#@:"[]{0,256}:(?!\d+[/?#])[^\s"@]{1,512}|(?<=https?:\/\/)[^\s/?#@"]{1,512})(?:@[^\s/@"',]{1,64}(?=@))*@(?!sha256:)/gi;
 
 /** What comes before a password that no name marks. */
 const BEFORE_PASSWORD = new RegExp(

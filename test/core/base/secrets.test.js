@@ -15,7 +15,8 @@ const COMMIT = "4dc444b0f1e2d3c4b5a69788796a5b4c3d2e1f00";
 
 test("a variable whose name marks a secret is hidden wherever its value appears", (t) => {
   const names = `GH_TOKEN OPENAI_API_KEY STRIPE_KEY CLIENT_SECRET DB_PASSWORD PGPASSWORD MYSQL_PWD
-    SMTP_PASS SECRET_KEY_BASE AWS_BEARER_TOKEN_BEDROCK API_KEY_2 npm_config__authToken`;
+    SMTP_PASS SECRET_KEY_BASE AWS_BEARER_TOKEN_BEDROCK API_KEY_2 npm_config__authToken
+    OPENAI_KEY_2 STRIPE_KEY_LIVE ENCRYPTION_KEY_V2 API_KEYS MASTERKEY`;
   for (const name of names.split(/\s+/)) {
     t.is(redactorFor({ [name]: "made-up-1" })("a xmade-up-1x"), "a x[secret]x", name);
   }
@@ -36,6 +37,7 @@ test("a path, a word, a short value or an identifier in a variable is no secret"
     GIT_CONFIG_KEY_0: "safe.directory",
     TOKEN_FILE: "some-token-file",
     MAX_TOKENS: "100000000",
+    TOKEN_LIMIT: "20000000",
     MONKEY: "made-up-monkey",
   };
   for (const value of Object.values(variables)) t.is(redactorFor(variables)(value), value);
@@ -98,6 +100,8 @@ test("ordinary text stays as it is", (t) => {
     "task-0123456789abcdef0123456789abcdef",
     "ssh://git@example.com/a.git git@example.com:a/b.git",
     "http://localhost:3000/@me https://example.com/a@b docker://alpine:3@sha256:abc",
+    "https://example.com?to=me@example.org https://example.com#at=1:30,me@example.org",
+    "tests_pass=12/14 first_pass=0.95 TOKEN_BUDGET=200000",
     "Add a --token flag; secret: re-add rotation",
     "GITHUB_TOKEN: not set. Set GITHUB_TOKEN=… or token_env: MY_TOKEN",
     "USE_TOKEN=true SORT_KEY=created_at max_tokens=100000 pass=12 key=a-b",
