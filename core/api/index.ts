@@ -32,6 +32,7 @@ export { definePlugin } from "./plugin.js";
 export type * from "./plugin.js";
 export { PULL_REQUEST_FIELDS, type PullRequestFieldName } from "./pull-requests.js";
 export type * from "./queries.js";
+export { REDACT_SOURCE } from "./secrets.js";
 export type * from "./sources.js";
 export type * from "./status.js";
 export type * from "./store.js";

@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { ConfigError, hasCode } from "./errors.js";
-import { isSecretVariable, MIN_SECRET_LENGTH, REDACTED, redactPatterns } from "./secrets.js";
+import { createRedactor, type Redactor } from "./secrets.js";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -53,8 +53,7 @@ export class Environment {
   /** The variables that remote commands keep, and whose values a connection must learn and hide. */
   readonly remoteSecretNames: readonly string[];
   private readonly withheld = new Set<string>();
-  /** Longest first, since one may hold another. */
-  private readonly secrets: string[] = [];
+  private readonly redactor: Redactor;
 
   constructor(
     readonly variables: Variables,
@@ -64,9 +63,7 @@ export class Environment {
     this.configDir = this.baseDir("XDG_CONFIG_HOME", ".config");
     this.stateDir = this.baseDir("XDG_STATE_HOME", ".local/state");
     this.cacheDir = this.baseDir("XDG_CACHE_HOME", ".cache");
-    for (const [name, value] of Object.entries(variables)) {
-      if (value && isSecretVariable(name, value)) this.hideSecret(value);
-    }
+    this.redactor = createRedactor(variables);
     const withheld = ["FLEETMETA_TOKEN", ...tokens.withheld];
     for (const name of withheld) this.withhold(name);
     this.remoteCommandChanges = unset(withheld);
@@ -88,15 +85,14 @@ export class Environment {
 
   /** Makes {@link redact} remove this string. */
   hideSecret(secret: string): void {
-    const trimmed = secret.trim();
-    if (trimmed.length < MIN_SECRET_LENGTH || this.secrets.includes(trimmed)) return;
-    this.secrets.push(trimmed);
-    this.secrets.sort((a, b) => b.length - a.length);
+    this.redactor.add(secret);
   }
 
   /** The known secrets that occur in a JSON text. */
   secretsIn(json: string): string[] {
-    return this.secrets.filter((secret) => json.includes(JSON.stringify(secret).slice(1, -1)));
+    return this.redactor.secrets.filter((secret) =>
+      json.includes(JSON.stringify(secret).slice(1, -1)),
+    );
   }
 
   /** Keeps a variable from local commands, and treats its value as a secret. */
@@ -113,11 +109,7 @@ export class Environment {
 
   /** The text without known secrets, and without what looks like one. Shorten it only afterwards. */
   redact(text: string): string {
-    let clean = text;
-    for (const secret of this.secrets) {
-      if (clean.includes(secret)) clean = clean.replaceAll(secret, REDACTED);
-    }
-    return redactPatterns(clean);
+    return this.redactor.redact(text);
   }
 
   private baseDir(variable: string, fallback: string): string {

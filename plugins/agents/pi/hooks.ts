@@ -28,7 +28,7 @@ export default function (pi) {
     if (reason === "reload" && fs.existsSync(journal.path)) return;
     journal.guard(() => {
       const asked = sessionManager.getBranch().findLast(({ message }) => message?.role === "user");
-      if (asked) journal.write({ type: "task", text: textOf(asked.message.content).slice(0, 500) });
+      if (asked) journal.write({ type: "task", text: textOf(asked.message.content) });
       journal.endTurn();
     });
   });

@@ -1,3 +1,5 @@
+import { REDACT_SOURCE } from "fleetmeta/plugin";
+
 /**
  * The first part of a plugin that runs inside an agent program, whose own files name no process or
  * miss its dialogs. It writes each session's transcript events to a journal, which journal.ts reads.
@@ -16,8 +18,15 @@ function attempt(action) {
   } catch {}
 }
 
-/** A message's end matters most, since that is where it asks. */
-const shorten = (text) => (text?.length > 16000 ? text.slice(0, 4000) + " … " + text.slice(-12000) : text);
+const redact = ${REDACT_SOURCE};
+
+/** Secrets go first, since half of one would be missed. A message's end is kept, as that is where it asks. */
+function textToStore({ type, text }) {
+  if (typeof text !== "string") return undefined;
+  const clean = redact(text);
+  if (type === "prompt" || type === "task") return clean.slice(0, 500);
+  return clean.length > 16000 ? clean.slice(0, 4000) + " … " + clean.slice(-12000) : clean;
+}
 
 function removeOldJournals() {
   for (const name of fs.readdirSync(JOURNALS)) {
@@ -48,7 +57,7 @@ class Journal {
         const pidNamespace = attempt(() => fs.readlinkSync("/proc/self/ns/pid"));
         events.unshift({ version: 1, type: "settings", session, folder, pidNamespace });
       }
-      const lines = events.map((it) => JSON.stringify({ ...it, text: shorten(it.text), at }) + "\\n");
+      const lines = events.map((it) => JSON.stringify({ ...it, text: textToStore(it), at }) + "\\n");
       fs.appendFileSync(this.path, lines.join(""), { mode: 0o600 });
     });
   }
@@ -73,7 +82,7 @@ class Journal {
   prompt(text) {
     this.write(
       { type: "settings", folder: this.folder },
-      { type: "prompt", text: text.slice(0, 500) },
+      { type: "prompt", text },
       ...[...this.calls].map((id) => ({ type: "tool-start", id })),
     );
   }

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { test } from "../../support/test.js";
 import {
   checkMoments,
@@ -59,6 +59,19 @@ test("a turn says what it waits for, and keeps the end of a long message", async
   t.is(summary(await state()), "waiting: Which theme?");
   send({ type: "ui_prompt_end" });
   t.like(await session(), { status: "idle" }, "a dialog between turns starts none");
+});
+
+test("a journal holds no secret, nor the start of one that was cut", async (t) => {
+  process.env.JOURNAL_TEST_KEY = "Zq-made-up-value";
+  const { box, state, advance, send } = await startPi(t);
+  await advance("a prompt");
+  send({ type: "input", text: `${"a ".repeat(246)}Zq-made-up-value`, source: "interactive" });
+  send({ type: "ui_prompt_start", title: "Run DB_PASSWORD=Zq-1 psql postgres://me:Zq-2@db/app?" });
+  t.is(summary(await state()), "waiting: Run DB_PASSWORD=[secret] psql postgres://db/app?");
+  const folder = box.path("home/.pi/agent/fleetmeta");
+  const stored = readFileSync(`${folder}/${readdirSync(folder)[0]}`, "utf8");
+  t.regex(stored, /a a \[secret\]/);
+  t.notRegex(stored, /Zq/);
 });
 
 test("an event or a journal that is not understood is unknown, and doctor says so", async (t) => {
