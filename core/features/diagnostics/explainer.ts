@@ -12,6 +12,7 @@ import {
   untrustedError,
   type Definition,
   type CollectorResult,
+  type FieldSet,
 } from "../../fields/field-set.js";
 import { FieldReader } from "../../fields/field-reader.js";
 import { isStored } from "../../fields/slow-field.js";
@@ -84,7 +85,7 @@ export class Explainer {
     const definition = fieldSet.fields.get(name);
     const result = definition && this.reader.slotOf(workspace, definition).result;
     const run = definition && this.reader.lastRun(workspace, definition);
-    const reuse = result && reuseOf(definition, result);
+    const reuse = result && reuseOf(definition, result, fieldSet);
     return {
       field: name,
       workspace: workspace.name,
@@ -133,14 +134,18 @@ export class Explainer {
   }
 }
 
-function reuseOf({ field }: Definition, result: JobResult<{ error?: Error }>): Reuse {
+function reuseOf(
+  { field }: Definition,
+  result: JobResult<{ error?: Error }>,
+  fieldSet: FieldSet,
+): Reuse {
   if (result.error ?? result.value.error) {
     const reason = field.background
       ? "a server retries a failure in the background, after a pause or a change"
       : "a failure is never kept";
     return { mode: "always", reason };
   }
-  const { mode, reason } = reuseOfValue(field, result);
+  const { mode, reason } = reuseOfValue(field, result, fieldSet);
   const notes = [
     reason,
     isStored(field) && "stored on disk, so commands share it",
@@ -149,16 +154,21 @@ function reuseOf({ field }: Definition, result: JobResult<{ error?: Error }>): R
   return { mode, reason: notes.filter(Boolean).join("; ") };
 }
 
-function reuseOfValue(field: Field, result: JobResult<unknown>): Reuse {
+function reuseOfValue(field: Field, result: JobResult<unknown>, fieldSet: FieldSet): Reuse {
   const ttl = toMilliseconds(field.ttl ?? 0);
   const files = field.fingerprint ? ["a file that it watches"] : [];
   if (ttl > 0 && !field.watch) {
+    const read = new Set(
+      result.inputs.flatMap((input) => (input.kind === "field" ? input.name : [])),
+    );
+    for (const { name } of fieldSet.anchors()) read.delete(name);
+    for (const name of field.dependsOn ?? []) read.delete(name);
     const causes = [
       ...files,
       "the branch",
       "the commit",
       ...(field.dependsOn ?? []),
-      "a field that it read",
+      read.size > 0 ? [...read].join(", ") : "a field that it read",
     ];
     const unless = `unless ${causes.join(", ")} or its definition changes`;
     return { mode: "ttl", reason: `kept for ${formatDuration(ttl)}, ${unless}` };

@@ -8,7 +8,7 @@ let lastRevision = 0;
 
 /** Ends a field's default `ttl`: its value differs whenever the files may. */
 const REVISION_FIELDS = defineFields({
-  files_revision: {
+  workspace_files: {
     type: "string",
     internal: true,
     watch: true,

@@ -65,7 +65,7 @@ function toField(command: Command<FieldSpec>, context: Context): Field {
 /** Where a change could not be noticed, the value is not kept. */
 async function dependOnFiles(workspace: Workspace): Promise<void> {
   await workspace
-    .field("files_revision", { from: "yaml" })
+    .field("workspace_files", { from: "yaml" })
     .catch(() => workspace.expireAt(Date.now()));
 }
 

@@ -22,7 +22,10 @@ test("a redefined field shows its file, line and command, what it hides and its 
   );
   t.regex(stdout, /^hides +yaml plugin, operator layer, at .*config\.yaml:3\n +\$ echo ours$/m);
   t.regex(stdout, /^hides +git plugin, built-in layer\ntime +\d+ ms$/m);
-  t.regex(stdout, /^in a server +time to live: kept for 60 s/m);
+  t.regex(
+    stdout,
+    /^in a server +time to live: kept for 60 s, unless the branch, the commit, workspace_files or/m,
+  );
 });
 
 test("an untrusted definition is shown as ignored, with the way to trust it", async (t) => {
