@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { ConfigError, hasCode } from "./errors.js";
-import { createRedactor, type Redactor } from "./secrets.js";
+import { createRedactor, type Redactor } from "../api/secrets.js";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 

@@ -91,7 +91,7 @@ export async function runScript(workspace: Workspace, script: Script): Promise<s
 
 /** A group or a substitution passes on the exit code of a step in it. */
 const holds = (outer: Step, inner: Step) =>
-  outer !== inner && outer.pos <= inner.pos && inner.end <= outer.end;
+  outer.end - outer.pos > inner.end - inner.pos && outer.pos <= inner.pos && inner.end <= outer.end;
 
 async function requireShell(workspace: Workspace, shell: string): Promise<void> {
   if ((await workspace.exec("/bin/sh", ["-c", `command -v ${shell}`])).exitCode === 0) return;

@@ -14,7 +14,7 @@ test("a redefined field shows its file, line and command, what it hides and its 
   const box = sandbox(t);
   box.repository("app", { ".fleetmeta.yaml": redefining("theirs") });
   configure(box, redefining("ours"));
-  const { stdout } = await box.cli(["explain", "git_branch", "--workspace", "app", "--trust"]);
+  const { stdout } = await box.cli(["explain", "git_branch", "--trust"], { cwd: "app" });
   t.regex(stdout, /^value +theirs$/m);
   t.regex(
     stdout,
