@@ -30,9 +30,10 @@ export interface Lookup extends Subject {
   observe(job: Job, name: string, from: string | undefined): Promise<Json>;
 }
 
-interface RunTimes {
+interface Run {
   startedAt: number;
   finishedAt: number;
+  inputs: readonly { name: string }[];
 }
 
 /** Calls a field's `read`, and caches the value as the field asks. */
@@ -57,8 +58,8 @@ export class FieldReader {
     return workspace.cache.slot(`${collected.version} ${name}${waits ? "" : " meanwhile"}`);
   }
 
-  /** When the field's `read` last ran, as readings of the clock. */
-  lastRun(workspace: WorkspaceState, definition: Definition): RunTimes | undefined {
+  /** When the field's `read` last ran, as readings of the clock, and what it read. */
+  lastRun(workspace: WorkspaceState, definition: Definition): Run | undefined {
     return isSlow(definition.field)
       ? this.slowFields.get(workspace, definition).last
       : this.slotOf(workspace, definition).result;

@@ -12,7 +12,6 @@ import {
   untrustedError,
   type Definition,
   type CollectorResult,
-  type FieldSet,
 } from "../../fields/field-set.js";
 import { FieldReader } from "../../fields/field-reader.js";
 import { isStored } from "../../fields/slow-field.js";
@@ -85,7 +84,9 @@ export class Explainer {
     const definition = fieldSet.fields.get(name);
     const result = definition && this.reader.slotOf(workspace, definition).result;
     const run = definition && this.reader.lastRun(workspace, definition);
-    const reuse = result && reuseOf(definition, result, fieldSet);
+    const read = new Set(run?.inputs.map((input) => input.name));
+    for (const anchor of fieldSet.anchors()) read.delete(anchor.name);
+    const reuse = result && reuseOf(definition, result, [...read]);
     return {
       field: name,
       workspace: workspace.name,
@@ -137,7 +138,7 @@ export class Explainer {
 function reuseOf(
   { field }: Definition,
   result: JobResult<{ error?: Error }>,
-  fieldSet: FieldSet,
+  read: string[],
 ): Reuse {
   if (result.error ?? result.value.error) {
     const reason = field.background
@@ -145,7 +146,7 @@ function reuseOf(
       : "a failure is never kept";
     return { mode: "always", reason };
   }
-  const { mode, reason } = reuseOfValue(field, result, fieldSet);
+  const { mode, reason } = reuseOfValue(field, result, read);
   const notes = [
     reason,
     isStored(field) && "stored on disk, so commands share it",
@@ -154,22 +155,12 @@ function reuseOf(
   return { mode, reason: notes.filter(Boolean).join("; ") };
 }
 
-function reuseOfValue(field: Field, result: JobResult<unknown>, fieldSet: FieldSet): Reuse {
+/** `read` names the fields that it depends on, apart from the branch and the commit. */
+function reuseOfValue(field: Field, result: JobResult<unknown>, read: string[]): Reuse {
   const ttl = toMilliseconds(field.ttl ?? 0);
   const files = field.fingerprint ? ["a file that it watches"] : [];
   if (ttl > 0 && !field.watch) {
-    const read = new Set(
-      result.inputs.flatMap((input) => (input.kind === "field" ? input.name : [])),
-    );
-    for (const { name } of fieldSet.anchors()) read.delete(name);
-    for (const name of field.dependsOn ?? []) read.delete(name);
-    const causes = [
-      ...files,
-      "the branch",
-      "the commit",
-      ...(field.dependsOn ?? []),
-      read.size > 0 ? [...read].join(", ") : "a field that it read",
-    ];
+    const causes = [...files, "the branch", "the commit", ...read];
     const unless = `unless ${causes.join(", ")} or its definition changes`;
     return { mode: "ttl", reason: `kept for ${formatDuration(ttl)}, ${unless}` };
   }

@@ -45,7 +45,7 @@ test("a time to live names the fields that cut it short", async (t) => {
   box.repository("app");
   const size = { type: "number", ttl: 60, dependsOn: ["git_dirty"], read: () => 1 };
   const { cache } = await explain(box, "size", { plugins: [offering("own", { size })] });
-  t.regex(cache.reason, /unless the branch, the commit, git_dirty, /);
+  t.regex(cache.reason, /unless the branch, the commit, git_dirty or /);
 });
 
 test("an agent's status is not called missing", async (t) => {
