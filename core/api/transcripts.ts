@@ -119,7 +119,7 @@ export interface TranscriptReader {
    * the call, and should decode no more than it needs. Throw for a damaged line. `memory` is for what
    * later lines of the file need, such as the model. It is stored, so keep no conversation in it.
    */
-  usageOf?(this: void, line: Buffer, memory: Record<string, Json | undefined>): UsageEvent[];
+  usageOf?(this: void, line: Uint8Array, memory: Record<string, Json | undefined>): UsageEvent[];
 }
 
 /** A file of one record to a line, in which an agent program keeps a session. */

@@ -1,5 +1,6 @@
 // The server's side of the dashboard. It follows what pages have lately asked about, once for all.
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { explainFailure, type App } from "../app/app.js";
 import { withOverlapsSummarised } from "./overlaps.js";
@@ -7,6 +8,7 @@ import {
   ESSENTIAL_PARTS,
   PART_NAMES,
   PARTS,
+  USAGE_DAYS,
   type Changes,
   type FeedName,
   type Part,
@@ -19,6 +21,7 @@ const LEASE_MS = 10_000;
 const HIDDEN_LEASE_MS = 90_000;
 /** How long a feed that has failed is left before it is started again. */
 const RETRY_MS = 2000;
+const USAGE_PAUSE_MS = 30_000;
 
 /** The cursor of each feed that is wanted, which is empty at first. */
 type Query = Partial<Record<FeedName, string>> & {
@@ -45,13 +48,18 @@ export class Feeds {
     for (const part of PART_NAMES) {
       if (cursors[part] === undefined) continue;
       const lease = ESSENTIAL_PARTS.includes(part) ? HIDDEN_LEASE_MS : LEASE_MS;
-      changes[part] = this.feed(part, (signal) => this.rows(part, signal), lease).since(cursors[part]);
+      changes[part] = this.feed(part, (signal) => this.rows(part, signal), lease).since(
+        cursors[part],
+      );
     }
     if (workspace !== undefined) {
       const key = `fields ${workspace}`;
       if (forceRefresh) this.feeds.get(key)?.ending.abort();
       const source: Source = (signal) => this.fields({ workspace, forceRefresh }, signal);
       changes.fields = this.feed(key, source).since(cursors.fields ?? "");
+    }
+    if (cursors.usage !== undefined) {
+      changes.usage = this.feed("usage", (signal) => this.usage(signal)).since(cursors.usage);
     }
     return changes;
   }
@@ -70,6 +78,20 @@ export class Feeds {
     const query = part === "listed" ? {} : { fields: [], extraFields: PARTS[part], where };
     for await (const { agents, ...rest } of this.app.operations.follow(query, { signal })) {
       yield { items: agents.map((agent) => [agent.id, withOverlapsSummarised(agent)]), rest };
+    }
+  }
+
+  /** It stays empty where the plugin is turned off. */
+  private async *usage(signal: AbortSignal): AsyncIterable<State> {
+    const { operations } = this.app;
+    const query = {
+      name: "usage",
+      workspaces: [],
+      parameters: { by: "day", since: `${USAGE_DAYS}d` },
+    };
+    while (operations.describeQueries().some(({ name }) => name === query.name)) {
+      yield { items: [], rest: await operations.runQuery(query, { signal }) };
+      await sleep(USAGE_PAUSE_MS, null, { signal, ref: false });
     }
   }
 

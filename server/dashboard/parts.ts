@@ -23,17 +23,21 @@ export const PARTS = {
     "change_overlaps",
     "change_base_conflicts",
   ],
+  cost: ["usage_cost_usd", "context_percent"],
 };
 
-export const PART_NAMES = ["status", "question", "verdict", "change", "listed"] as const;
+export const PART_NAMES = ["status", "question", "verdict", "change", "cost", "listed"] as const;
 export type Part = (typeof PART_NAMES)[number];
 
 /** The title and notifications need these parts, so even a hidden tab follows them. */
 export const ESSENTIAL_PARTS: readonly Part[] = ["status", "question", "verdict"];
 
-/** All that a page can follow. `fields` are those of one agent. */
-export const FEED_NAMES = [...PART_NAMES, "fields"] as const;
+/** All that a page can follow. `fields` are one agent's, and `usage` is the fleet's by day. */
+export const FEED_NAMES = [...PART_NAMES, "fields", "usage"] as const;
 export type FeedName = (typeof FEED_NAMES)[number];
+
+/** How many days the `usage` feed covers. */
+export const USAGE_DAYS = 14;
 
 /** What has changed in a feed since a cursor. */
 export interface Update<Item = unknown, Rest = unknown> {

@@ -33,7 +33,7 @@ const memorized = z.object({
 });
 
 /** Every entry with `usage` was paid for: a summary, a tool's own request, or an abandoned branch. */
-export const usageOf: NonNullable<TranscriptReader["usageOf"]> = (line, memory) => {
+export const usageOf: NonNullable<TranscriptReader["usageOf"]> = (line: Buffer, memory) => {
   const json = recordWith(line, '"usage"', '"session"', '"model_change"', '"compaction"');
   if (json === undefined) return [];
   const record = entry.parse(json);

@@ -142,7 +142,7 @@ function join(status: Agent, rowOf: (part: Part) => ListedAgent | undefined): Jo
     errors: withoutOwnFields(listed.errors ?? {}),
     failures: withoutOwnFields(listed.failures ?? {}),
   };
-  const rows = [others, rowOf("change"), rowOf("verdict"), status];
+  const rows = [others, rowOf("cost"), rowOf("change"), rowOf("verdict"), status];
   return {
     ...status,
     metadata: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.metadata ?? {}))),

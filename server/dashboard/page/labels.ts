@@ -6,6 +6,7 @@ import { age, element, folded, prose, quiet, count, shorten, textOf, type Conten
 import type { Verdict } from "./fleet.js";
 
 const TOOLTIP_LENGTH = 500;
+const NEARLY_FULL = 80;
 const TONES = new Map(
   Object.entries({
     busy: "blue",
@@ -23,6 +24,15 @@ export const state = (word: string) =>
 
 export const pill = ({ label, tone }: Verdict) =>
   element("span", { class: "pill", "data-tone": tone }, label);
+
+export const dollars = (amount: number) =>
+  amount.toLocaleString("en", { style: "currency", currency: "USD" });
+
+/** A percentage of a limit, which stands out when little is left. */
+export function fullness(percent: number): Content {
+  const tone = percent >= NEARLY_FULL ? "red" : "grey";
+  return element("span", { class: "lines", "data-tone": tone }, `${Math.round(percent)}%`);
+}
 
 /** A word of warning, with the cause as its tooltip. */
 export const mark = (word: Content, cause: string) =>

@@ -10,6 +10,7 @@ import { Connection } from "./connection.js";
 import { Notifications } from "./notifications.js";
 import { keepScrollPosition } from "./scroll.js";
 import { listenToSeenButtons } from "./seen.js";
+import { usageSubscriber } from "./usage.js";
 
 const fleet = new Fleet();
 const address = new Address(draw);
@@ -34,6 +35,7 @@ for (const part of PART_NAMES) {
     receive: (update?: PartUpdate) => update && fleet.apply(part, update),
   });
 }
+connection.subscribe("usage", usageSubscriber);
 // Why a button did nothing stays in the header until the next click.
 addEventListener("click", () => showMessage(byId("problem")), { capture: true });
 listenToSeenButtons(() => connection.hurry());

@@ -63,15 +63,20 @@ const browser = await launch();
 try {
   if (!folder) {
     const page = await open(await serveWorktrees(t, WORK.length), VIEWS.light);
+    // On a busy machine, the first request to the forge may time out.
+    await page.locator("#notes:empty").waitFor({ state: "attached", timeout: 300_000 });
     await page.screenshot({ path: "docs/dashboard.png", fullPage: true });
   }
   for (const size of sizes.map(Number)) {
     const url = await (size > WORK.length ? serveMadeUp : serveWorktrees)(t, size);
     for (const [name, view] of Object.entries(VIEWS)) {
       const page = await open(url, view);
-      await page.screenshot({ path: join(folder, `${size}-${name}.png`) });
+      await page.screenshot({
+        path: join(folder, `${size}-${name}.png`),
+        fullPage: name === "light",
+      });
       if (size === 0) continue;
-      await page.locator("#rows button").first().click();
+      await page.locator("#rows th button").first().click();
       await page.locator("#fields > div").first().waitFor();
       await page.getByText("Reading…").first().waitFor({ state: "detached" });
       await page.screenshot({ path: join(folder, `${size}-${name}-detail.png`) });

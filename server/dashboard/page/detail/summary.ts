@@ -51,8 +51,7 @@ export function summaryOf(agent: JoinedAgent, read: Read): Content {
     task !== reason && prose("task", task),
     message !== reason && prose("message", message),
     sourceFailures(agent).map(({ subject, error }) => folded("problem", `${subject}: ${error}`)),
-    Array.isArray(agent.metadata.agent_sessions) &&
-      copyable("Copy attach command", attachCommandOf(agent)),
+    agent.status !== "unknown" && copyable("Copy attach command", attachCommandOf(agent)),
     sectionOf("Failing checks", read("pull_request_failures"), (value) =>
       recordsIn(value).map(failingCheck),
     ),

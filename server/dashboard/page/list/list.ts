@@ -10,7 +10,7 @@ import { rowsOf, search, type Row } from "./rows.js";
 
 const MOST_CAUSES = 3;
 /** Columns that appear only when some agent has something to show in them. */
-const OPTIONAL_COLUMNS = ["change", "pull", "others"];
+const OPTIONAL_COLUMNS = ["change", "pull", "cost", "others"];
 
 /** Counted and chosen as the verdicts are, though an agent may have it besides its verdict. */
 const COLLISION = { value: "collision", label: "Colliding", tone: "red", rank: Infinity };

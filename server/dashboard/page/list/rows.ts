@@ -15,7 +15,9 @@ import {
 } from "../dom.js";
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
 import {
+  dollars,
   fieldText,
+  fullness,
   baseConflictLabel,
   errorMark,
   mark,
@@ -100,6 +102,7 @@ function cellsOf(agent: JoinedAgent, causeIsShared: boolean): Content {
     cell("status", statusCell(agent)),
     cell("change", changeCell(agent)),
     cell("pull", pullCell(agent)),
+    cell("cost", costCell(agent)),
     cell("others", othersCell(agent)),
   ];
 }
@@ -163,6 +166,14 @@ function pullCell(agent: JoinedAgent): Content {
       warning,
     ),
     note(fieldText(agent, "pull_request_title")),
+  ];
+}
+
+function costCell(agent: JoinedAgent): Content {
+  const { usage_cost_usd: cost, context_percent: context } = agent.metadata;
+  return [
+    line(typeof cost === "number" && dollars(cost), errorMark(agent, PARTS.cost, "cost")),
+    typeof context === "number" && element("div", { class: "note" }, fullness(context), " context"),
   ];
 }
 
