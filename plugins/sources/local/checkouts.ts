@@ -82,9 +82,11 @@ export async function membershipOf(
       ? undefined
       : "disputed";
 
-  const config = await read(listing, commonDir, "config");
-  if (config === undefined) return "disputed";
+  if (!(await listing.machine.resolveFolder(posix.join(commonDir, "objects"), listing)))
+    return "disputed";
   if (kind === "linked") return unlessSame(await recordedFolder(listing, claimed));
+  if (mainFolderOf(checkout) === folder) return undefined;
+  const config = (await read(listing, claimed, "config")) ?? "";
   // A submodule's git folder has this setting.
   const worktree = /^\s*worktree\s*=\s*"?(.+?)"?\s*$/m.exec(config)?.[1];
   if (worktree !== undefined) return unlessSame(posix.resolve(claimed, worktree));
