@@ -6,5 +6,5 @@ import { gemini } from "./support/programs.js";
 test("every event shows once the hooks are installed", async (t) => {
   const setUp = await setUpProgram(t, gemini);
   await setUp.installHooks();
-  await converse(t, gemini, setUp, { suspends: true, showsTools: true });
+  await converse(t, gemini, setUp, { showsTools: true });
 });
