@@ -11,6 +11,7 @@ test("the description covers the routes and their parameters", async (t) => {
   t.deepEqual(Object.keys(paths).sort(), [
     "/agents",
     "/agents/{name}",
+    "/agents/{name}/seen",
     "/agents/{name}/status",
     "/events",
     "/health",
@@ -21,6 +22,7 @@ test("the description covers the routes and their parameters", async (t) => {
     "/metrics",
     "/openapi.json",
     "/overlaps",
+    "/usage",
   ]);
   t.like(paths["/metadata"].get.parameters, [
     { name: "workspace", in: "query", required: true },
