@@ -7,6 +7,7 @@ import { isUnreachable, messageOf } from "../../base/errors.js";
 import { Settings } from "../../config/settings.js";
 import { Requests } from "../../engine/requests.js";
 import { Timeouts } from "../../engine/timeouts.js";
+import { LocalMachine } from "../../machines/local/local-machine.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { Registry } from "../../plugins/registry.js";
 import { expect, plainData } from "../../plugins/results.js";
@@ -41,6 +42,7 @@ export class Doctor {
     @inject(FleetChecks) private readonly fleetChecks: FleetChecks,
     @inject(Requests) private readonly requests: Requests,
     @inject(Observer) private readonly observer: Observer,
+    @inject(LocalMachine) private readonly local: LocalMachine,
     @inject(Reports) private readonly reports: Reports,
     @inject(FleetReaders) private readonly readers: FleetReaders,
   ) {}
@@ -66,10 +68,12 @@ export class Doctor {
     return { name: "configuration", result: "ok", message: files.join(", ") || none };
   }
 
-  /** Which agent programs each listed machine has, and whether their files are understood. */
+  /** Which agent programs this machine and each listed one have, and whether their files are understood. */
   private statusChecks(): Promise<Check[]> {
     const observed = this.index.lastListed.filter((it) => !it.spec.agent && canInspect(it));
     const machines = new Map(observed.map(({ machine, remote }) => [machine, remote]));
+    // An agent whose files are not understood is not found, so this machine may have no workspace.
+    machines.set(this.local, false);
     return this.requests.run({}, async (job) => {
       const checks = [...machines].map(async ([machine, remote]) =>
         (await this.observer.observe(job, machine)).flatMap((observation) =>
