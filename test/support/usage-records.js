@@ -110,7 +110,7 @@ const copilotExit = (second, count) =>
     modelMetrics: { "gpt-5.4": { requests: { count }, usage: copilotTokens(count) } },
   });
 
-const geminiReply = (
+export const geminiReply = (
   second,
   id,
   tokens = { input: 1100, output: 30, cached: 1000, thoughts: 20, tool: 5, total: 1155 },
@@ -338,6 +338,19 @@ export const TRAPS = {
       }),
       tokens: [210, 100, 2000, 0],
     },
+    "a chat in the older format": {
+      files: (cwd) => ({
+        ".gemini/tmp/app/.project_root": [cwd],
+        ".gemini/tmp/app/chats/session-2026-06-01T12-00-old.json": [
+          JSON.stringify(
+            { sessionId: "old", messages: [geminiReply(1, "a"), geminiReply(2, "b")] },
+            null,
+            2,
+          ),
+        ],
+      }),
+      tokens: [210, 100, 2000, 0],
+    },
   },
 };
 
@@ -348,7 +361,9 @@ export function writeTrap(box, { files }, folder) {
 /** What ccusage counts in the sandbox's home, in the same order. */
 export function ccusageTotals(path, box, program) {
   const args = [program, "daily", "--json", "--offline"];
-  const { totals } = JSON.parse(execFileSync(path, args, { env: { HOME: box.env.HOME }, maxBuffer: 2 ** 28 }));
+  const { totals } = JSON.parse(
+    execFileSync(path, args, { env: { HOME: box.env.HOME }, maxBuffer: 2 ** 28 }),
+  );
   // For some programs it leaves reasoning out of the output, but never out of the total.
   const { totalTokens, inputTokens, cacheReadTokens, cacheCreationTokens = 0 } = totals;
   const output = totalTokens - inputTokens - cacheReadTokens - cacheCreationTokens;

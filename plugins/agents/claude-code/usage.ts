@@ -2,7 +2,7 @@
 import type { StatusMachine, TranscriptFile, UsageEvent } from "fleetmeta/plugin";
 import * as z from "zod";
 import { timestamp, unixTime } from "../shared/schemas.js";
-import { count, recordWith } from "../shared/usage.js";
+import { count, isWanted } from "../shared/usage.js";
 import { resumeCommandOf } from "./sessions.js";
 
 /** Subagents are in PROJECT/SESSION/subagents, and those of a workflow deeper still. */
@@ -10,7 +10,8 @@ const DEPTH = 8;
 /** A line's start tells most records apart, which spares searching the rest of it. */
 const HEAD_BYTES = 320;
 const BULKY = /^{"type":"api-request|"message":{"role":"user"/;
-const RARE = /"compact_boundary"|^{"type":"status-line"/;
+const WANTED = /"role":"assistant"|"compact_boundary"|^{"type":"status-line"/;
+const NOT_ASCII = /[\u0080-\uffff]/;
 const QUOTA_NAMES: Record<string, string> = { five_hour: "5h", seven_day: "7d" };
 
 export async function listTranscripts(machine: StatusMachine): Promise<TranscriptFile[]> {
@@ -73,8 +74,8 @@ interface Usage extends Counts {
 
 export function usageOf(line: Buffer): UsageEvent[] {
   const head = line.toString("latin1", 0, HEAD_BYTES);
-  const marks = BULKY.test(head) ? [] : [RARE.test(head) ? "" : '"usage"'];
-  const record = recordWith(line, ...marks) as Line | undefined;
+  const marks = BULKY.test(head) ? [] : ['"usage"'];
+  const record = WANTED.test(head) || isWanted(line, marks) ? parse(line) : undefined;
   if (record?.type === "status-line") return fromStatusLine(statusLine.parse(record));
   if (record?.subtype === "compact_boundary" && !record.isSidechain) {
     return [{ type: "compaction", at: timestamp.parse(record.timestamp) }];
@@ -85,6 +86,16 @@ export function usageOf(line: Buffer): UsageEvent[] {
   const { data } = limitReached.safeParse(record);
   if (!data) return [];
   return [quota(data.timestamp, data.quotaLimits.rateLimitType, 100, data.quotaLimits.resetsAt)];
+}
+
+/** Decoding UTF-8 takes as long as parsing, and matters only to the few texts that are kept. */
+function parse(line: Buffer): Line | undefined {
+  const bytes = line.toString("latin1").trim();
+  if (!bytes) return undefined;
+  const record = JSON.parse(bytes) as Line | undefined;
+  const kept = [record?.cwd, record?.gitBranch, record?.message?.model];
+  const isPlain = kept.every((text) => typeof text !== "string" || !NOT_ASCII.test(text));
+  return isPlain ? record : (JSON.parse(line.toString()) as Line);
 }
 
 /** Each content block of a reply is a line of its own, with the counts so far. */

@@ -10,12 +10,12 @@ export const count = z
   .nullish()
   .transform((tokens) => tokens ?? 0);
 
-/**
- * The line's record if it has one of the marks, which spares decoding most of a transcript. Throws
- * for a line that is cut off, or has a mark and is no JSON.
- */
+/** Whether a line has one of the marks or is cut off. Asking spares decoding most of a transcript. */
+export const isWanted = (line: Buffer, marks: string[]): boolean =>
+  line[line.length - 1] !== CLOSING_BRACE || marks.some((mark) => line.includes(mark));
+
+/** The line's record if it has one of the marks. Throws if it is cut off, or has one and is no JSON. */
 export function recordWith(line: Buffer, ...marks: string[]): unknown {
-  const isWanted = line.at(-1) !== CLOSING_BRACE || marks.some((mark) => line.includes(mark));
-  const text = isWanted ? line.toString().trim() : "";
+  const text = isWanted(line, marks) ? line.toString().trim() : "";
   return text ? JSON.parse(text) : undefined;
 }

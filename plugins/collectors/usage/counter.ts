@@ -1,21 +1,24 @@
 // Counts each machine once for all its workspaces, and picks out one workspace's part.
 import { failureError, type PluginHost, type Workspace } from "fleetmeta/plugin";
+import { Batches } from "./batches.js";
 import type { FieldName, OwnPrices } from "./index.js";
 import { Ledger, type CountedFile } from "./ledger.js";
-import { loadPrices } from "./prices.js";
-import { contextsOf, costOf, quotasOf, sharesOf, sum, tokensOf, type Share } from "./totals.js";
+import { contextsOf, costOf, problemsOf, quotasOf, sum, tokensOf, type Share } from "./totals.js";
 
 /** A first count reads every transcript, which over a network may take minutes. */
 const COUNTING = { across: "machine", watch: true, timeout: "10m" } as const;
 
 export class Counter {
   private readonly ledger: Ledger;
+  private readonly batches: Batches;
+  private readonly logged = new Set<string>();
 
   constructor(
-    host: PluginHost,
-    private readonly ownPrices: OwnPrices,
+    private readonly host: PluginHost,
+    ownPrices: OwnPrices,
   ) {
     this.ledger = new Ledger(host);
+    this.batches = new Batches(host, ownPrices);
   }
 
   /** The counts of every transcript on the workspace's machine. */
@@ -33,12 +36,8 @@ export class Counter {
     return workspace.share("files", count, COUNTING);
   }
 
-  async shares(
-    files: readonly CountedFile[],
-    options?: Parameters<typeof sharesOf>[2],
-  ): Promise<Share[]> {
-    const isUsed = files.some(({ counts }) => counts.rows.length > 0);
-    return isUsed ? sharesOf(files, await loadPrices(this.ownPrices), options) : [];
+  shares(machineId: string, files: readonly CountedFile[], since?: number): Promise<Share[]> {
+    return this.batches.shares(machineId, files, since);
   }
 
   async field(workspace: Workspace, name: FieldName) {
@@ -81,7 +80,12 @@ export class Counter {
 
   private async totals(workspace: Workspace) {
     const files = await this.files(workspace);
-    const shares = await this.shares(files);
+    const shares = await this.shares(workspace.machineId, files);
+    // A field's value has no place for a note.
+    for (const problem of problemsOf(files)) {
+      if (!this.logged.has(problem)) this.host.log.warn(problem);
+      this.logged.add(problem);
+    }
     const contexts = contextsOf(files);
     const quotas = quotasOf(files, Date.now());
     for (const { resetsAt } of quotas) workspace.expireAt(resetsAt);
@@ -89,7 +93,7 @@ export class Counter {
     const places = [
       ...shares.map((it) => it.label),
       ...contexts,
-      ...unread.map((it) => it.transcript),
+      ...unread.flatMap((it) => [it.transcript, ...it.counts.labels]),
     ];
     const folders = [...new Set(places.flatMap(({ folder }) => folder ?? []))];
     return { shares, contexts, quotas, unread, folders };
@@ -103,11 +107,12 @@ async function refuseIfUnread(
   own: Set<string | undefined>,
 ) {
   const { sessions = [] } = unread.length > 0 ? await workspace.agent() : {};
-  const file = unread.find(({ transcript: { name, folder, program, session } }) => {
+  const file = unread.find(({ transcript: { name, folder, program, session }, counts }) => {
     // What is not one session's log, such as a database, holds all of its program's sessions.
-    const holdsAll = !name.includes(".jsonl");
+    const holdsAll = !name.includes(".json");
     return (
       own.has(folder) ||
+      counts.labels.some((label) => own.has(label.folder)) ||
       sessions.some((it) => it.program === program && (holdsAll || it.id === session))
     );
   });

@@ -1,4 +1,5 @@
 // The counts of each transcript on a machine, kept on disk so that only new lines are ever read.
+import { createHash } from "node:crypto";
 import type {
   ModelRequest,
   PluginHost,
@@ -9,33 +10,12 @@ import type {
 } from "fleetmeta/plugin";
 import pLimit from "p-limit";
 import * as z from "zod";
+import { hash, merged, pack, unpack, type Label, type Row } from "./rows.js";
 
 /** A machine's files are spread over this many documents, so that a new turn rewrites little. */
 const PARTS = 64;
 /** On another machine, each reading waits for the network. */
 const READINGS_AT_ONCE = 8;
-
-/** What many of a file's requests have in common. */
-export type Label = Pick<
-  ModelRequest,
-  "folder" | "branch" | "model" | "provider" | "tier" | "secondary"
->;
-
-/** A request, in numbers alone: `id` and `group` are hashes, and `label` is an index of the file's. */
-export type Row = [
-  id: number,
-  group: number,
-  at: number,
-  label: number,
-  requests: number,
-  input: number,
-  output: number,
-  cacheRead: number,
-  cacheWrite: number,
-  cacheWriteHour: number,
-];
-const OUTPUT = 6;
-const FIRST_COUNT = 4;
 
 export type Context = Omit<Extract<UsageEvent, { type: "context" }>, "type">;
 export type Quota = Omit<Extract<UsageEvent, { type: "quota" }>, "type">;
@@ -47,7 +27,10 @@ export interface Counts {
   position?: TranscriptPosition;
   damagedLines: number;
   labels: Label[];
-  rows: Row[];
+  /** Packed. */
+  rows: string;
+  /** Differs between any two files, and changes with the requests. */
+  stamp: string;
   context?: Context;
   /** The last reading of each. */
   quotas: Quota[];
@@ -63,9 +46,9 @@ export interface CountedFile {
 type Part = Record<string, Counts>;
 type Progress = (done: number, total: number) => void;
 
-/** Checking every number of every row would take longer than all else that a report does. */
+/** Checking every value of every file would take longer than all else that a report does. */
 const isCounts = (it: Partial<Counts> | null) =>
-  [it?.labels, it?.rows, it?.quotas].every((list) => Array.isArray(list));
+  typeof it?.rows === "string" && Array.isArray(it.labels) && Array.isArray(it.quotas);
 const document = z.object({
   writtenBy: z.string(),
   files: z.custom<Part>(
@@ -78,7 +61,7 @@ export class Ledger {
   private readonly parts = new Map<string, Part>();
 
   constructor(private readonly host: PluginHost) {
-    this.store = host.store({ folder: "counts", version: 1, schema: document });
+    this.store = host.store({ folder: "counts", version: 2, schema: document });
   }
 
   /** Reads what is new in a machine's transcripts, and forgets those that are gone. */
@@ -131,18 +114,24 @@ const NO_COUNTS: Counts = {
   modifiedAt: 0,
   damagedLines: 0,
   labels: [],
-  rows: [],
+  rows: "",
+  stamp: "",
   quotas: [],
 };
 
 async function read(transcript: Transcript, before = NO_COUNTS): Promise<CountedFile> {
   try {
     const { events, continued, damaged, position } = await transcript.usage(before.position);
-    const { size, modifiedAt, folder } = transcript;
+    const { path, size, createdAt, modifiedAt, folder } = transcript;
     const earlier = continued ? before : NO_COUNTS;
     const damagedLines = earlier.damagedLines + damaged;
-    const counts = { size, modifiedAt, position, damagedLines, ...add(earlier, events, folder) };
-    return { transcript, counts };
+    const added = add(earlier, events, folder);
+    const stamp = createHash("sha256")
+      .update(JSON.stringify([path, createdAt || modifiedAt, added.labels]))
+      .update(added.rows)
+      .digest("base64url")
+      .slice(0, 12);
+    return { transcript, counts: { size, modifiedAt, position, damagedLines, stamp, ...added } };
   } catch (error) {
     if (!(error instanceof Error) || error.name === "UnreachableError") throw error;
     return { transcript, counts: before, error: error.message };
@@ -151,7 +140,7 @@ async function read(transcript: Transcript, before = NO_COUNTS): Promise<Counted
 
 function add(earlier: Counts, events: readonly UsageEvent[], defaultFolder?: string) {
   const labels = [...earlier.labels];
-  const rows = new Map(earlier.rows.map((row) => [row[0], row]));
+  const rows = new Map(unpack(earlier.rows).map((row) => [row[0], row]));
   const quotas = new Map(earlier.quotas.map((quota) => [quota.name, quota]));
   let { context } = earlier;
 
@@ -181,13 +170,7 @@ function add(earlier: Counts, events: readonly UsageEvent[], defaultFolder?: str
     }
   }
   context &&= { ...context, folder: context.folder ?? defaultFolder };
-  return { labels, rows: [...rows.values()], context, quotas: [...quotas.values()] };
-}
-
-/** Two records of one request. The first says when and where, but a later one may have counted more. */
-export function merged(first: Row, later: Row): Row {
-  if (later[OUTPUT] <= first[OUTPUT]) return first;
-  return [...first.slice(0, FIRST_COUNT), ...later.slice(FIRST_COUNT)] as Row;
+  return { labels, rows: pack([...rows.values()]), context, quotas: [...quotas.values()] };
 }
 
 function indexOfLabel(labels: Label[], request: ModelRequest, defaultFolder?: string): number {
@@ -202,15 +185,4 @@ function indexOfLabel(labels: Label[], request: ModelRequest, defaultFolder?: st
       it.secondary === secondary,
   );
   return index >= 0 ? index : labels.push({ folder, branch, model, provider, tier, secondary }) - 1;
-}
-
-/** Two multiplicative hashes joined into 52 bits, which a number holds exactly. */
-function hash(text: string): number {
-  let low = 0x811c9dc5;
-  let high = 0x9e3779b9;
-  for (let index = 0; index < text.length; index++) {
-    low = Math.imul(low ^ text.charCodeAt(index), 0x01000193);
-    high = Math.imul(((high << 13) | (high >>> 19)) ^ text.charCodeAt(index), 0x85ebca6b);
-  }
-  return (high >>> 12) * 2 ** 32 + (low >>> 0);
 }

@@ -1,7 +1,8 @@
 // What a request costs at list prices: the user's own, or else those of @pydantic/genai-prices.
+import { createHash } from "node:crypto";
 import type * as Table from "@pydantic/genai-prices";
 import type { OwnPrices } from "./index.js";
-import type { Label, Row } from "./ledger.js";
+import type { Label, Row } from "./rows.js";
 
 const DAY_MS = 86_400_000;
 const MINUTE_MS = 60_000;
@@ -28,6 +29,15 @@ export async function loadPrices(own: OwnPrices): Promise<(label: Label) => Pric
     }
     return pricer;
   };
+}
+
+/** Changes with any price. The table can be upgraded apart from fleetmeta. */
+export async function digestOfPrices(own: OwnPrices): Promise<string> {
+  // No update is ever asked for, so this is the installed table.
+  const providers = await (await import("@pydantic/genai-prices")).waitForUpdate();
+  return createHash("sha256")
+    .update(JSON.stringify([own, providers]))
+    .digest("base64url");
 }
 
 function ownPricer(prices: OwnPrices[string]): Pricer {

@@ -2,7 +2,7 @@
 import { describeFailure, parseSince, type Agent, type QueryRequest } from "fleetmeta/plugin";
 import { GROUPINGS, type UsageAnswer } from "./answer.js";
 import type { Counter } from "./counter.js";
-import { localDay } from "./format.js";
+import { compact, localDay } from "./format.js";
 import { findRemoved, type Member, type Owner } from "./removed.js";
 import { costOf, problemsOf, quotasOf, sum, tokensOf, type Share, type Total } from "./totals.js";
 
@@ -28,7 +28,7 @@ export async function report(request: QueryRequest, counter: Counter): Promise<U
     ({ id }) => workspaces.length === 0 || workspaces.some((it) => it.id === id),
   );
   const members = await Promise.all(asked.map((agent) => memberOf(request, agent)));
-  const counting = { request, counter, by, since, notes };
+  const counting = { request, counter, since, notes };
   const machines = [...groupBy(members, ({ machine }) => machine).values()];
   const results = await Promise.allSettled(machines.map((it) => countMachine(counting, it)));
   const counted = results.flatMap((result, index) => {
@@ -61,7 +61,6 @@ function parseGrouping(text: string): Grouping {
 interface Counting {
   request: QueryRequest;
   counter: Counter;
-  by: Grouping;
   since: number;
   notes: Set<string>;
 }
@@ -77,7 +76,7 @@ function memberOf({ fleet }: QueryRequest, agent: Agent): Promise<Member> {
 }
 
 async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
-  const { request, counter, by, since, notes } = counting;
+  const { request, counter, since, notes } = counting;
   const { fleet, workspaces, progress } = request;
   const { id: entrance, machine } = agents.find(({ isUsable }) => isUsable) ?? agents[0];
   const place = machine === "local" ? undefined : machine;
@@ -87,8 +86,11 @@ async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
   if (problems.length > MAX_PROBLEMS)
     notes.add(`${problems.length - MAX_PROBLEMS} more files are not counted whole`);
 
-  const all = await counter.shares(files, { since, dayOf: by === "day" ? localDay : undefined });
+  const all = await counter.shares(machine, files, since);
   const byFolder = groupBy(all, ({ label }) => label.folder ?? "");
+  const homeless = tokensOf(sum(byFolder.get("") ?? []));
+  if (homeless > 0)
+    notes.add(`${compact(homeless)} tokens are left out: their sessions name no folder`);
   const owners = new Map<string, Owner>();
   await Promise.all(
     agents.map(async (agent) => {
@@ -145,9 +147,9 @@ function rowsOf(
   pullRequests?: PullRequests,
 ): UsageAnswer["rows"] {
   const hasProjects = new Set(shares.map(({ owner }) => owner.project)).size > 1;
-  const keyOf = ({ owner, label, day = "" }: OwnedShare) => {
+  const keyOf = ({ owner, label, firstAt }: OwnedShare) => {
     if (by === "workspace") return owner.name;
-    if (by === "day") return day;
+    if (by === "day") return localDay(firstAt);
     if (by === "model") return label.model ?? "(unknown)";
     const branch = label.branch || "(unknown)";
     return hasProjects ? `${owner.project ?? owner.name}: ${branch}` : branch;

@@ -1,14 +1,8 @@
 // From the counts of a machine's files to totals, in which each request is counted once.
 import type { Failure } from "fleetmeta/plugin";
-import {
-  merged,
-  type Context,
-  type CountedFile,
-  type Label,
-  type Quota,
-  type Row,
-} from "./ledger.js";
+import type { Context, CountedFile, Quota } from "./ledger.js";
 import { priceName, type Pricer } from "./prices.js";
+import { merged, unpack, type Label, type Row } from "./rows.js";
 
 export interface Total {
   requests: number;
@@ -24,49 +18,60 @@ export interface Total {
   firstAt: number;
 }
 
-/** The requests of one file that have the same label and, if asked for, the same day. */
+/** Requests that have the same label, on one local day. */
 export interface Share extends Total {
   label: Label;
-  day?: string;
+  /** The time of the latest request. */
+  lastAt: number;
 }
 
-interface ShareOptions {
-  since?: number;
-  dayOf?: (at: number) => string;
-}
-
+/** Give it every file that has a copy of these files' requests. */
 export function sharesOf(
   files: readonly CountedFile[],
   pricerOf: (label: Label) => Pricer,
-  { since = 0, dayOf }: ShareOptions = {},
+  since = 0,
 ): Share[] {
-  const shares: Share[] = [];
+  const shares = new Map<string, Share>();
   for (const [label, rows] of distinctRequests(files)) {
     const price = pricerOf(label);
+    const name = JSON.stringify(label);
     let share: Share | undefined;
     for (const row of rows) {
       const [, , at, , requests, input, output, cacheRead, cacheWrite] = row;
       if (at < since) continue;
-      const day = dayOf?.(at);
-      if (!share || share.day !== day) shares.push((share = { ...sum([]), label, day }));
+      if (!share || midnightOf(at) !== midnightOf(share.firstAt)) {
+        const key = `${midnightOf(at)} ${name}`;
+        shares.set(key, (share = shares.get(key) ?? { ...sum([]), label, lastAt: at }));
+      }
       share.requests += requests;
       share.input += input;
       share.output += output;
       share.cacheRead += cacheRead;
       share.cacheWrite += cacheWrite;
       share.firstAt = Math.min(share.firstAt, at);
+      share.lastAt = Math.max(share.lastAt, at);
       const dollars = price(row);
       if (dollars !== undefined) share.dollars += dollars;
       else if (share.unpriced.length === 0) share.unpriced.push(priceName(label));
     }
   }
-  return shares;
+  return [...shares.values()];
 }
 
-/** Resuming and forking copy requests. Each goes to its earliest record, and then to the oldest file. */
+/** When the local day began. */
+export const midnightOf = (time: number): number => new Date(time).setHours(0, 0, 0, 0);
+
+export const madeAt = ({ transcript }: CountedFile): number =>
+  transcript.createdAt || transcript.modifiedAt;
+
+/**
+ * Resuming and forking copy requests. Each goes to its earliest record that has a folder, and then
+ * to the oldest file.
+ */
 function distinctRequests(files: readonly CountedFile[]): Map<Label, Row[]> {
-  const madeAt = ({ transcript }: CountedFile) => transcript.createdAt || transcript.modifiedAt;
-  const oldestFirst = files.toSorted((a, b) => madeAt(a) - madeAt(b)).map(({ counts }) => counts);
+  const oldestFirst = files
+    .toSorted((a, b) => madeAt(a) - madeAt(b) || (a.transcript.path < b.transcript.path ? -1 : 1))
+    .map(({ counts }) => ({ labels: counts.labels, rows: unpack(counts.rows) }));
   const primaryGroups = new Set<number>();
   for (const { rows, labels } of oldestFirst) {
     for (const row of rows) if (row[1] && !labels[row[3]]?.secondary) primaryGroups.add(row[1]);
@@ -80,7 +85,8 @@ function distinctRequests(files: readonly CountedFile[]): Map<Label, Row[]> {
       if (label.secondary && primaryGroups.has(group)) continue;
       const known = requests.get(id);
       if (!known) requests.set(id, { label, row });
-      else if (at < known.row[2]) requests.set(id, { label, row: merged(row, known.row) });
+      else if (!label.folder === !known.label.folder ? at < known.row[2] : label.folder)
+        requests.set(id, { label, row: merged(row, known.row) });
       else known.row = merged(known.row, row);
     }
   }

@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { testWith } from "../../../support/programs.js";
 import { valuesOf } from "../../../support/sandbox.js";
@@ -9,6 +10,7 @@ import {
   claudeFile,
   claudeReply,
   codexFile,
+  geminiReply,
   TRAPS,
   writeTrap,
 } from "../../../support/usage-records.js";
@@ -78,7 +80,7 @@ test("a later process reads only what is new, and notices a file that is replace
   const cache = box.path("home/.cache/fleetmeta/plugins/usage/counts");
   const stored = readdirSync(cache).map((name) => `${cache}/${name}`);
   t.false(stored.some((file) => readFileSync(file, "utf8").includes(secret)));
-  for (const file of stored) writeFileSync(file, '{"version":1,"writtenBy":"0","files":{"a":3}}');
+  for (const file of stored) writeFileSync(file, '{"version":2,"writtenBy":"0","files":{"a":3}}');
   t.is(await tokens(), 4 * REPLY + 10 + 49, "a damaged cache is made again");
 
   rmSync(path);
@@ -135,6 +137,33 @@ test("damage costs only itself, and is reported", async (t) => {
   t.is(notes.length, 2);
   t.regex(notes.join("\n"), /one\.jsonl has 2 damaged lines/);
   t.regex(notes.join("\n"), /\.zst could not be read: /);
+});
+
+test("Gemini CLI's older chats count once, or are named", async (t) => {
+  const { box, app, usage, metadata } = scene(t);
+  const chat = (project, name, ...ids) =>
+    append(box, `.gemini/tmp/${project}/chats/${name}.json`, [
+      { messages: ids.map((id) => geminiReply(1, id)) },
+    ]);
+  chat("unknown", "one", "a", "lost");
+  append(box, ".gemini/tmp/app/.project_root", [app]);
+  append(box, ".gemini/tmp/app/logs.json", ["[]"]);
+  append(box, ".gemini/tmp/app/chats/one.jsonl", [geminiReply(1, "a")]);
+  chat(createHash("sha256").update(app).digest("hex"), "two", "b");
+  const { total, notes } = await usage();
+  t.is(total.requests, 2);
+  t.deepEqual(notes, ["1.2k tokens are left out: their sessions name no folder"]);
+
+  append(box, ".gemini/tmp/app/chats/cut.json", ['{"messages": [private words']);
+  const { error } = (await metadata(["usage_tokens"])).data.usage_tokens;
+  t.regex(error, /cut\.json could not be read: it is damaged, or not a chat$/);
+});
+
+test("a folder and a branch keep their letters", async (t) => {
+  const { box, usage } = scene(t);
+  const folder = box.repository("café");
+  append(box, ONE, [claudeReply(folder, 1, { gitBranch: "日本語", text: "à" })]);
+  t.like((await usage("?by=branch", { paths: ["café"] })).rows, [{ key: "日本語", requests: 1 }]);
 });
 
 test("no transcript is counted for a list or a plain show", async (t) => {
