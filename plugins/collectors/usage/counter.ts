@@ -78,14 +78,19 @@ export class Counter {
     };
   }
 
+  /** A field's value has no place for a note, and a command shows no log below an error. */
+  private logOnce(problems: string[]): void {
+    const [first, ...others] = problems.filter((problem) => !this.logged.has(problem));
+    for (const problem of problems) this.logged.add(problem);
+    if (!first) return;
+    const more = others.length > 0 ? ` (and ${others.length} more)` : "";
+    this.host.log.error(`usage may be too low: ${first}${more}`);
+  }
+
   private async totals(workspace: Workspace) {
     const files = await this.files(workspace);
     const shares = await this.shares(workspace.machineId, files);
-    // A field's value has no place for a note.
-    for (const problem of problemsOf(files)) {
-      if (!this.logged.has(problem)) this.host.log.warn(problem);
-      this.logged.add(problem);
-    }
+    this.logOnce(problemsOf(files));
     const contexts = contextsOf(files);
     const quotas = quotasOf(files, Date.now());
     for (const { resetsAt } of quotas) workspace.expireAt(resetsAt);

@@ -137,6 +137,10 @@ test("damage costs only itself, and is reported", async (t) => {
   t.is(notes.length, 2);
   t.regex(notes.join("\n"), /one\.jsonl has 2 damaged lines/);
   t.regex(notes.join("\n"), /\.zst could not be read: /);
+
+  const { stdout, stderr } = await box.cli(["list", "--fields", "usage_tokens"], { cwd: "app" });
+  t.regex(stdout, /2520/);
+  t.regex(stderr, /usage may be too low: .* \(and 1 more\)/);
 });
 
 test("Gemini CLI's older chats count once, or are named", async (t) => {
