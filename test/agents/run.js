@@ -46,6 +46,8 @@ function passesWithoutProc(args) {
 install();
 const args = process.argv.slice(2);
 const results = args[0] === "--without-proc" ? [passesWithoutProc(args.slice(1))] : [passes(args)];
-if (args.length === 0)
-  results.push(passesWithoutProc(ALSO_WITHOUT_PROC.map((title) => `--match=${title}`)));
+if (args.every((arg) => arg === "--tap")) {
+  const matches = ALSO_WITHOUT_PROC.map((title) => `--match=${title}`);
+  results.push(passesWithoutProc([...args, ...matches]));
+}
 process.exitCode = results.includes(false) ? 1 : 0;

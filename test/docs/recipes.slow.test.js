@@ -35,7 +35,7 @@ for (const name of ["bash", "zsh"]) {
     await shell.enter('fcd is; fcd nobody; echo "$? in $PWD"');
     t.true(shell.screen().includes(`1 in ${box.path("trees/is done")}\n`));
 
-    await (await box.shell(name, recipe("PS1"))).shows("[2 need you] ");
+    await (await box.shell(name, recipe("PS1"))).shows("[3 need you] ");
     box.write(".", { "fleet.yaml": "workspaces: [" });
     await (await box.shell(name, recipe("PS1"))).shows("[? need you] ");
   });

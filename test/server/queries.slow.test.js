@@ -80,7 +80,7 @@ test("parameters are typed, the result is described, and a built-in name is not 
     run: ({ parameters }) => parameters,
   };
   const queries = { echo, agents: { ...echo, tool: "list_agents" } };
-  const url = await served(t, sandbox(t), { plugins: [withQueries(queries)] });
+  const url = await served(t, sandbox(t), { paths: ["."], plugins: [withQueries(queries)] });
   t.deepEqual((await send(url, "/echo?max_age=1.5&all=true")).body, { max_age: 1.5, all: true });
   t.is((await send(url, "/echo?max_age=soon")).status, 400);
   t.is((await send(url, "/agents")).body.total_count, 1);
@@ -104,6 +104,7 @@ test("a query is contained like any other call into a plugin", async (t) => {
   );
   const collect = () => ({ slow: field(() => sleep(900).then(() => 1), { timeout: 60 }) });
   const url = await served(t, sandbox(t), {
+    paths: ["."],
     plugins: [withQueries(queries, { collect })],
     config: { timeouts: { collection: 0.6 } },
   });

@@ -126,7 +126,7 @@ test("shared work runs once per collection, and concurrent callers share one run
     const read = () => workspace.share("count", () => sleep(200).then(() => ++runs));
     return { a: field(read), b: field(read) };
   });
-  const host = await sandbox(t).host({ plugins: [plugin], watch: false });
+  const host = await sandbox(t).host({ paths: ["."], plugins: [plugin], watch: false });
   const ask = async (fields) => (await host.listAgents({ fields })).agents[0].metadata;
   t.deepEqual(await Promise.all([ask(["a", "b"]), ask(["a", "b"]), ask(["b"])]), [
     { a: 1, b: 1 },

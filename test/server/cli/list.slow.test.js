@@ -30,7 +30,7 @@ test("a mistyped command, a missing folder and bad flags never pass for an answe
   const box = withWorktree(t);
   const refusals = [
     [["lsit"], 2, /neither a command nor a folder; did you mean "list"/],
-    [["list", "ap"], 1, /Folder 'ap' not found/],
+    [["list", "gone"], 1, /Folder 'gone' not found/],
     [["app", "./nowhere"], 1, /Folder '.\/nowhere' not found/],
     [["list", "app/README.md"], 2, /is not a folder/],
     [["list", "app", "--fields", "git_brnch"], 2, /did you mean "git_branch"/],
