@@ -138,7 +138,7 @@ fm_job() {
   trap '' HUP PIPE
   echo $fm_pid >"$fm_base.pid"
   # An fm_stop or fm_close that ran before this point found no pid file.
-  [ -p "$fm_dir/token" ] && [ ! -e "$fm_base.status" ] || fm_kill "-$fm_pid" "$fm_pid"
+  [ -p "$fm_dir/token" ] && [ ! -s "$fm_base.status" ] || fm_kill "-$fm_pid" "$fm_pid"
   wait $fm_pid
   fm_status=$?
   [ -s "$fm_base.status" ] && read -r fm_status <"$fm_base.status"
