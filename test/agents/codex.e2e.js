@@ -118,7 +118,11 @@ test("a plan needs input until it is taken up", async (t) => {
   const setUp = await setUpProgram(t, codex);
   const fleet = await watchFleet(t, setUp);
   const agent = await setUp.start();
-  await agent.pressUntil(["BTab"], agent.shows("Plan mode"), 5000);
+  // The start of a thread puts the mode back, so it is changed only after a first turn.
+  (await agent.prompt("Hello")).reply({ text: "Ready to plan." });
+  await agent.shows("Ready to plan.");
+  await fleet.expect("the first turn", { status: "idle" }, GENEROUS);
+  await agent.pressUntil(["BTab"], agent.shows("Plan mode"), 20_000);
   (await agent.prompt("Plan it")).reply({ text: "<proposed_plan>\n1. Test.\n</proposed_plan>" });
   await agent.shows("Implement this plan?");
   await fleet.expect(

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { clean, conflict, text, withRepository } from "../../../support/changes.js";
 import { countGit, fingerprint } from "../../../support/git.js";
+import { eventually } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
 const SIZE = ["base", "files", "additions", "deletions", "paths"];
@@ -237,7 +238,8 @@ test("past a limit a field says so, and the counts stay right", async (t) => {
     overlaps: { error },
   });
   t.deepEqual(await overlaps("two"), { one: { paths: [], conflicts: null, unknown: error } });
-  t.deepEqual(fs.readdirSync(box.path("tmp")), []);
+  // A command that the limit made needless may still be ending.
+  await eventually(() => fs.readdirSync(box.path("tmp")).length === 0);
 });
 
 test("a server follows edits, and peers that come and go", async (t) => {
