@@ -87,7 +87,12 @@ export class ProcessScan {
     @inject(Processes) private readonly started: Processes,
   ) {}
 
-  async within(job: Job, machine: Machine, folder: string, openFiles = false): Promise<WorkspaceProcess[]> {
+  async within(
+    job: Job,
+    machine: Machine,
+    folder: string,
+    openFiles = false,
+  ): Promise<WorkspaceProcess[]> {
     const { processes, doubt } = await this.visibleWithin(job, machine, folder, openFiles);
     if (doubt) throw doubt;
     return processes;

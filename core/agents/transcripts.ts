@@ -84,7 +84,7 @@ async function readUsage(
   source: TranscriptSource,
   since?: TranscriptPosition,
 ): Promise<UsageReading> {
-  const { usageOf = () => [] } = await source.reader();
+  const reader = await source.reader();
   const continued =
     since !== undefined &&
     !lines.isWhole &&
@@ -94,7 +94,7 @@ async function readUsage(
   let damaged = 0;
   const offset = await lines.read(continued ? since.offset : 0, (line) => {
     try {
-      if (line.length > 0) events.push(...usageOf(line, memory));
+      if (line.length > 0) events.push(...(reader.usageOf?.(line, memory) ?? []));
     } catch {
       damaged++;
     }

@@ -8,7 +8,7 @@ export interface HistoryQuery {
   /** How far back to read transcripts, in milliseconds since the epoch; a week by default. */
   since?: number;
   /** Told why some entries may be missing. */
-  onProblem?(this: void, message: string): void;
+  onProblem?: (message: string) => void;
 }
 
 /** A worktree that is gone; see {@link FleetReader.listRemoved}. */

@@ -81,10 +81,11 @@ export interface Machine {
    * Returns the local program that runs a shell command on the machine with a terminal, for
    * `fleetmeta attach`. Without it, a person is told what to run there.
    */
-  interactive?(
-    this: void,
-    remoteCommand: string,
-  ): { program: string; args: readonly string[]; cwd?: string };
+  interactive?: (remoteCommand: string) => {
+    program: string;
+    args: readonly string[];
+    cwd?: string;
+  };
 }
 
 /** A machine reached through a POSIX shell; see {@link PluginHost.remoteMachine}. */

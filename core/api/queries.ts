@@ -36,7 +36,7 @@ export interface QueryRequest {
    */
   fleet: FleetReader;
   /** Says how far a slow query has come, which a terminal shows. */
-  progress(this: void, done: number, total: number): void;
+  progress: (done: number, total: number) => void;
   /** Aborted when the query times out or its caller gives up. */
   signal: AbortSignal;
 }

@@ -113,13 +113,13 @@ export interface TranscriptReader {
    * What happened in one line; nothing for a line that is damaged or of no interest. It keeps no
    * state, so reading can begin at any line.
    */
-  eventsOf(this: void, line: string): TranscriptEvent[];
+  eventsOf: (line: string) => TranscriptEvent[];
   /**
    * What one line says was used. It gets every line of a file in order, as bytes that hold only for
    * the call, and should decode no more than it needs. Throw for a damaged line. `memory` is for what
    * later lines of the file need, such as the model. It is stored, so keep no conversation in it.
    */
-  usageOf?(this: void, line: Uint8Array, memory: Record<string, Json | undefined>): UsageEvent[];
+  usageOf?(line: Uint8Array, memory: Record<string, Json | undefined>): UsageEvent[];
 }
 
 /** A file of one record to a line, in which an agent program keeps a session. */
@@ -137,7 +137,7 @@ export interface TranscriptFile extends FileEntry {
    * For what is no such file, like a database: gives all its lines, or rejects with why they cannot
    * be had. `size` or `modifiedAt` must change when they do.
    */
-  lines?(this: void): Awaitable<readonly string[]>;
+  lines?: () => Awaitable<readonly string[]>;
 }
 
 /** Where an agent program keeps its transcripts, and how to read them. */

@@ -48,7 +48,8 @@ interface Context {
   get: <T>(importClass: () => Promise<Service<T>>) => Promise<T>;
 }
 
-const agentFollower = async () => (await import("../../core/fleet/agent-follower.js")).AgentFollower;
+const agentFollower = async () =>
+  (await import("../../core/fleet/agent-follower.js")).AgentFollower;
 const changes = async () => (await import("../../core/fleet/changes.js")).Changes;
 const content = async () => (await import("../../core/features/content/content.js")).Content;
 const doctor = async () => (await import("../../core/features/diagnostics/doctor.js")).Doctor;

@@ -16,7 +16,11 @@ function turn(cwd, sessionId, number) {
   const id = `01${sessionId.slice(-12)}${String(number).padStart(10, "0")}`;
   const reply = (text) => claudeReply(cwd, id, { second: number * 20, text, sessionId });
   const message = { role: "user", content: [{ type: "tool_result", content: RESULT }] };
-  return [reply(SAID), reply(CALLED), { type: "user", message, toolUseResult: { stdout: RESULT }, cwd }];
+  return [
+    reply(SAID),
+    reply(CALLED),
+    { type: "user", message, toolUseResult: { stdout: RESULT }, cwd },
+  ];
 }
 
 export default async ({ box }) => {
@@ -27,20 +31,36 @@ export default async ({ box }) => {
   function timed(...command) {
     const [start, record] = [performance.now(), box.path("time")];
     const options = { env: box.env, cwd: app, maxBuffer: 2 ** 28 };
-    const stdout = execFileSync("/usr/bin/time", ["-o", record, "-f", "%U %S %M", ...command], options);
+    const stdout = execFileSync(
+      "/usr/bin/time",
+      ["-o", record, "-f", "%U %S %M", ...command],
+      options,
+    );
     const [user, system, kilobytes] = readFileSync(record, "utf8").split(" ").map(Number);
     const { total, totals } = JSON.parse(stdout);
     const tokens = total?.tokens ?? totals.totalTokens;
-    return { ms: performance.now() - start, cpu: 1000 * (user + system), mb: kilobytes / 1024, tokens };
+    return {
+      ms: performance.now() - start,
+      cpu: 1000 * (user + system),
+      mb: kilobytes / 1024,
+      tokens,
+    };
   }
   const usage = () => timed(process.execPath, PROGRAM, "usage", "--json");
   usage();
 
   for (const sessions of [MEGABYTES, 10 * MEGABYTES]) {
     const turns = Math.round((MEGABYTES * 1e6) / sessions / bytesPerTurn);
-    const ids = Array.from({ length: sessions }, (_, index) => `session-${String(index).padStart(12, "0")}`);
+    const ids = Array.from(
+      { length: sessions },
+      (_, index) => `session-${String(index).padStart(12, "0")}`,
+    );
     for (const id of ids) {
-      append(box, claudeFile(id), Array.from({ length: turns }, (_, index) => turn(app, id, index)));
+      append(
+        box,
+        claudeFile(id),
+        Array.from({ length: turns }, (_, index) => turn(app, id, index)),
+      );
     }
     spawnSync("sync");
     const runs = Array.from({ length: ROUNDS }, (_, round) => {
@@ -49,7 +69,8 @@ export default async ({ box }) => {
       const first = usage();
       append(box, claudeFile(ids[0]), turn(app, ids[0], turns + round));
       const repeat = usage();
-      if (first.tokens !== theirs.tokens || repeat.tokens <= first.tokens) throw new Error("The totals are wrong");
+      if (first.tokens !== theirs.tokens || repeat.tokens <= first.tokens)
+        throw new Error("The totals are wrong");
       return { theirs, first, repeat };
     });
     const of = (run, figure) => median(runs.map((each) => each[run][figure]));
@@ -61,7 +82,11 @@ export default async ({ box }) => {
     compare(`first report of ${MEGABYTES} MB to ccusage`, "first", "theirs", { atMost: 1 });
     compare("first report to a repeat after a turn", "first", "repeat", { atLeast: 10 });
     const note = `ccusage: ${Math.round(of("theirs", "mb"))} MB`;
-    report(`${sessions} sessions, peak memory`, of("first", "mb"), { unit: "MB", atMost: 200, note });
+    report(`${sessions} sessions, peak memory`, of("first", "mb"), {
+      unit: "MB",
+      atMost: 200,
+      note,
+    });
     rmSync(box.path("home/.claude"), { recursive: true });
   }
 };

@@ -94,8 +94,7 @@ export default definePlugin({
             },
           },
           result: usageAnswer,
-          run: async (request) =>
-            (await import("./report.js")).report(request, await counter()),
+          run: async (request) => (await import("./report.js")).report(request, await counter()),
           format,
         },
       },

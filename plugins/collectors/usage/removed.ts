@@ -1,11 +1,6 @@
 // Finds the repository of a worktree that was removed, so that its usage still counts there.
 import { posix } from "node:path";
-import {
-  isLongLivedBranch,
-  outputOf,
-  type Agent,
-  type FleetReader,
-} from "fleetmeta/plugin";
+import { isLongLivedBranch, outputOf, type Agent, type FleetReader } from "fleetmeta/plugin";
 import { compact } from "./format.js";
 import { sum, tokensOf, type Share } from "./totals.js";
 

@@ -46,8 +46,12 @@ export class Round {
       current = found;
     }
     if (current) return current;
-    const unread = causesOf(list.agents).map(({ text, affects }) => `Not read: ${affects}: ${text}`);
-    throw new Error(["No running agent is known to need you", ...unread, ...notesOf(list)].join(". "));
+    const unread = causesOf(list.agents).map(
+      ({ text, affects }) => `Not read: ${affects}: ${text}`,
+    );
+    throw new Error(
+      ["No running agent is known to need you", ...unread, ...notesOf(list)].join(". "),
+    );
   }
 
   /** `pane` is the one that the person was switched to, if any. */

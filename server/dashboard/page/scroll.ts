@@ -22,7 +22,8 @@ export function keepScrollPosition(): void {
   growth.observe(document.body);
   growth.observe(byId("detail-content"));
   const stop = () => growth.disconnect();
-  for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, stop, { once: true });
+  for (const type of ["wheel", "pointerdown", "keydown"])
+    addEventListener(type, stop, { once: true });
   // Dragging a scroll bar raises none of those.
   setTimeout(stop, LONGEST_LOAD_MS);
 }

@@ -99,7 +99,9 @@ test("saving the configuration changes the fields, and nothing else", async (t) 
   const box = sandbox(t);
   box.repository("app");
   const configure = (word) =>
-    box.write(".", { "config.yaml": `data: { word: { cmd: echo ${word}, include_in_list: true } }` });
+    box.write(".", {
+      "config.yaml": `data: { word: { cmd: echo ${word}, include_in_list: true } }`,
+    });
   configure("before");
   const { url } = await box.serve(["app", "--config", "config.yaml"]);
   const { page, row, loaded } = await open(t, url);

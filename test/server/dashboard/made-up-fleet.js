@@ -10,7 +10,11 @@ const ANY_ENTRY = { "~standard": { version: 1, vendor: "test", validate: (value)
  * `agents` maps each name to its state (`status`, `task`…) and its `fields`. A field's value may be
  * `{ error }`, with `stale` for a last known value. `reads` are further fields, as functions.
  */
-export async function madeUpFleet(t, agents, { reads = {}, listed = false, watch, env, onList } = {}) {
+export async function madeUpFleet(
+  t,
+  agents,
+  { reads = {}, listed = false, watch, env, onList } = {},
+) {
   const box = sandbox(t);
   const folder = box.write("fleet", {});
   const current = new Map();

@@ -1,7 +1,19 @@
 import { causeOf, fewOf, groupByCause } from "../../../../core/base/causes.js";
 import { isRecord } from "../../../../core/base/records.js";
 import type { FieldReading, FollowedField } from "../../../../core/shapes/fleet.js";
-import { age, byId, element, folded, isLong, isWebAddress, link, prose, quiet, textOf, type Content } from "../dom.js";
+import {
+  age,
+  byId,
+  element,
+  folded,
+  isLong,
+  isWebAddress,
+  link,
+  prose,
+  quiet,
+  textOf,
+  type Content,
+} from "../dom.js";
 import { causeNote, isRunning, mark } from "../labels.js";
 import { patch } from "../patch.js";
 

@@ -13,7 +13,8 @@ export function drawHistory(answer: TaskPage | undefined): void {
   showDisabled(byId("newer"), page <= 1);
   showDisabled(byId("older"), page >= pages);
   // The buttons are below the page, whose start is then often out of sight.
-  if (answer && shownPage && page !== shownPage) byId("history-title").scrollIntoView({ block: "nearest" });
+  if (answer && shownPage && page !== shownPage)
+    byId("history-title").scrollIntoView({ block: "nearest" });
   shownPage = answer?.page;
 }
 
@@ -32,4 +33,3 @@ function itemsOf({ tasks, total_count: total }: TaskPage): Content {
     ),
   );
 }
-
