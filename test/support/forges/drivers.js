@@ -60,7 +60,7 @@ export async function githubDriver(t, box) {
           earlier: "earlierChecks",
         }),
         check: (name, result) => made.checks.push({ name, ...results[result] }),
-        status: (context, description) =>
+        failStatus: (context, description) =>
           made.checks.push({ context, description, state: "FAILURE" }),
         comment(path, line, body) {
           const thread = { isResolved: false, path, line, comments: [{ body }] };
@@ -108,7 +108,7 @@ export async function gitlabDriver(t, box) {
           for (const job of made.jobs) job.retried ||= job.name === name;
           made.jobs.push({ name, status: statuses[result] });
         },
-        status: (name, tooltip) =>
+        failStatus: (name, tooltip) =>
           made.jobs.push({ name, tooltip, status: "FAILED", kind: "GenericCommitStatus" }),
         comment(filePath, newLine, body) {
           const thread = { notes: [{ body, position: { filePath, newLine } }] };
@@ -160,7 +160,7 @@ export const giteaDriver = (server) => async (t, box) => {
         pushed: (commit) => eventually(async () => (await headRef()).object.sha === commit),
         conflicts() {},
         check: (name, result) => pull.status(name, states[result]),
-        status: (name, description) => pull.status(name, "failure", { description }),
+        failStatus: (name, description) => pull.status(name, "failure", { description }),
         approve: () => pull.review("APPROVED"),
         requestChanges: () => pull.review("REQUEST_CHANGES"),
         askAgain: pull.askForReview,

@@ -211,7 +211,7 @@ const CAUSES = {
     await pull.check("lint", "passing");
     await expect({ failures: [], comments: [] });
 
-    await pull.status("coverage", "\x1b[31mDown\x1b[0m to 71%");
+    await pull.failStatus("coverage", "\x1b[31mDown\x1b[0m to 71%");
     const settled = await pull.comment("shared.txt", 1, "Why two?");
     await pull.comment("shared.txt", 1, `Do not log ${forge.token}\r\nplease\u202E`);
     const before = Date.now();
@@ -240,7 +240,7 @@ const CAUSES = {
   ) {
     const { relay, options, open, read, settle } = scene;
     const pull = await open();
-    await pull.status("coverage", "Down");
+    await pull.failStatus("coverage", "Down");
     await pull.comment("shared.txt", 1, "Why?");
     await settle({ mergeable: "mergeable" });
     const cached = { options: { ...options, ttl: 600 } };

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { collectMetadata } from "fleetmeta/testing";
+import { TIMEOUTS } from "../forges/scene.js";
 import { sandbox } from "../sandbox.js";
 import { REMOTE, startGitHub } from "./index.js";
 
@@ -59,7 +60,10 @@ export async function scene(t, settings) {
 
   /** Runs the program in `app`. */
   function cli(args, env) {
-    writeFileSync(box.path("config.json"), JSON.stringify(github.config));
+    writeFileSync(
+      box.path("config.json"),
+      JSON.stringify({ ...github.config, timeouts: TIMEOUTS }),
+    );
     return box.cli([...args, "--config", box.path("config.json")], {
       cwd: "app",
       env: { ...github.env, ...env },
