@@ -268,7 +268,7 @@ test("on a phone every count is on the screen, and every target is 44 pixels", a
   await loaded();
   t.is(await page.locator("#chips button").count(), verdicts.length);
   t.deepEqual(await faults(":is(a, button, input):visible"), []);
-  await row("0").getByRole("button").tap();
+  await row("0").getByRole("button", { name: "0" }).tap();
   await page.locator("#fields a").waitFor();
   t.deepEqual(await faults("dialog :is(a, button):visible"), []);
 });

@@ -3,10 +3,15 @@ import { giteaDriver } from "../../../support/forges/drivers.js";
 import { forgeScene, MINUTE, passTime } from "../../../support/forges/scene.js";
 import { shareGitea } from "../../../support/gitea/index.js";
 import { testWith } from "../../../support/programs.js";
+import { eventually } from "../../../support/sandbox.js";
 import { test as anyTest } from "../../../support/test.js";
 
 const test = testWith("gitea");
 const driver = giteaDriver(shareGitea(anyTest));
+
+/** While the server tries the merge again, which it may do at any time, the state has no error. */
+const mergeStateError = (read, scenario) =>
+  eventually(async () => (await read(["merge_state"], scenario)).merge_state.error);
 
 test("every page of statuses counts, and those of a fork do not", async (t) => {
   const { forge, commit, open, expect } = await forgeScene(t, driver);
@@ -108,7 +113,7 @@ test("the merge state follows the branch's rules", async (t) => {
   // A user who is no administrator may read only some of the rules.
   const writer = { env: { GITEA_TOKEN: forge.gitea.users.reviewer.readToken } };
   await settle({ mergeable: "mergeable", attention: "unknown" }, writer);
-  t.regex((await read(["merge_state"], writer)).merge_state.error, /only an administrator's token/);
+  t.regex(await mergeStateError(read, writer), /only an administrator's token/);
 
   await changeRule({ block_on_outdated_branch: false });
   await settle({ attention: "ready_to_merge" });
@@ -177,7 +182,7 @@ test("protected files, a signature and an open dependency each stand in the way"
   await settle({ attention: "blocked" });
   await changeRule({ protected_file_patterns: "*;docs/**", require_signed_commits: true });
   await settle({ mergeable: "mergeable", attention: "unknown" });
-  t.regex((await read(["merge_state"])).merge_state.error, /needs a signed merge/);
+  t.regex(await mergeStateError(read), /needs a signed merge/);
   await t.throwsAsync(pull.merge(), { message: /sign/i });
 
   await changeRule({
