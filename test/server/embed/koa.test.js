@@ -26,7 +26,7 @@ test("MCP works behind a body parser", async (t) => {
     ctx.request.body = ctx.method === "POST" ? await json(ctx.req) : {};
     await next();
   };
-  const url = await listen(t, parser, koaMiddleware(await sandbox(t).host()));
+  const url = await listen(t, parser, koaMiddleware(await sandbox(t).host({ paths: ["."] })));
   const { call } = await overHttp(t, url);
   t.is((await call("list_agents")).total_count, 1);
 });

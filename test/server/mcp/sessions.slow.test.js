@@ -93,7 +93,11 @@ test("cancelling a call ends its stream", async (t) => {
   const plugins = [
     fieldsPlugin({ slow: () => new Promise(() => (asked = true)) }, { timeout: 100 }),
   ];
-  const url = await served(t, box, { plugins, config: { timeouts: { collection: 100 } } });
+  const url = await served(t, box, {
+    paths: ["."],
+    plugins,
+    config: { timeouts: { collection: 100 } },
+  });
   const session = await begin(url);
   const message = (rest) => post(url, JSON.stringify({ jsonrpc: "2.0", ...rest }), session);
   const call = message({ id: 7, method: "tools/call", params: { name: "list_agents" } });
@@ -114,7 +118,7 @@ test("disposing of the host ends its sessions, though the server lives on", asyn
 
 test("with a token, a client needs it", async (t) => {
   const token = "a-long-token";
-  const url = await served(t, sandbox(t), { env: { FLEETMETA_TOKEN: token } });
+  const url = await served(t, sandbox(t), { paths: ["."], env: { FLEETMETA_TOKEN: token } });
   await t.throwsAsync(overHttp(t, url), { code: 401 });
   const { call } = await overHttp(t, url, { token });
   t.is((await call("list_agents")).total_count, 1);

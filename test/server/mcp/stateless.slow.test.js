@@ -111,8 +111,9 @@ test("over stdio with nothing configured, each request's roots are the fleet", a
   t.deepEqual(await fleetSeenBy(stateless), ["a"]);
   await stateless.setRoots([box.path("b")]);
   t.deepEqual(await fleetSeenBy(stateless), ["b"]);
+  box.repository("home/own");
   await stateless.setRoots([]);
-  t.deepEqual(await fleetSeenBy(stateless), ["home"]);
+  t.deepEqual(await fleetSeenBy(stateless), ["own"]);
 });
 
 test("over stdio, a client can fall back after an unknown revision, and a cancelled call gets no answer", async (t) => {
