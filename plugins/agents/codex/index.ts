@@ -1,16 +1,7 @@
-import {
-  definePlugin,
-  type MachineVariables,
-  type ReportedStatus,
-  type StatusProvider,
-} from "fleetmeta/plugin";
+import { definePlugin, type MachineVariables, type StatusProvider } from "fleetmeta/plugin";
+import { commandHooks } from "../shared/command-hooks.js";
 
-const report = (status: ReportedStatus, matcher?: string) => [
-  {
-    ...(matcher && { matcher }),
-    hooks: [{ type: "command", command: `fleetmeta report ${status} --hook --program codex` }],
-  },
-];
+const report = commandHooks("codex");
 
 const HOOK_SETTINGS = {
   hooks: {
