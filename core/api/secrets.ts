@@ -42,9 +42,9 @@ export function createRedactor(variables: Readonly<Record<string, string | undef
   const PATH =
     /^(?:~|\.\.?|\/(?:[a-z]+|Users|Volumes|Library))\/|^[\w./-]+\.(?:pem|key|pub|crt|json|txt)$/;
   const WORD = /^(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12})[.,:]?$/;
-  /** A switch, a small number or ratio, a reference such as `$TOKEN`, or a placeholder. */
+  /** A switch, a result, a small number or ratio, a reference such as `$TOKEN`, or a placeholder. */
   const NO_VALUE =
-    /^(?:true|false|yes|no|on|off|null|none|\d{0,5}|\d{1,5}[./]\d{1,5}%?|\$[a-z_]\w*|\$?\{.*|\$|<.*|\*+|\.+|…)[.,]?$/i;
+    /^(?:true|false|yes|no|on|off|null|none|ok|passed|failed|skipped|\d{0,5}|\d{1,5}[./]\d{1,5}%?|\$[a-z_]\w*|\$?\{.*|\$|<.*|\*+|\.+|…)[.,]?$/i;
 
   /** Whether a variable's value is to be hidden wherever it appears, which a word like `postgres` must not be. */
   function isSecretVariable(name: string, value: string): boolean {
@@ -84,6 +84,9 @@ export function createRedactor(variables: Readonly<Record<string, string | undef
     "gi",
   );
 
+  /** A header's cookies, whatever their names. It stops where the next command could begin. */
+  const COOKIES = /(?<=\bcookie: ?)[\w.-]+=[^\s"'`\\;&|<>()$]+(?:; [\w.-]+=[^\s"'`\\;&|<>()$]+)*/gi;
+
   /** `NAME=`, `name: `, `"name": ` or `--name `. */
   const BEFORE_VALUE = /(?<![\w-])(?:([\w-]{3,64})(=(?!=)|\\?["']?: *)|(--[\w-]{3,64}) +(?!-))/g;
 
@@ -100,6 +103,7 @@ export function createRedactor(variables: Readonly<Record<string, string | undef
     if (text.length < MIN_SECRET_LENGTH || !HINT.test(text)) return text;
     let clean = text.replace(KEY_SHAPES, REDACTED);
     if (clean.includes("://")) clean = clean.replace(URL_CREDENTIALS, "");
+    if (/cookie:/i.test(clean)) clean = clean.replace(COOKIES, REDACTED);
     clean = redactValues(clean, clean.matchAll(BEFORE_PASSWORD), () => true);
     if (!NAME_HINT.test(clean)) return clean;
     const names = [...clean.matchAll(BEFORE_VALUE)].filter(([, name, , flag = ""]) =>

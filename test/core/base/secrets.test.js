@@ -88,6 +88,7 @@ test("a value that a name or a flag marks is hidden, and the rest of the command
     t.is(redact(command.replaceAll("§", "made-up-1")), expected);
   }
   t.is(redact("PGPASSWORD=hunter psql"), "PGPASSWORD=[secret] psql");
+  t.is(redact("curl -H 'Cookie: sid=a1; b=c2' x; rm y"), "curl -H 'Cookie: [secret]' x; rm y");
 });
 
 test("ordinary text stays as it is", (t) => {
@@ -101,7 +102,7 @@ test("ordinary text stays as it is", (t) => {
     "ssh://git@example.com/a.git git@example.com:a/b.git",
     "http://localhost:3000/@me https://example.com/a@b docker://alpine:3@sha256:abc",
     "https://example.com?to=me@example.org https://example.com#at=1:30,me@example.org",
-    "tests_pass=12/14 first_pass=0.95 TOKEN_BUDGET=200000",
+    "tests_pass=12/14 first_pass=0.95 all_pass=passed TOKEN_BUDGET=200000",
     "Add a --token flag; secret: re-add rotation",
     "GITHUB_TOKEN: not set. Set GITHUB_TOKEN=… or token_env: MY_TOKEN",
     "USE_TOKEN=true SORT_KEY=created_at max_tokens=100000 pass=12 key=a-b",
