@@ -37,7 +37,7 @@ function connect(server, connection) {
 export default {
   apiVersion: 1,
   name: "anvil",
-  requires: ">=0.2",
+  requires: ">=0.3",
   setup: (_, host) =>
     host.forge({
       title: "Anvil",
