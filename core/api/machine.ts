@@ -1,7 +1,7 @@
 /** How to run a program. */
 export interface ExecOptions {
-  /** Variables to add; undefined removes one. */
-  env?: Readonly<Record<string, string | undefined>>;
+  /** Variables to add; null or undefined removes one. */
+  env?: Readonly<Record<string, string | null | undefined>>;
   /** The program's whole input. By default it has none. */
   stdin?: string;
   /** The most bytes of output to accept; 1 MiB by default. */

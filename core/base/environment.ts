@@ -4,6 +4,8 @@ import { ConfigError, hasCode } from "./errors.js";
 import { createRedactor, type Redactor } from "../api/secrets.js";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
+/** Null removes a variable, as undefined does. */
+export type VariableChanges = Readonly<Record<string, string | null | undefined>>;
 
 /** Names of variables that hold other services' tokens. */
 export interface TokenRules {
@@ -102,9 +104,12 @@ export class Environment {
   }
 
   /** The variables that a local command gets. */
-  forCommand(changes: Variables = {}): Variables {
+  forCommand(changes: VariableChanges = {}): Variables {
     const inherited = Object.entries(this.variables).filter(([name]) => !this.withheld.has(name));
-    return { ...Object.fromEntries(inherited), ...changes };
+    const changed = Object.entries(changes).map(
+      ([name, value]) => [name, value ?? undefined] as const,
+    );
+    return Object.fromEntries([...inherited, ...changed]);
   }
 
   /** The text without known secrets, and without what looks like one. Shorten it only afterwards. */

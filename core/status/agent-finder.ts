@@ -16,7 +16,7 @@ import { Timeouts } from "../engine/timeouts.js";
 import { Watcher } from "../engine/watcher.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry } from "../plugins/registry.js";
-import { folderOf, type Whereabouts } from "../workspaces/found.js";
+import { folderOf, type Workplaces } from "../workspaces/found.js";
 import { idOf } from "../workspaces/workspace-index.js";
 import { WorkspaceState } from "../workspaces/workspace-state.js";
 import { AgentStatus } from "./agent-status.js";
@@ -60,7 +60,7 @@ export class AgentFinder {
   ) {}
 
   /** Where a machine's agents work, or did within the last day. */
-  async on(job: Job, machine: Machine): Promise<Whereabouts> {
+  async on(job: Job, machine: Machine): Promise<Workplaces> {
     const [known, ended] = await Promise.all([
       this.withStatus(job, machine),
       this.ended(job, machine),
@@ -139,7 +139,7 @@ export class AgentFinder {
     job: Job,
     machine: Machine,
     except?: ReadonlySet<string>,
-  ): Promise<Whereabouts> {
+  ): Promise<Workplaces> {
     const [{ observations, dependOnPart }, reports] = await Promise.all([
       this.observer.observePart(job, machine),
       this.stored.everywhere(job, machine, except),
@@ -228,7 +228,7 @@ function isCurrent({ report, liveness }: CheckedReport): boolean {
   return liveness === undefined ? report.status === "waiting" : liveness !== "dead";
 }
 
-function placesIn(observations: readonly Observation[]): Omit<Whereabouts, "reported"> {
+function placesIn(observations: readonly Observation[]): Omit<Workplaces, "reported"> {
   const sessions = observations.flatMap(({ sessions, notUnderstood }) => [
     ...sessions.map((session) => {
       const { place, origin, liveness, since, activeAt = since } = session;

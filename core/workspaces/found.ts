@@ -14,7 +14,7 @@ import type { RegisteredCollector, Registry } from "../plugins/registry.js";
 import type { WorkspaceState } from "./workspace-state.js";
 
 /** Where the agents of one machine work, or did within the last day. */
-export interface Whereabouts {
+export interface Workplaces {
   /** For each session, where it works now and where it was started. */
   sessions: Place[][];
   /** The folders of workspaces that reports came from. */
@@ -25,7 +25,7 @@ export interface Whereabouts {
 
 /** Tells where agents work. That takes reports, which are a higher layer, so the runtime provides it. */
 export class AgentPlaces {
-  constructor(readonly on: (job: Job, machine: Machine) => Promise<Whereabouts>) {}
+  constructor(readonly on: (job: Job, machine: Machine) => Promise<Workplaces>) {}
 }
 
 /** The folder of the workspace that a session in this place has when nothing else lists it. */
@@ -34,7 +34,7 @@ export const folderOf = ({ checkout, path }: Place): string => checkout ?? path;
 /** Implements `listing.listFound`. What cannot be read is a row that says so, and costs no other. */
 export async function listFound(
   machine: Machine,
-  { sessions, reported, failures }: Whereabouts,
+  { sessions, reported, failures }: Workplaces,
   listFolder: (folder: string, around: boolean) => Promise<WorkspaceSpec[]>,
 ): Promise<WorkspaceSpec[]> {
   const unreadable = (path: string, error: unknown): WorkspaceSpec => {

@@ -1,4 +1,10 @@
-import { outputOf, type Manager, type NewAgent, type Transition } from "../../api/index.js";
+import {
+  outputOf,
+  type Command,
+  type Manager,
+  type NewAgent,
+  type Transition,
+} from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { messageOf, NotFoundError, UsageError } from "../../base/errors.js";
 import { didYouMean } from "../../base/format.js";
@@ -23,10 +29,7 @@ const REMOVAL = "worktree_removal";
 
 interface Removal {
   reasons: string[];
-  program: string;
-  args: string[];
-  /** Null removes a variable. */
-  env: Record<string, string | null>;
+  command: Command;
 }
 
 const prefixOf = (label: string) => `${label}::`;
@@ -138,16 +141,8 @@ export class Management {
     return this.requests.run({ forceRefresh: true, signal }, async (job) => {
       const workspace = (await this.index.list(job)).find((each) => each.id === id);
       if (!workspace || workspace.remote) throw new NotFoundError("it is no longer listed here");
-      const { reasons, program, args, env } = await this.readInternal<Removal>(
-        job,
-        workspace,
-        REMOVAL,
-      );
+      const { reasons, command } = await this.readInternal<Removal>(job, workspace, REMOVAL);
       if (reasons.length > 0) return reasons;
-      const variables = Object.entries(env).map(
-        ([name, value]) => [name, value ?? undefined] as const,
-      );
-      const command = { cwd: workspace.path, program, args, env: Object.fromEntries(variables) };
       outputOf(await workspace.machine.exec(command, job));
       return [];
     });

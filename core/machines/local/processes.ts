@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { inject, service } from "../../base/di.js";
-import { Environment, type Variables } from "../../base/environment.js";
+import { Environment, type VariableChanges, type Variables } from "../../base/environment.js";
 import { hasCode } from "../../base/errors.js";
 
 /** Starts every process of a host, and ends those that are left when the host ends. */
@@ -14,7 +14,12 @@ export class Processes {
   constructor(@inject(Environment) private readonly environment: Environment) {}
 
   /** When the program exits, whatever it left running in its group is ended. */
-  start(program: string, args: readonly string[], cwd: string, env?: Variables): ProcessGroup {
+  start(
+    program: string,
+    args: readonly string[],
+    cwd: string,
+    env?: VariableChanges,
+  ): ProcessGroup {
     if (this.disposed) throw new Error("fleetmeta is shutting down");
     this.watchdog.start();
     const group = new ProcessGroup(program, args, { cwd, env: this.environment.forCommand(env) });

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import { shellQuote, type Command, type ExecResult } from "../../api/index.js";
-import type { Variables } from "../../base/environment.js";
+import type { VariableChanges } from "../../base/environment.js";
 import { Output, missingFolder } from "./run-alone.js";
 import { explainSpawnError, type ProcessGroup, type Processes } from "./processes.js";
 
@@ -17,10 +17,10 @@ interface Run {
   reject(error: Error): void;
 }
 
-const keys = new WeakMap<Variables, string>();
+const keys = new WeakMap<VariableChanges, string>();
 
 /** A key that equal environments share. It is cached for a frozen one, which cannot change. */
-function keyOf(env: Variables): string {
+function keyOf(env: VariableChanges): string {
   const key = keys.get(env) ?? JSON.stringify(Object.entries(env));
   if (Object.isFrozen(env)) keys.set(env, key);
   return key;

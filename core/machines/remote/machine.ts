@@ -160,10 +160,11 @@ function commandWords({ env = {}, stdin = "", program, args }: Command): string[
   // A shell cannot set a variable with just any name, but env can.
   const others: string[] = [];
   for (const [name, value] of Object.entries(env)) {
+    const isSet = typeof value === "string";
     if (SHELL_NAME.test(name)) {
-      setup.push(value === undefined ? `unset ${name}` : `export ${name}=${shellQuote(value)}`);
-    } else if (value === undefined) others.unshift("-u", name);
-    else others.push(`${name}=${value}`);
+      setup.push(isSet ? `export ${name}=${shellQuote(value)}` : `unset ${name}`);
+    } else if (isSet) others.push(`${name}=${value}`);
+    else others.unshift("-u", name);
   }
   const input = stdin.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000");
   const launcher = others.length > 0 ? ["/usr/bin/env", ...others] : [];

@@ -21,6 +21,7 @@ export interface FactTypes extends Partial<Record<PullRequestFieldName, unknown>
   git_behind: number | null;
   git_uncommitted: { paths: string[]; advice: string | null };
   git_base: string | null;
+  git_linked: boolean;
   git_dirty: boolean;
   git_own_changes: boolean;
   git_conflicted: number;
@@ -99,8 +100,6 @@ async function headContainsCommit(workspace: Workspace, from: string): Promise<b
   ]);
   if (typeof commit !== "string" || typeof head !== "string") return null;
   const args = ["merge-base", "--is-ancestor", "--end-of-options", commit, head];
-  const { exitCode } = await workspace.exec("git", args, {
-    env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value ?? undefined])),
-  });
+  const { exitCode } = await workspace.exec("git", args, { env });
   return exitCode > 1 ? null : exitCode === 0;
 }

@@ -20,7 +20,6 @@ export interface RemovalOptions {
 
 /** The facts that only a removal turns on. */
 interface OwnFacts {
-  git_linked: boolean;
   git_locked: boolean;
   git_hidden_work: string[];
   git_local_work: { refs: string[]; stashes: number; dirty_worktrees: string[] };
@@ -104,7 +103,7 @@ const hidden = check("git_hidden_work", CHECKOUT, (sentences) => sentences);
 const young = check(
   "is_new",
   "Its age",
-  (is) => is && "It is new, and its agent may not have started yet",
+  (is) => is && "It is new, and an agent may yet make changes in it",
 );
 
 const unmerged = check("git_own_work", CHECKOUT, async (work, facts) => {
@@ -178,6 +177,12 @@ export async function keepReasons(agent: AgentState, facts: RemovalFacts): Promi
   return [...reasons];
 }
 
+/** Git removes no worktree whose `.git` is a link to its git folder, `$1`, so that becomes a file. */
+const RUN_GIT = `if [ -h .git ] && [ -d .git ]; then
+  rm .git && { printf 'gitdir: %s\\n' "$1" >.git || ln -sf "$1" .git; }
+fi
+shift; exec git "$@"`;
+
 /**
  * The command that removes a worktree, and the reasons not to run it. A redefined `safe_to_remove`
  * can keep a worktree, but never let one go. Git checks for changes again, with no untrusted filter.
@@ -186,11 +191,12 @@ export async function prepareRemoval(workspace: Workspace) {
   const reasons = (await workspace.field("keep_reasons", { from: "attention" })) as string[];
   const isVetoed = reasons.length === 0 && (await workspace.field("safe_to_remove")) !== true;
   const { args, env } = await gitField<GitCommand>(workspace, "git_command");
+  const { git_dir } = await gitField<{ git_dir: string }>(workspace, "git_folders");
+  const { path } = workspace;
+  const words = [...args, "-c", "status.showUntrackedFiles=normal", "worktree", "remove", path];
   return {
     reasons: isVetoed ? ["Its safe_to_remove is false"] : reasons,
-    program: "git",
-    args: [...args, "-c", "status.showUntrackedFiles=normal", "worktree", "remove", workspace.path],
-    env,
+    command: { cwd: path, program: "sh", args: ["-c", RUN_GIT, "sh", git_dir, ...words], env },
   };
 }
 

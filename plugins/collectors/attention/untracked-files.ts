@@ -153,12 +153,13 @@ const listFiles = async (workspace: Workspace, options: string[]) =>
   entriesOf(await runGit(workspace, ["ls-files", "-z", ...options]));
 
 async function runGit(workspace: Workspace, words: string[], stdin?: string): Promise<ExecResult> {
-  const command = await gitField<GitCommand>(workspace, "git_command");
-  const env = Object.fromEntries(
-    Object.entries(command.env).map(([name, value]) => [name, value ?? undefined]),
-  );
-  const args = [...command.args, ...words];
-  return workspace.exec("git", args, { env, stdin, brief: true, maxOutput: MAX_OUTPUT });
+  const { args, env } = await gitField<GitCommand>(workspace, "git_command");
+  return workspace.exec("git", [...args, ...words], {
+    env,
+    stdin,
+    brief: true,
+    maxOutput: MAX_OUTPUT,
+  });
 }
 
 function entriesOf(result: ExecResult): string[] {

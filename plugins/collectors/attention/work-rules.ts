@@ -41,18 +41,23 @@ export async function merged(facts: Evidence) {
   const state = await facts.state();
   if (state === "OPEN" || (facts.busy && state !== "MERGED")) return;
   if (!(await facts.isClean()) || facts.doubts.length > 0) return;
-  if (await wasMergedByPullRequest(facts)) {
-    return `The pull request is merged; ${facts.busy ? "clean up once the agent is done" : "clean up"}`;
-  }
+  if (await wasMergedByPullRequest(facts))
+    return `The pull request is merged; ${await whatNext(facts)}`;
   // Comparing with the base starts git processes, which a busy workspace is spared.
   const work = facts.busy ? undefined : await facts.read("git_own_work");
   if (work?.state !== "merged") return;
   // Git's proof settles every doubt about where a finished pull request went.
   facts.doubts.length = 0;
   if (!(await facts.isCertain())) return;
-  return work.local
-    ? `Its work is in the local ${work.base}; clean up`
-    : `Its work is in ${work.base}; clean up`;
+  return `Its work is in ${work.local ? "the local " : ""}${work.base}; ${await whatNext(facts)}`;
+}
+
+/** Whether a worktree can go takes searches that no list should wait for, so this does not say. */
+async function whatNext(facts: Evidence): Promise<string> {
+  if (facts.busy) return "wait until the agent is done";
+  return (await facts.peek("git_linked"))
+    ? "run fleetmeta clean to see whether the worktree can go"
+    : "move on to another branch";
 }
 
 export async function unpushed(facts: Evidence) {

@@ -54,17 +54,14 @@ export async function gitField<T>(workspace: Workspace, name: string): Promise<T
 
 /** A workspace's working tree, and the git plugin's guarded way to run git in it. */
 export class Checkout {
-  private readonly env: Readonly<Record<string, string | undefined>>;
+  private readonly env: GitCommand["env"];
 
   private constructor(
     readonly workspace: Workspace,
     readonly folders: Folders,
     private readonly command: GitCommand,
   ) {
-    const env = Object.entries(command.env).map(
-      ([name, value]) => [name, value ?? undefined] as const,
-    );
-    this.env = Object.freeze({ ...Object.fromEntries(env), GIT_LITERAL_PATHSPECS: "1" });
+    this.env = Object.freeze({ ...command.env, GIT_LITERAL_PATHSPECS: "1" });
   }
 
   /** Undefined in a plain folder or a bare repository. */

@@ -24,7 +24,7 @@ import {
 } from "./uncommitted.js";
 import { commitsMadeOn, readBranchOrigins, readInheritedStarts, readMoves } from "./reflog.js";
 import { remotesOf, remoteUrlsOf, trackingOf, upstreamOf } from "./remotes.js";
-import { readGitFile, GIT_ENV, toJsonEnv, type Repository } from "./repository.js";
+import { readGitFile, GIT_ENV, type Repository } from "./repository.js";
 import { readStatus } from "./status.js";
 import { watchWorktree } from "./watch.js";
 import { readWork } from "./work.js";
@@ -50,7 +50,7 @@ const REPOSITORY_FIELDS: Record<string, GitField> = {
   git_env: {
     type: "json",
     internal: true,
-    read: () => toJsonEnv(GIT_ENV),
+    read: () => GIT_ENV,
   },
 };
 

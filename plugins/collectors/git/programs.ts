@@ -1,7 +1,7 @@
 // Keeps git from running the hooks and filters that a repository's own configuration names.
 import { failureError, type Json } from "fleetmeta/plugin";
 import { readConfig, type Config, type ConfigEntry } from "./config.js";
-import { GIT_ENV, isGarbled, NO_PROGRAMS, toJsonEnv, type Repository } from "./repository.js";
+import { GIT_ENV, isGarbled, NO_PROGRAMS, type Repository } from "./repository.js";
 
 /** Arguments and variables that override git's settings for one command. */
 interface Overrides {
@@ -128,7 +128,7 @@ export async function readSafeCommand(repo: Repository): Promise<Json> {
   const hooks = disableHooks(config);
   return {
     args: ["-C", repo.top, ...NO_PROGRAMS, ...guard.args, ...hooks.args],
-    env: toJsonEnv({ ...GIT_ENV, ...guard.env, ...hooks.env }),
+    env: { ...GIT_ENV, ...guard.env, ...hooks.env },
     disabled_filters: [...guard.names],
   };
 }

@@ -122,18 +122,13 @@ const UNSET = `GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DI
   GIT_ICASE_PATHSPECS GIT_TRACE GIT_TRACE2 GIT_TRACE_PERFORMANCE GIT_TRACE_SETUP`.split(/\s+/);
 
 /** Makes git take no locks, fetch no missing objects and print its messages in English. */
-export const GIT_ENV: Readonly<Record<string, string | undefined>> = Object.freeze({
-  ...Object.fromEntries(UNSET.map((name) => [name, undefined])),
+export const GIT_ENV: Readonly<Record<string, string | null>> = Object.freeze({
+  ...Object.fromEntries(UNSET.map((name) => [name, null])),
   GIT_OPTIONAL_LOCKS: "0",
   GIT_NO_LAZY_FETCH: "1",
   GIT_ALLOW_PROTOCOL: "",
   LC_ALL: "C",
 });
-
-/** Variables as the value of a field, where null marks one to remove. */
-export function toJsonEnv(env: typeof GIT_ENV): Record<string, string | null> {
-  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value ?? null]));
-}
 
 export const NO_PROGRAMS = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
 

@@ -90,10 +90,7 @@ async function gitLog(workspace: Workspace, args: string[]) {
 /** The lines that git prints. */
 async function git(workspace: Workspace, args: string[]): Promise<string[]> {
   const command = await gitField<GitCommand>(workspace, "git_command");
-  const env = Object.entries(command.env).map(
-    ([name, value]) => [name, value ?? undefined] as const,
-  );
-  const options = { env: Object.fromEntries(env), brief: true, maxOutput: MAX_OUTPUT };
+  const options = { env: command.env, brief: true, maxOutput: MAX_OUTPUT };
   const output = outputOf(await workspace.exec("git", [...command.args, ...args], options));
   return output.split("\n").filter(Boolean);
 }

@@ -53,10 +53,7 @@ export class History {
   }
 
   private async git(...args: string[]): Promise<ExecResult> {
-    const safe = await gitFact<Record<string, string | null>>(this.workspace, "git_env");
-    const env = Object.fromEntries(
-      Object.entries(safe).map(([name, value]) => [name, value ?? undefined]),
-    );
+    const env = await gitFact<Record<string, string | null>>(this.workspace, "git_env");
     return this.workspace.exec("git", args, { env, brief: true });
   }
 }

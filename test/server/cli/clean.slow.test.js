@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { shellQuote } from "fleetmeta/plugin";
 import { fleet } from "../../plugins/collectors/attention/support.js";
 import { testOnLinuxWith, testWith } from "../../support/programs.js";
@@ -51,6 +51,23 @@ test("one failure does not stop the rest, and the repository's own programs do n
   const { stderr, exitCode } = await box.cli(["clean", "--yes"], { cwd: "app" });
   t.regex(stderr, /could not remove broken: .*fatal: no/);
   t.deepEqual([exitCode, box.left(), existsSync(box.path("ran"))], [1, ["broken"], false]);
+});
+
+test("a worktree whose .git is a link goes too, and what another link leads to stays", async (t) => {
+  const box = setUp(t, "linked", "dirty");
+  for (const name of ["linked", "dirty"]) {
+    rmSync(box.path(name, ".git"));
+    symlinkSync(`../app/.git/worktrees/${name}`, box.path(name, ".git"));
+  }
+  symlinkSync(box.write("packages", { a: "x" }), `${box.write("linked/node_modules", {})}/shared`);
+  box.write("dirty", { "dirty.txt": "edited" });
+  const { exitCode, stderr } = await box.cli(["clean", "--yes"], { cwd: "app" });
+  t.deepEqual(
+    [exitCode, box.left(), existsSync(box.path("packages/a"))],
+    [0, ["dirty"], true],
+    stderr,
+  );
+  t.notRegex(box.git("app", "worktree", "list"), /linked/);
 });
 
 test("a redefined safe_to_remove can keep a worktree, and cannot let one go", async (t) => {

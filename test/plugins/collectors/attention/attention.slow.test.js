@@ -142,7 +142,7 @@ test("green checks on an earlier commit do not make a newer one ready", async (t
 test("a merged pull request stays merged when its branch is deleted, but not over later work", async (t) => {
   const { box, verdict } = await withPullRequest(t, { state: "MERGED" });
   box.git("app", "update-ref", "-d", "refs/remotes/origin/feat");
-  t.deepEqual(await verdict(), ["merged", "The pull request is merged; clean up"]);
+  t.deepEqual(await verdict(), ["merged", "The pull request is merged; move on to another branch"]);
   box.commit("app", { b: "" });
   t.is((await verdict())[0], "unpushed");
   box.git("app", "update-ref", "refs/remotes/origin/feat", "HEAD");
@@ -174,7 +174,10 @@ for (const [title, pull] of Object.entries({
   test(`a branch ${title} is merged once the base has its commits`, async (t) => {
     const { box, verdict } = await withPullRequest(t, pull);
     box.git("app", "update-ref", "refs/remotes/origin/main", "HEAD");
-    t.deepEqual(await verdict(), ["merged", "Its work is in origin/main; clean up"]);
+    t.deepEqual(await verdict(), [
+      "merged",
+      "Its work is in origin/main; move on to another branch",
+    ]);
   });
 }
 

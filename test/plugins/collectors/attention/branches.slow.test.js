@@ -29,9 +29,16 @@ test("a branch goes from nothing through unpushed and unmerged to merged, in a r
     false,
   );
   box.squash("feat");
-  await expect("merged", "Its work is in the local main; clean up", true);
+  await expect(
+    "merged",
+    "Its work is in the local main; run fleetmeta clean to see whether the worktree can go",
+    true,
+  );
   box.git("app", "push", "origin", "main", ":feat");
-  const merged = ["merged", "Its work is in origin/main; clean up"];
+  const merged = [
+    "merged",
+    "Its work is in origin/main; run fleetmeta clean to see whether the worktree can go",
+  ];
   await expect(...merged, true);
   box.git("app", "worktree", "lock", "../feat");
   await expect(...merged, false);
