@@ -15,6 +15,8 @@ export interface FieldValue {
   error?: string;
   /** For a last known value: when it was last confirmed, in ISO 8601. */
   stale_since?: string;
+  /** What to know about a value that is good to use, such as that a sum may be too low. */
+  note?: string;
   /** How the field is defined. Only an enum has `values`. */
   schema: { type: FieldType; description: string; include_in_list: boolean; values?: string[] };
 }
@@ -72,6 +74,6 @@ export interface AgentList {
   undetermined_count?: number;
   /** How many workspaces on this machine, outside the fleet, have an agent that is waiting, failed or stuck. */
   elsewhere_count?: number;
-  /** For a person: why this may not be the list that was meant, and what to do. */
+  /** For a person: why this may not be the list that was meant, and the notes on its values. */
   notes?: string[];
 }

@@ -113,7 +113,7 @@ export interface Field {
    * known. An error named `ConfigError`, such as one from `Located.error`, points at a mistake in a
    * file and also appears in `meta.errors`.
    */
-  read(workspace: Workspace): Awaitable<Json | Stale | undefined>;
+  read(workspace: Workspace): Awaitable<Json | Stale | Noted | undefined>;
 }
 
 /**
@@ -198,4 +198,22 @@ export class Stale {
 /** For `read` to return when the current value cannot be read, but an earlier one is known. */
 export function stale(value: Json, since: Date | number | string, reason: string | Failure): Stale {
   return new Stale(value, new Date(since), reason);
+}
+
+/** A value with a note; see {@link withNote}. */
+export interface Noted {
+  /** Marks the object in a way that another copy of fleetmeta recognises. */
+  readonly [Symbol.toStringTag]: "fleetmeta.Noted";
+  /** The value. */
+  readonly value: Json;
+  /** What its reader should know. */
+  readonly note: string;
+}
+
+/**
+ * For `read` to return when the value is good to use but its reader should know more, such as that a
+ * sum leaves out a damaged line. Conditions and metrics take the value as it is.
+ */
+export function withNote(value: Json, note: string): Noted {
+  return { [Symbol.toStringTag]: "fleetmeta.Noted", value, note };
 }

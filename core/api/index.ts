@@ -19,7 +19,7 @@ export { DURATION_PATTERN, parseSince, toMilliseconds, type Duration } from "./d
 export type * from "./extractors.js";
 export { describeFailure, failureError } from "./failures.js";
 export type * from "./failures.js";
-export { defineFields, includeInList, stale } from "./fields.js";
+export { defineFields, includeInList, stale, withNote } from "./fields.js";
 export type * from "./fields.js";
 export type * from "./fleet.js";
 export { permanentError, tooLargeError } from "./forges.js";

@@ -1,6 +1,6 @@
 // Checks what `collect` returned. It runs for every field of every workspace, so it is written by
 // hand: a schema would also copy each field.
-import { toMilliseconds, type Field, type Json, type Stale } from "../api/index.js";
+import { toMilliseconds, type Field, type Json, type Noted, type Stale } from "../api/index.js";
 import { messageOf } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
 import { isRecord } from "../base/records.js";
@@ -62,13 +62,19 @@ export interface FieldResult {
   error?: Error;
   /** ISO 8601 text. */
   staleSince?: string;
+  note?: string;
 }
 
 const isStale = (value: unknown): value is Stale =>
   Object.prototype.toString.call(value) === "[object fleetmeta.Stale]";
+const isNoted = (value: unknown): value is Noted =>
+  Object.prototype.toString.call(value) === "[object fleetmeta.Noted]";
 
 /** Checks what `read` returned against the field's type, and gives a copy free of secrets. */
 export function toFieldResult(returned: unknown, field: Field, redact: Redact): FieldResult {
+  if (isNoted(returned)) {
+    return { value: toValue(returned.value, field, redact), note: redact(returned.note) };
+  }
   if (!isStale(returned)) return { value: toValue(returned, field, redact) };
   return {
     value: toValue(returned.value, field, redact),

@@ -104,8 +104,8 @@ export class CollectionRunner {
     );
     const results = await all(selected.map((definition) => lookup.read(job, definition)));
     const readings = selected.map((definition, index): Reading => {
-      const { value, error, staleSince } = results[index] as FieldResult;
-      return { definition, value, error, staleSince };
+      const { value, error, staleSince, note } = results[index] as FieldResult;
+      return { definition, value, error, staleSince, note };
     });
     if (forceRefresh) this.outdateOtherAnswers(job, workspace);
     return {

@@ -142,7 +142,7 @@ export class SlowField {
     const disturbedRuns = countDisturbedRuns(this.last, fingerprint, seen, fingerprintAfter);
     if (isStored(definition.field)) {
       const key = this.keyOf(definition);
-      if (result.error || disturbedRuns > 0) stored.remove(key);
+      if (result.error || result.note || disturbedRuns > 0) stored.remove(key);
       else
         await stored.write(key, {
           value: result.value,

@@ -134,7 +134,7 @@ export class AgentFollower {
   }
 }
 
-function toReading({ value, error, staleSince }: FieldResult): FieldReading {
-  if (!error) return { value };
+function toReading({ value, error, staleSince, note }: FieldResult): FieldReading {
+  if (!error) return { value, ...(note !== undefined && { note }) };
   return { value, error: messageOf(error), failure: failureOf(error), stale_since: staleSince };
 }

@@ -15,7 +15,7 @@ import { AgentFinder } from "../status/agent-finder.js";
 import { PastWorktrees } from "../workspaces/past-worktrees.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { findImpossibleValue, Notes, type Mistake } from "./notes.js";
+import { describeValueNotes, findImpossibleValue, Notes, type Mistake } from "./notes.js";
 import { RowPlan, RowCollector, type Row } from "./rows.js";
 import { parseWhere, type Term } from "./where.js";
 
@@ -157,6 +157,7 @@ export class Lists {
       ...mistakes.flatMap(({ message, certain }) => (certain ? [] : message)),
       ...(await this.notes.onFleet(job)),
       ...this.notes.onTerms(terms, listed),
+      ...describeValueNotes(rows.flatMap((row) => row.notes)),
       ...(wholeFleet && !query.fields ? this.notes.onListedFields(fieldSets) : []),
     ];
     return {

@@ -16,6 +16,7 @@ import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { noteUnmatched, isOrdering, type Term } from "./where.js";
 import { FIELD_SET } from "./present.js";
+import type { ValueNote } from "./rows.js";
 
 /** How long advice is kept. The folders that it looks at are not watched. */
 const ADVICE_TTL_MS = 30_000;
@@ -114,6 +115,15 @@ export class Notes {
     if (workspaces.some(({ remote }) => remote)) return undefined;
     return Promise.all(workspaces.map((each) => this.collections.answer(job, each, FIELD_SET)));
   }
+}
+
+/** Each note once, after the fields and workspaces that have it. */
+export function describeValueNotes(all: readonly ValueNote[]): string[] {
+  return [...new Set(all.map(({ note }) => note))].map((note) => {
+    const same = all.filter((it) => it.note === note);
+    const fields = fewOf(same.map(({ field }) => field));
+    return `${fields} in ${fewOf(same.map(({ workspace }) => workspace))}: ${note}`;
+  });
 }
 
 /** More checkouts than this in one folder are suggested as a glob, whatever else that matches. */

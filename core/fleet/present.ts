@@ -93,7 +93,7 @@ function describeErrors(
 }
 
 function toFieldValue(
-  { definition, value, error, staleSince }: Reading,
+  { definition, value, error, staleSince, note }: Reading,
   fieldSet: FieldSet,
 ): FieldValue {
   const { field } = definition;
@@ -101,6 +101,7 @@ function toFieldValue(
     value,
     ...(error !== undefined && { error: messageOf(error) }),
     ...(staleSince !== undefined && { stale_since: staleSince }),
+    ...(note !== undefined && { note }),
     schema: {
       type: field.type,
       description: field.description ?? "",

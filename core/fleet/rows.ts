@@ -80,6 +80,14 @@ export interface Row {
   /** Its id, if it fails a condition that it would fail whatever an `unknown` value turned out to be. */
   ruledOutId?: string;
   fieldSet: FieldSet;
+  /** Those of the values that it shows or was judged by. */
+  notes: readonly ValueNote[];
+}
+
+export interface ValueNote {
+  note: string;
+  field: string;
+  workspace: string;
 }
 
 /** What one step of a plan read. */
@@ -90,6 +98,7 @@ interface StepResult {
   compared: ReadonlyMap<string, Json | undefined>;
   /** Whether the status is `unknown` because it could not be read. */
   statusFailed: boolean;
+  notes: ValueNote[];
 }
 
 /** Collects a row for each workspace of a list. */
@@ -182,6 +191,9 @@ export class RowCollector {
           fieldSet,
           compared: new Map(values),
           statusFailed: hasFailedStatus(collection),
+          notes: [...collection.readings].flatMap(([field, { note }]) =>
+            note === undefined ? [] : { note, field, workspace: agent.name },
+          ),
         };
       },
     );
@@ -193,19 +205,22 @@ export class RowCollector {
 /** Yields each step that a workspace needs, is given its result, and returns the row. */
 function* followPlan({ filters, shown }: RowPlan): Generator<Step, Row, StepResult> {
   let undetermined: Row | undefined;
+  const notes: ValueNote[] = [];
   for (const step of filters) {
-    const { agent, compared, fieldSet, statusFailed } = yield step;
+    const { agent, compared, fieldSet, statusFailed, notes: own } = yield step;
+    notes.push(...own);
     const verdict = matches(step.terms, (name) => compared.get(name));
     if (verdict === false) {
       const known = (name: string) =>
         compared.get(name) === "unknown" ? undefined : compared.get(name);
-      if (matches(step.terms, known) === false) return { fieldSet, ruledOutId: agent.id };
-      if (!statusFailed) return { fieldSet };
+      if (matches(step.terms, known) === false) return { fieldSet, notes, ruledOutId: agent.id };
+      if (!statusFailed) return { fieldSet, notes };
     }
-    if (verdict !== true) undetermined = { fieldSet, undetermined: true };
+    if (verdict !== true) undetermined = { fieldSet, notes, undetermined: true };
   }
   if (undetermined) return undetermined;
-  const row = yield shown;
+  const result = yield shown;
+  const row = notes.length > 0 ? { ...result, notes: [...notes, ...result.notes] } : result;
   if (shown.compared.length === 0) return row;
   return { ...row, agent: { ...row.agent, tracked: Object.fromEntries(row.compared) } };
 }

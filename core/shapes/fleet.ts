@@ -22,6 +22,7 @@ export const fieldValueShape = z.object({
   value: z.json().describe("Null without `error` means there is none; with it, unknown"),
   error: z.string().optional().describe("Why the present value could not be known"),
   stale_since: timestamp.optional().describe("When a last known value was last confirmed"),
+  note: z.string().optional().describe("What to know about the value, such as that it may be low"),
   schema: z.object({
     type: z.enum(["string", "number", "boolean", "enum", "json"]),
     description: z.string(),

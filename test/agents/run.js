@@ -27,6 +27,8 @@ function install() {
     env: { ...process.env, PATH: `${NODE_FOLDER}:${process.env.PATH}` },
     stdio: ["ignore", process.stderr, process.stderr],
   });
+  // ccusage's launcher makes its program executable, and the tests run that directly.
+  execFileSync(join(INSTALL_FOLDER, "node_modules/.bin/ccusage"), ["--version"]);
   copyFileSync(manifest, installed);
 }
 

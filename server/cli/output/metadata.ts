@@ -47,10 +47,11 @@ function keySpans(agent: AgentDetail, key: AgentKey, plain: boolean): Span[] {
   return [statusSpan(agent), ...(detail ? [{ text: detail, style: "dim" } as const] : [])];
 }
 
-/** A value, with the error if it failed or is stale. */
-export function fieldSpan({ value, error, stale_since: since }: Omit<FieldValue, "schema">): Span {
+/** A value, with its note, or with the error if it failed or is stale. */
+export function fieldSpan(field: Omit<FieldValue, "schema">): Span {
+  const { value, error, stale_since: since, note } = field;
   const span = valueSpan(value);
-  if (error === undefined) return span;
+  if (error === undefined) return note ? { ...span, text: `${span.text} (${note})` } : span;
   if (since === undefined) return { ...SIGNS.failed, text: `${SIGNS.failed.text} ${error}` };
   return {
     ...SIGNS.stale,

@@ -66,7 +66,8 @@ const showAgent = operationTool("agent", {
 
 function briefly(agent: AgentDetail): z.input<typeof shownAgentShape> {
   const values = Object.entries(agent.metadata.data).map(
-    ([name, { value, error, stale_since }]) => [name, { value, error, stale_since }] as const,
+    ([name, { value, error, stale_since, note }]) =>
+      [name, { value, error, stale_since, note }] as const,
   );
   const metadata = { ...agent.metadata, data: Object.fromEntries(values) };
   return { ...agent, spec: undefined, metadata };

@@ -1,4 +1,4 @@
-import { stale } from "fleetmeta/plugin";
+import { stale, withNote } from "fleetmeta/plugin";
 import { collectMetadata, runCollector } from "fleetmeta/testing";
 import { collector, field, sleep } from "../../support/plugins.js";
 import { sandbox } from "../../support/sandbox.js";
@@ -80,6 +80,23 @@ test("another field is absent, failed, stale or a value, and a cycle is an error
     via_old: { value: null, error: "old is stale: offline" },
   });
   for (const name of ["ping", "pong"]) t.regex(data[name].error, /cycle: p\w+ -> p\w+ -> p\w+/);
+});
+
+test("a note goes with its value, and to a list that shows or compares it", async (t) => {
+  const box = sandbox(t);
+  const plugin = collector("sums", ({ name }) => ({
+    sum: field(() => (name === "c" ? 9 : withNote(2, "may be too low"))),
+  }));
+  const paths = ["a", "b", "c"].map((name) => box.write(name, {}));
+  const host = await box.host({ paths, plugins: [plugin] });
+  const { data } = await host.getMetadata("a", { fields: ["sum"] });
+  t.like(data.sum, { value: 2, note: "may be too low", error: undefined });
+
+  const notes = ["sum in a, b: may be too low"];
+  t.like(await host.listAgents({ fields: ["sum"] }), { total_count: 3, notes });
+  t.like(await host.listAgents({ where: "sum>1" }), { total_count: 3, notes });
+  t.like(await host.listAgents({ where: "sum>5" }), { total_count: 1, notes });
+  t.like(await host.listAgents({ where: "name=c,sum>5" }), { total_count: 1, notes: undefined });
 });
 
 test("higher layers replace and mask fields, and `from` reads past them", async (t) => {
