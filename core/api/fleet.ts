@@ -21,6 +21,8 @@ export interface RemovedWorkspace {
   path: string;
   /** The id of a listed checkout of its repository. */
   sibling: string;
+  /** Only transcripts name this folder, so it comes once for each repository that it may have been of. */
+  unproven?: boolean;
   /** Newest first. */
   history: Task[];
 }
@@ -36,11 +38,14 @@ export interface FleetReader {
   getMetadata(workspace: string, options?: { fields?: readonly string[] }): Promise<Metadata>;
   /**
    * One agent's reports, newest first, with the prompts, questions, failures and turns' ends that
-   * only its transcripts show.
+   * only its transcripts show. `earlier` gives instead those from before its folder was made.
    */
-  getHistory(workspace: string, options?: HistoryQuery): Promise<Task[]>;
-  /** The worktrees of the fleet's repositories that were once listed and are gone, with their history. */
-  listRemoved(options?: HistoryQuery): Promise<RemovedWorkspace[]>;
+  getHistory(workspace: string, options?: HistoryQuery & { earlier?: boolean }): Promise<Task[]>;
+  /**
+   * The worktrees of the fleet's repositories that were once listed and are gone, with their history.
+   * `unproven` adds the other folders that are gone in which agents have worked.
+   */
+  listRemoved(options?: HistoryQuery & { unproven?: boolean }): Promise<RemovedWorkspace[]>;
   /**
    * Calls `use` with the handle that collectors get, to read what no field holds. `use` has
    * `timeouts.collection`, and nothing caches its result.

@@ -18,6 +18,8 @@ export interface WorkspaceReference {
   name: string;
   /** Its folder on its own machine. */
   path: string;
+  /** With {@link Query.removedWorkspaces}: whether it is gone. */
+  removed?: boolean;
 }
 
 /** One call of a {@link Query}. */
@@ -58,6 +60,8 @@ export interface Query<Result extends object = Record<string, Json>> {
   workspace?: string;
   /** Lets a command name several workspaces, and a request repeat `workspace`. */
   manyWorkspaces?: boolean;
+  /** Lets the caller name a worktree that was listed once and is gone; see {@link FleetReader.listRemoved}. */
+  removedWorkspaces?: boolean;
   /**
    * Its other parameters, by a name of lower-case letters, digits and underscores. These are taken:
    * `workspace`, `agent_name`, `json`, `config`, `trust`, `refresh`, `force_refresh` and `help`.

@@ -13,7 +13,7 @@ import { PastWorktrees, type RemovedWorktree } from "../workspaces/past-worktree
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { AgentStatus } from "./agent-status.js";
 import type { Report } from "./report-files.js";
-import { Reports, toTask } from "./reports.js";
+import { predates, Reports, toTask } from "./reports.js";
 import { canInspect, StoredReports } from "./stored-reports.js";
 import { closingQuestion, startOf, withBothEnds } from "./wording.js";
 
@@ -36,6 +36,13 @@ interface Progress extends Pick<Transcript, "size" | "modifiedAt" | "session"> {
 
 type SessionMoment = Moment & { session: string | undefined };
 
+/** `earlier` asks for what happened at the workspace's path before its folder was made. */
+export type ListedQuery = HistoryQuery & { earlier?: boolean };
+
+const foldersOf = (moments: readonly Moment[]) => [
+  ...new Set(moments.flatMap(({ folder }) => folder ?? [])),
+];
+
 /** What has happened in a workspace: its reports, and what its sessions' transcripts add to them. */
 @service()
 export class Activity {
@@ -55,9 +62,9 @@ export class Activity {
   ) {}
 
   /** Newest first. */
-  async of(job: Job, workspace: WorkspaceState, options: HistoryQuery): Promise<Task[]> {
+  async of(job: Job, workspace: WorkspaceState, options: ListedQuery): Promise<Task[]> {
     const [reports, moments] = await Promise.all([
-      this.stored.all(job, workspace),
+      options.earlier ? this.earlierReports(job, workspace) : this.stored.all(job, workspace),
       this.momentsIn(job, workspace, options).catch((error: unknown) => {
         report(error, options);
         return [];
@@ -68,12 +75,29 @@ export class Activity {
 
   /** Newest first. */
   async ofRemoved(job: Job, worktree: RemovedWorktree, options: HistoryQuery): Promise<Task[]> {
-    const moments = await this.momentsOn(job, worktree.sibling.machine, options);
-    const own = moments.filter(({ folder = "" }) => isInside(worktree.path, folder));
-    return merge(this.reports.all(worktree.id), own);
+    const { id, path, sibling } = worktree;
+    const [moments, nested] = await Promise.all([
+      this.momentsOn(job, sibling.machine, options),
+      this.past.removedInside(job, sibling, path),
+    ]);
+    const own = moments.filter(
+      ({ folder = "" }) => isInside(path, folder) && !nested.some((it) => isInside(it, folder)),
+    );
+    return merge(this.reports.all(id), own);
   }
 
-  private async momentsIn(job: Job, workspace: WorkspaceState, options: HistoryQuery) {
+  /** Where a machine's sessions have worked. */
+  async foldersOn(job: Job, machine: Machine, options: HistoryQuery): Promise<string[]> {
+    return foldersOf(await this.momentsOn(job, machine, options));
+  }
+
+  private async earlierReports(job: Job, workspace: WorkspaceState): Promise<Report[]> {
+    if (!canInspect(workspace)) return [];
+    const createdAt = await this.stored.folderCreatedAt(job, workspace).catch(() => 0);
+    return this.reports.all(workspace.id).filter((each) => predates(each, createdAt));
+  }
+
+  private async momentsIn(job: Job, workspace: WorkspaceState, options: ListedQuery) {
     // A worktree whose folder is deleted stays listed until git prunes it.
     const isDeleted = !workspace.remote && !canInspect(workspace) && workspace.path !== "/";
     if (!canInspect(workspace) && !isDeleted) return [];
@@ -82,11 +106,12 @@ export class Activity {
       this.stored.folderCreatedAt(job, workspace),
       this.past.removedInside(job, workspace),
     ]);
-    const folders = [...new Set(moments.flatMap(({ folder }) => folder ?? []))].filter(
+    const folders = foldersOf(moments).filter(
       (folder) => !removed.some((path) => isInside(path, folder)),
     );
     const own = new Set(await this.status.ownFolders(job, workspace, folders));
-    return moments.filter(({ folder = "", at }) => own.has(folder) && at >= createdAt);
+    const isWanted = (at: number) => (options.earlier ? at < createdAt : at >= createdAt);
+    return moments.filter(({ folder = "", at }) => own.has(folder) && isWanted(at));
   }
 
   /** Whatever could be read. A machine's workspaces share one reading. */

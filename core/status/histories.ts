@@ -1,15 +1,17 @@
 import type { HistoryQuery, RemovedWorkspace, Task } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { NotFoundError } from "../base/errors.js";
+import { isInside } from "../base/files.js";
 import type { Job } from "../engine/job.js";
 import { Requests } from "../engine/requests.js";
 import type { Paging, TaskPage } from "../shapes/fleet.js";
-import { PastWorktrees } from "../workspaces/past-worktrees.js";
+import { PastWorktrees, type RemovedWorktree } from "../workspaces/past-worktrees.js";
 import { SourceLister } from "../workspaces/source-lister.js";
 import { WorkspaceFinder, type Target } from "../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
-import { Activity } from "./activity.js";
+import { Activity, type ListedQuery } from "./activity.js";
+import { canInspect } from "./stored-reports.js";
 
 const DEFAULT_PAGE_SIZE = 20;
 const LARGEST_PAGE_SIZE = 100;
@@ -43,7 +45,7 @@ export class Histories {
   }
 
   /** A name or id that no listed workspace has may be a removed worktree's. */
-  async all(target: Target, query: HistoryQuery = {}): Promise<Task[]> {
+  async all(target: Target, query: ListedQuery = {}): Promise<Task[]> {
     const found = await this.requests
       .run({}, (job) => this.finder.resolve(job, target))
       .catch((error: unknown) => {
@@ -52,32 +54,47 @@ export class Histories {
       });
     if (!(found instanceof NotFoundError)) return this.ofListed(found, query);
     return this.requests.run({}, async (job) => {
-      const removed = await this.removedWorktrees(job);
-      const worktree = removed.findLast(({ id, name }) => target === id || target === name);
+      const worktree = await this.past.named(job, target, await this.index.list(job));
       if (!worktree) throw found;
       return this.activity.ofRemoved(job, worktree, query);
     });
   }
 
-  removed(query: HistoryQuery = {}): Promise<RemovedWorkspace[]> {
+  removed(query: HistoryQuery & { unproven?: boolean } = {}): Promise<RemovedWorkspace[]> {
     return this.requests.run({}, async (job) => {
-      const found = (await this.removedWorktrees(job)).map(async (worktree) => {
-        const { id, name, path, sibling } = worktree;
+      const listed = await this.index.list(job);
+      const known = await this.past.removed(job, listed);
+      const others = query.unproven ? await this.unproven(job, listed, known, query) : [];
+      const found = [...known, ...others].map(async (worktree) => {
         const history = await this.activity.ofRemoved(job, worktree, query);
-        return { id, name, path, sibling: sibling.id, history };
+        return { ...worktree, sibling: worktree.sibling.id, history };
       });
       return Promise.all(found);
     });
   }
 
-  private async removedWorktrees(job: Job) {
-    return this.past.removed(job, await this.index.list(job));
+  /** The folders of sessions that are gone, and were in no workspace that was ever listed. */
+  private async unproven(
+    job: Job,
+    listed: readonly WorkspaceState[],
+    known: readonly RemovedWorktree[],
+    query: HistoryQuery,
+  ) {
+    const reachable = listed.filter(canInspect);
+    const found = [...new Set(reachable.map(({ machine }) => machine))].map(async (machine) => {
+      const here = reachable.filter((each) => each.machine === machine);
+      const owners = [...here, ...known.filter(({ sibling }) => sibling.machine === machine)];
+      const folders = await this.activity.foldersOn(job, machine, query);
+      const unowned = folders.filter((it) => !owners.some(({ path }) => isInside(path, it)));
+      return this.past.unproven(job, here, unowned).catch(() => []);
+    });
+    return (await Promise.all(found)).flat();
   }
 
-  private async ofListed(workspace: WorkspaceState, query: HistoryQuery): Promise<Task[]> {
+  private async ofListed(workspace: WorkspaceState, query: ListedQuery): Promise<Task[]> {
     const { spec } = workspace;
     const tasks =
-      (await this.lister.history(workspace)) ??
+      (query.earlier ? undefined : await this.lister.history(workspace)) ??
       (await this.requests.run({}, async (job) => {
         const { located } = workspace;
         if (!located && !spec.agent && spec.revision === undefined) await workspace.locate(job);

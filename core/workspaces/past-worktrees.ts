@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import * as z from "zod";
 import { Inspections } from "../agents/inspections.js";
 import type { Store } from "../api/index.js";
@@ -5,6 +6,9 @@ import { inject, service } from "../base/di.js";
 import { isInside } from "../base/files.js";
 import type { Job } from "../engine/job.js";
 import { Stores } from "../storage/json-store.js";
+import { candidatesFor } from "./names.js";
+import type { Target } from "./workspace-finder.js";
+import { idOf } from "./workspace-index.js";
 import type { WorkspaceState } from "./workspace-state.js";
 
 /** How many worktrees of one repository are remembered. */
@@ -18,6 +22,8 @@ type Worktree = z.infer<typeof worktree>;
 export interface RemovedWorktree extends Worktree {
   /** A listed checkout of the same repository. */
   sibling: WorkspaceState;
+  /** It was never listed, and `sibling` is only of a repository that it may have been of. */
+  unproven?: boolean;
 }
 
 /** Remembers which worktrees each repository has had, since git keeps no trace of a removed one. */
@@ -59,9 +65,36 @@ export class PastWorktrees {
     return (await Promise.all(found)).flat();
   }
 
-  /** The folders of the removed worktrees that were nested in this one. */
-  async removedInside(job: Job, workspace: WorkspaceState): Promise<string[]> {
-    const { path: outer, spec } = workspace;
+  /** The latest removed worktree with this name or id, unless a listed workspace has that. */
+  async named(job: Job, target: Target, listed: readonly WorkspaceState[]) {
+    const word = typeof target === "string" ? target : "nameOrPath" in target && target.nameOrPath;
+    if (!word || candidatesFor(word, listed).length > 0) return undefined;
+    return (await this.removed(job, listed)).findLast(({ id, name }) => [id, name].includes(word));
+  }
+
+  /** Those of a machine's folders that are gone, as worktrees of each of its listed repositories. */
+  async unproven(
+    job: Job,
+    listed: readonly WorkspaceState[],
+    folders: readonly string[],
+  ): Promise<RemovedWorktree[]> {
+    const siblings = [...byRepository(listed).values()].map(([sibling]) => sibling);
+    const [first] = siblings;
+    if (!first) return [];
+    const worktrees = folders.map((path) => {
+      return { id: idOf({ key: `${first.machine.id}:${path}` }), name: posix.basename(path), path };
+    });
+    const gone = await this.goneAmong(job, first, worktrees);
+    return siblings.flatMap((sibling) => gone.map((it) => ({ ...it, sibling, unproven: true })));
+  }
+
+  /** The folders of the removed worktrees that were nested in this one, or in another of its repository. */
+  async removedInside(
+    job: Job,
+    workspace: WorkspaceState,
+    outer = workspace.path,
+  ): Promise<string[]> {
+    const { spec } = workspace;
     const all = spec.repository === undefined ? [] : this.known(spec.repository);
     const nested = all.filter(({ path }) => path !== outer && isInside(outer, path));
     return (await this.goneAmong(job, workspace, nested)).map(({ path }) => path);

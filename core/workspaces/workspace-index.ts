@@ -17,7 +17,7 @@ import { WorkspaceState, type ListedWorkspace } from "./workspace-state.js";
 const ID_LENGTH = 8;
 
 /** A workspace's id. Reports are stored under it, so it must never change. */
-export function idOf({ key }: WorkspaceSpec): string {
+export function idOf({ key }: Pick<WorkspaceSpec, "key">): string {
   return digest(key).slice(0, ID_LENGTH);
 }
 

@@ -1,4 +1,4 @@
-import type { QueryRequest, WorkspaceReference } from "../../api/index.js";
+import type { Query, QueryRequest, WorkspaceReference } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { messageOf, NotFoundError, toError, UsageError } from "../../base/errors.js";
 import { isRecord } from "../../base/records.js";
@@ -9,6 +9,7 @@ import { toJson } from "../../fields/checks.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { Registry } from "../../plugins/registry.js";
 import { expect, plainData } from "../../plugins/results.js";
+import { PastWorktrees } from "../../workspaces/past-worktrees.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../../workspaces/workspace-state.js";
@@ -26,7 +27,7 @@ export interface QueryCall extends Pick<RequestOptions, "forceRefresh" | "oneSho
 
 const checkLines = plainData("format()", expect.list(expect.string()));
 
-const toReference = ({ id, name, path }: WorkspaceState): WorkspaceReference => ({
+const toReference = ({ id, name, path }: WorkspaceReference): WorkspaceReference => ({
   id,
   name,
   path,
@@ -42,13 +43,16 @@ export class Queries {
     @inject(Requests) private readonly requests: Requests,
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
+    @inject(PastWorktrees) private readonly past: PastWorktrees,
     @inject(FleetReaders) private readonly readers: FleetReaders,
   ) {}
 
   async run(name: string, call: QueryCall, signal?: AbortSignal): Promise<object> {
     const { plugin, query } = this.find(name);
     const { parameters, forceRefresh, oneShot, onProgress: progress = () => undefined } = call;
-    const workspaces = await this.requests.run({}, (job) => this.resolveWorkspaces(job, call));
+    const workspaces = await this.requests.run({}, (job) =>
+      this.resolveWorkspaces(job, query, call),
+    );
     try {
       return await this.calls.run(
         {
@@ -93,10 +97,19 @@ export class Queries {
 
   private async resolveWorkspaces(
     job: Job,
+    { removedWorkspaces }: Pick<Query, "removedWorkspaces">,
     { workspaces: targets = [], directory }: QueryCall,
   ): Promise<Pick<QueryRequest, "workspace" | "workspaces" | "caller">> {
-    const found = await Promise.all(targets.map((target) => this.findListed(job, target)));
-    const workspaces = [...new Set(found)].map(toReference);
+    // A removed worktree's whole name comes before the start of a listed one's.
+    const find = async (target: Target): Promise<WorkspaceReference> => {
+      const gone =
+        removedWorkspaces && (await this.past.named(job, target, await this.index.list(job)));
+      return gone
+        ? { ...toReference(gone), removed: true }
+        : toReference(await this.findListed(job, target));
+    };
+    const found = await Promise.all(targets.map(find));
+    const workspaces = [...new Map(found.map((each) => [each.id, each])).values()];
     const around =
       directory === undefined ? undefined : await this.finder.containing(job, directory);
     return {

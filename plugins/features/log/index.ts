@@ -40,6 +40,7 @@ const LOG_QUERY: Query<LogAnswer> = {
   tool: false,
   workspace: "Only these workspaces",
   manyWorkspaces: true,
+  removedWorkspaces: true,
   parameters: {
     since: {
       type: "string",
@@ -50,6 +51,8 @@ const LOG_QUERY: Query<LogAnswer> = {
   run: async (request) => (await import("./read-log.js")).readLog(request),
   format,
 };
+
+const MOST_NAMED = 3;
 
 const twoDigits = (number: number) => String(number).padStart(2, "0");
 
@@ -67,7 +70,7 @@ const nameOf = ({ agent, removed }: Entry) => (removed ? `${agent} (removed)` : 
 
 const widest = (texts: string[]) => texts.reduce((width, text) => Math.max(width, text.length), 0);
 
-/** A line for each entry, and then one for each workspace that could not be read. */
+/** A line for each entry, and then one for each cause that something could not be read. */
 export function format({ since, entries, errors = {} }: LogAnswer): string[] {
   const nameWidth = widest(entries.map(nameOf));
   const eventWidth = widest(entries.map(eventOf));
@@ -75,7 +78,11 @@ export function format({ since, entries, errors = {} }: LogAnswer): string[] {
     const [name, event] = [nameOf(entry).padEnd(nameWidth), eventOf(entry).padEnd(eventWidth)];
     return [localTime(entry.at), name, event, entry.message].join("  ").trimEnd();
   });
-  const problems = Object.entries(errors).map(([name, cause]) => `Not read: ${name}: ${cause}`);
+  const problems = [...new Set(Object.values(errors))].map((cause) => {
+    const names = Object.keys(errors).filter((name) => errors[name] === cause);
+    const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+    return `Not read: ${names.slice(0, MOST_NAMED).join(", ")}${more}: ${cause}`;
+  });
   if (lines.length === 0) {
     const among = problems.length > 0 ? " among what could be read" : "";
     lines.push(`No entries since ${localTime(since)}${among}.`);

@@ -33,6 +33,22 @@ function session(box, folder, id = "one") {
 
 const said = ({ tasks }) => tasks.toReversed().map(({ state, message }) => `${state}: ${message}`);
 
+/** Runs `log` in a folder, and gives its lines in order of name, without times and commit ids. */
+const logIn =
+  (box) =>
+  async (cwd, ...names) => {
+    const { stdout } = await box.cli(["log", ...names], { cwd });
+    const lines = stdout.trim().split("\n");
+    return lines
+      .map((line) =>
+        line
+          .slice(18)
+          .replace(/ +/g, " ")
+          .replace(/(?<=commit) \w{7}/, ""),
+      )
+      .sort();
+  };
+
 const FIRST_TURN = ["busy: Fix the login form", "waiting: Which store?"];
 const SECOND_TURN = ["idle: Done. Shall I add tests?", "busy: yes", "idle: Interrupted"];
 
@@ -150,18 +166,7 @@ test("a removed worktree keeps its entries, in its own repository's log alone", 
   box.repository("other");
   box.git("app", "worktree", "add", "-b", "agent/login", "../login");
   box.git("app", "worktree", "add", "-b", "topic", "nested");
-  const log = async (cwd) => {
-    const { stdout } = await box.cli(["log"], { cwd });
-    const lines = stdout.trim().split("\n");
-    return lines
-      .map((line) =>
-        line
-          .slice(18)
-          .replace(/ +/g, " ")
-          .replace(/(?<=commit) \w{7}/, ""),
-      )
-      .sort();
-  };
+  const log = logIn(box);
   session(box, "login").prompt("Fix the login");
   session(box, "app/nested", "two").prompt("Tidy up");
   box.commit("login", { a: "" }, "Typo");
@@ -187,6 +192,55 @@ test("a removed worktree keeps its entries, in its own repository's log alone", 
   const host = await box.host({ paths: ["app"] });
   t.deepEqual(said(await host.showTaskHistory("login")), ["busy: Fix the login", "idle: Done"]);
   await t.throwsAsync(host.showTaskHistory("nobody"), { message: /not found/ });
+
+  box.git("app", "worktree", "add", "../login-page");
+  session(box, "login-page", "three").prompt("Draw the page");
+  t.deepEqual(await log("app", "login"), [
+    "login (removed) busy Fix the login",
+    "login (removed) commit Fix it",
+    "login (removed) idle Done",
+  ]);
+  t.deepEqual(await log("app", "nested", "login-p"), [
+    "login-page busy Draw the page",
+    "nested (removed) busy Tidy up",
+  ]);
+  t.like(await box.cli(["log", "nobody"], { cwd: "app" }), { exitCode: 1, stdout: "" });
+});
+
+test("a path that is made again keeps its predecessor's entries apart", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  box.git("app", "worktree", "add", "../task");
+  session(box, "task").prompt("The first task");
+  await box.cli(["report", "idle", "Done"], { cwd: "task" });
+  box.git("app", "worktree", "remove", "../task");
+  box.git("app", "worktree", "add", "../task");
+  session(box, "task", "two").prompt("The second task");
+  t.deepEqual(await logIn(box)("app", "task"), [
+    "task (removed) busy The first task",
+    "task (removed) idle Done",
+    "task busy The second task",
+  ]);
+  const host = await box.host({ paths: ["app"] });
+  t.deepEqual(said(await host.showTaskHistory("task")), ["busy: The second task"]);
+});
+
+test("a worktree that was never listed is known by the commits on its branch", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  box.repository("other");
+  box.git("other", "branch", "night");
+  box.git("app", "worktree", "add", "-b", "agent/night", "../night");
+  session(box, "night").prompt("Work all night");
+  session(box, "scratch", "two").prompt("Of no repository");
+  box.commit("night", { a: "" }, "Work");
+  box.git("app", "worktree", "remove", "../night");
+  t.deepEqual(await logIn(box)("app"), [
+    "app commit First commit",
+    "night (removed) busy Work all night",
+    "night (removed) commit Work",
+  ]);
+  t.deepEqual(await logIn(box)("other"), ["other commit First commit"]);
 });
 
 testWith("sshd", "ssh")("a remote workspace has its transcripts' entries", async (t) => {
