@@ -43,7 +43,7 @@ export class Inspections {
     const dependencies = new Dependencies();
     job.freshness.dependOn(dependencies.token);
     // Such a host's requests do not wait for a new turn of the event loop, which the token needs.
-    if (this.watcher.unavailable !== undefined) job.freshness.expireNow();
+    if (this.watcher.unavailable !== undefined) job.freshness.restOnHints();
     return new LocalInspector(dependencies, shell);
   }
 

@@ -32,14 +32,19 @@ export interface AgentState {
   sessions?: readonly AgentSession[];
 }
 
-/** Folders that a tree's watch leaves out. */
+/** What a tree's watch leaves out. */
 export interface Exclusion {
   /**
    * Returns the folders to leave out, relative to the tree. If the result depends on files outside
    * the tree, `watch` them here.
    */
   folders(): Promise<readonly string[]>;
-  /** The names of files inside the tree that the result depends on, such as `.gitignore`. */
+  /**
+   * Returns a test for the files and folders whose changes do not count, by their path in the tree.
+   * The test runs on every file event, so it must be quick. It is asked for whenever `folders` is.
+   */
+  entries?(): Promise<(path: string) => boolean>;
+  /** The names of files inside the tree that the results depend on, such as `.gitignore`. */
   decidedBy?: readonly string[];
   /**
    * Whether each of those files decides only about what is in or below its own folder, which often
@@ -84,14 +89,17 @@ export interface Tracker {
   readonly signal: AbortSignal;
   /** Whether the caller asked to bypass every cache, a plugin's own included. */
   readonly forceRefresh: boolean;
-  /** Whether this host can watch the workspace's files at all. */
+  /** Whether this host is watching the workspace's files, which it may begin after its first answer. */
   readonly watching: boolean;
   /** Whether this host keeps running, so that work done to keep a value can pay off. */
   readonly longLived: boolean;
   /** Makes the result depend on these paths. Await it before reading them. */
   watch(...targets: WatchTarget[]): Promise<void>;
-  /** Expires the cached result at this time, in milliseconds since the epoch. */
-  expireAt(time: number): void;
+  /**
+   * Expires the cached result at this time, in milliseconds since the epoch. Listeners get the next
+   * one within half a minute or, with `promptly`, at once: for a value that changes at that time.
+   */
+  expireAt(time: number, options?: { promptly?: boolean }): void;
   /**
    * Runs `work` at most once per collection, however many fields call it, and makes each of them
    * depend on what it read. Use this instead of keeping a promise, which hides those dependencies.

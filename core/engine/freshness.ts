@@ -4,24 +4,31 @@ import type { ComparedValue, JobResult, Request } from "./job.js";
 
 /** A result with more tokens than this passes them on as one group, rather than as copies. */
 const MAX_COPIED_TOKENS = 256;
+/** A hint can be lost, so listeners go by hints for no longer than this. */
+const HINTS_LAST_MS = 2 * 60_000;
 
 /** A fixed set of tokens that many results depend on, and that is searched once for all of them. */
 class TokenGroup {
   private checkedFor?: number;
+  private wasPaced = false;
   private changed = false;
 
   constructor(private readonly tokens: ReadonlySet<ChangeToken>) {}
 
   /** The answer for a time that has passed never changes. */
-  changedBefore(time: number): boolean {
-    if (time !== this.checkedFor) this.changed = anyChangedBefore(this.tokens, time);
+  changedBefore(time: number, paced: boolean): boolean {
+    if (time !== this.checkedFor || paced !== this.wasPaced)
+      this.changed = anyChangedBefore(this.tokens, time, paced);
     this.checkedFor = time;
+    this.wasPaced = paced;
     return this.changed;
   }
 }
 
-function anyChangedBefore(tokens: Iterable<ChangeToken>, time: number): boolean {
-  for (const token of tokens) if (token.changedAt < time) return true;
+function anyChangedBefore(tokens: Iterable<ChangeToken>, time: number, paced: boolean): boolean {
+  for (const token of tokens) {
+    if (token.changedAt < time && !(paced && token.isDue?.(time) === false)) return true;
+  }
   return false;
 }
 
@@ -29,6 +36,8 @@ function anyChangedBefore(tokens: Iterable<ChangeToken>, time: number): boolean 
 export class Freshness {
   /** A reading of the clock. */
   expiresAt = Infinity;
+  /** A later expiry for listeners, if the result rests on hints. */
+  hintedUntil = Infinity;
   /** An earlier expiry for one-shot requests, if the result rests on something that is only assumed. */
   oneShotExpiresAt = Infinity;
   /** The expiry that this job's own plugin asked for, if any. Unlike `expiresAt`, it is not inherited. */
@@ -53,9 +62,9 @@ export class Freshness {
     return !this.tokens && !this.groups && !this.compared && this.expiresAt === Infinity;
   }
 
-  /** Whether a change was seen before this time. */
-  changedBefore(time: number): boolean {
-    return this.ownChangedBefore(time) || this.comparedChangedBefore(time);
+  /** Whether a change was seen before this time. `paced` leaves out those that a listener is to see later. */
+  changedBefore(time: number, paced = false): boolean {
+    return this.ownChangedBefore(time, paced) || this.comparedChangedBefore(time);
   }
 
   /** Whether something that a compared value was made from changed before this time. */
@@ -66,9 +75,9 @@ export class Freshness {
   }
 
   /** Whether anything else changed before this time. */
-  ownChangedBefore(time: number): boolean {
-    if (this.tokens && anyChangedBefore(this.tokens, time)) return true;
-    for (const group of this.groups ?? []) if (group.changedBefore(time)) return true;
+  ownChangedBefore(time: number, paced = false): boolean {
+    if (this.tokens && anyChangedBefore(this.tokens, time, paced)) return true;
+    for (const group of this.groups ?? []) if (group.changedBefore(time, paced)) return true;
     return false;
   }
 
@@ -80,16 +89,21 @@ export class Freshness {
 
   expireAt(time: number): void {
     if (time < this.expiresAt) this.expiresAt = time;
+    if (time < this.hintedUntil) this.hintedUntil = time;
   }
 
   expireForOneShotsAt(time: number): void {
     if (time < this.oneShotExpiresAt) this.oneShotExpiresAt = time;
   }
 
-  /** Takes a time in milliseconds since the epoch. */
-  expireAtEpoch(time: number): void {
-    this.chosenExpiry = Math.min(this.chosenExpiry, this.clock.fromEpoch(time));
+  /** Takes a time in milliseconds since the epoch. With `promptly`, it counts as a change, which even a quick poll heeds. */
+  expireAtEpoch(time: number, promptly = false): void {
+    const changedAt = this.clock.fromEpoch(time);
+    this.chosenExpiry = Math.min(this.chosenExpiry, changedAt);
     this.expireAt(this.chosenExpiry);
+    // A time that has passed would make every poll run the work again. The clocks differ by a rounding.
+    if (promptly && Number.isFinite(time) && time > Date.now())
+      this.dependOn({ changedAt: changedAt + 2 });
   }
 
   /** Keeps the result from answering any request that arrives later. */
@@ -99,9 +113,16 @@ export class Freshness {
 
   /** The result depends on files that are about to be read, and whose changes will go unseen. */
   cannotWatch(reason: string): void {
-    if (this.unwatched !== undefined) return;
-    this.unwatched = reason;
+    this.unwatched ??= reason;
     this.expireNow();
+  }
+
+  /** Like {@link cannotWatch}, but its tokens will learn of a change soon enough for a listener. */
+  restOnHints(reason?: string): void {
+    const now = this.clock.now();
+    this.unwatched ??= reason;
+    this.expiresAt = Math.min(this.expiresAt, now);
+    this.hintedUntil = Math.min(this.hintedUntil, now + HINTS_LAST_MS);
   }
 
   dependOn(token: ChangeToken): void {
@@ -132,7 +153,8 @@ export class Freshness {
   }
 
   private includeExpiry(other: Freshness): void {
-    this.expireAt(other.expiresAt);
+    this.expiresAt = Math.min(this.expiresAt, other.expiresAt);
+    this.hintedUntil = Math.min(this.hintedUntil, other.hintedUntil);
     this.expireForOneShotsAt(other.oneShotExpiresAt);
     this.unwatched ??= other.unwatched;
     this.replayed ||= other.replayed;
@@ -166,8 +188,10 @@ export function judgeFreshness(result: JobResult<unknown>, request: Request): Ca
   const onlyAssumed = request.oneShot === true && freshness.oneShotExpiresAt < request.asOf;
   if (onlyAssumed) return "stale";
 
-  const expired = freshness.expiresAt < request.asOf;
-  if (!expired && !freshness.ownChangedBefore(request.receivedAt)) {
+  // Work that survives a refresh only sets up watches, so hints will do for it too.
+  const takesHints = request.repeated === true || result.survivesRefresh;
+  const expired = (takesHints ? freshness.hintedUntil : freshness.expiresAt) < request.asOf;
+  if (!expired && !freshness.ownChangedBefore(request.receivedAt, request.repeated)) {
     if (!freshness.comparedChangedBefore(request.receivedAt)) return "fresh";
     // After a change during the run, the work may have seen a value that has since been put back.
     if (result.cacheable && !freshness.comparedChangedBefore(result.computedAt)) return "compare";

@@ -20,6 +20,8 @@ export interface Request {
   background: boolean;
   /** Whether it must get the answer that a new process would work out. */
   oneShot?: boolean;
+  /** Whether a listener will ask again, so that it may learn of a change a little late. */
+  repeated?: boolean;
 }
 
 /** A file or field that a job read, with the text or value that it saw. */

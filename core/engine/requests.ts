@@ -11,6 +11,8 @@ export interface RequestOptions {
   background?: boolean;
   /** Set for a command that must get the answer that it would have worked out alone. */
   oneShot?: boolean;
+  /** Set for a listener's later requests, which see edits at their workspace's pace, and go by hints. */
+  repeated?: boolean;
   /** An earlier reading of the clock. Results that had not expired then are accepted. */
   asOf?: number;
   /** Aborted when the caller has left, which stops the work that nobody else waits for. */
@@ -28,10 +30,12 @@ export class Requests {
 
   /** Runs `answer` as a new request, which sees every write that finished before this call. */
   async run<T>(options: RequestOptions, answer: (job: Job) => Promise<T>): Promise<T> {
+    const { repeated } = options;
+    if (repeated) this.watcher.hints?.poll();
     await this.watcher.catchUp();
     const receivedAt = this.clock.now();
     const { asOf = receivedAt, forceRefresh = false, background = false, oneShot } = options;
-    const request = { receivedAt, asOf, forceRefresh, background, oneShot };
+    const request = { receivedAt, asOf, forceRefresh, background, oneShot, repeated };
     return this.runner.root(request, answer, options.signal);
   }
 }

@@ -1,10 +1,12 @@
 import { resolve } from "node:path";
 import type { Awaitable, Machine, ShareOptions, Tracker, WatchTarget } from "../api/index.js";
+import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { isInside, realFolder } from "../base/files.js";
 import { handled } from "../base/promises.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
+import { invalidate, type ChangeToken } from "../watch/change-token.js";
 import { Cache } from "./cache.js";
 import { unwrap, type Job, type JobResult } from "./job.js";
 import { rethrow, Runner } from "./runner.js";
@@ -21,6 +23,12 @@ export interface Scope {
   readonly found?: boolean;
 }
 
+/** While a scope's watches wait: what its results depend on, and the plugins that wanted a tree watched. */
+interface Postponement {
+  token: ChangeToken;
+  plugins: Set<string>;
+}
+
 const MACHINE_WIDE_SLOTS = 8192;
 const ALREADY_WATCHED = Promise.resolve();
 
@@ -29,6 +37,7 @@ const ALREADY_WATCHED = Promise.resolve();
 export class Trackers {
   private readonly machineWide = new Cache(MACHINE_WIDE_SLOTS);
   private readonly releaseListeners = new Set<(scope: Scope) => void>();
+  private readonly postponed = new WeakMap<Scope, Postponement>();
   private readonly ofCurrentJob: PropertyDescriptorMap = {
     signal: { enumerable: true, get: () => this.runner.currentJob().signal },
     forceRefresh: { enumerable: true, get: () => this.runner.currentJob().request.forceRefresh },
@@ -40,6 +49,7 @@ export class Trackers {
     @inject(LocalMachine) private readonly local: LocalMachine,
     @inject(Timeouts) private readonly timeouts: Timeouts,
     @inject(Environment) private readonly environment: Environment,
+    @inject(Clock) private readonly clock: Clock,
   ) {}
 
   /** Runs `use` with the current job. It never throws: every failure becomes a rejection. */
@@ -55,18 +65,44 @@ export class Trackers {
   /** Makes the object a {@link Tracker} for the scope. */
   attach<T extends object>(scope: Scope, members: T): T & Tracker {
     const { runner } = this;
-    const own: Omit<Tracker, "signal" | "forceRefresh"> = {
+    const own: Omit<Tracker, "signal" | "forceRefresh" | "watching"> = {
       longLived: this.watcher.longLived,
-      watching: this.whyUnwatched(scope) === undefined,
       watch: (...targets) => {
         const walking = this.watch(runner.currentJob(), scope, targets);
         return walking ? handled(walking) : ALREADY_WATCHED;
       },
-      expireAt: (time) => runner.currentJob().freshness.expireAtEpoch(time),
+      expireAt: (time, options) =>
+        runner.currentJob().freshness.expireAtEpoch(time, options?.promptly),
       share: (key, work, options) =>
         this.withJob((job) => this.share(job, scope, key, work, options)),
     };
-    return Object.defineProperties(Object.assign(members, own), this.ofCurrentJob) as T & Tracker;
+    return Object.defineProperties(Object.assign(members, own), {
+      ...this.ofCurrentJob,
+      watching: { enumerable: true, get: () => this.isWatching(scope) },
+    }) as T & Tracker;
+  }
+
+  mayWatch(scope: Scope): boolean {
+    return this.whyUnwatched(scope) === undefined;
+  }
+
+  /** Until {@link resume}, nothing is watched for the scope, and so nothing of it is cached. */
+  postpone(scope: Scope): void {
+    this.postponed.set(scope, { token: { changedAt: Infinity }, plugins: new Set() });
+  }
+
+  /** Makes listeners read the scope again, now with watches. Gives the plugins that wanted a tree watched. */
+  resume(scope: Scope): ReadonlySet<string> | undefined {
+    const postponement = this.postponed.get(scope);
+    this.postponed.delete(scope);
+    if (postponement) invalidate(postponement.token, this.clock);
+    return postponement?.plugins;
+  }
+
+  /** A brief command that runs for a listener slows the pace at which listeners follow the scope. */
+  charge<T>(job: Job, scope: Scope, command: Promise<T>): Promise<T> {
+    if (job.request.repeated) this.watcher.paceOf(scope).charge(command);
+    return command;
   }
 
   /**
@@ -77,6 +113,13 @@ export class Trackers {
     const reason = this.whyUnwatched(scope);
     if (reason !== undefined) {
       job.freshness.cannotWatch(reason);
+      return undefined;
+    }
+    const postponement = this.postponed.get(scope);
+    if (postponement) {
+      awaitWatches(job, postponement);
+      if (targets.some((target) => typeof target !== "string" && target.depth === "tree"))
+        postponement.plugins.add(job.work.plugin ?? "");
       return undefined;
     }
     const walks: Promise<void>[] = [];
@@ -103,6 +146,7 @@ export class Trackers {
   /** Frees the watches and cached results of scopes that are gone. */
   release(scopes: readonly Scope[]): void {
     for (const scope of scopes) {
+      this.resume(scope);
       this.watcher.release(scope);
       for (const listener of this.releaseListeners) listener(scope);
     }
@@ -156,9 +200,22 @@ export class Trackers {
     return isInside(resolve(folder), realFolder(home) ?? home);
   }
 
-  private whyUnwatched({ machine }: Scope): string | undefined {
-    return machine === this.local
-      ? this.watcher.unavailable
-      : "the workspace is on another machine";
+  private isWatching(scope: Scope): boolean {
+    const postponement = this.postponed.get(scope);
+    if (!postponement) return this.mayWatch(scope);
+    // The job may now leave out a watch, and still be running when the others are taken again.
+    const job = this.runner.findCurrentJob();
+    if (job) awaitWatches(job, postponement);
+    return false;
   }
+
+  private whyUnwatched({ machine }: Scope): string | undefined {
+    if (machine !== this.local) return "the workspace is on another machine";
+    return this.watcher.hints ? undefined : this.watcher.unavailable;
+  }
+}
+
+function awaitWatches({ freshness }: Job, { token }: Postponement): void {
+  freshness.cannotWatch("its watches are still being set up");
+  freshness.dependOn(token);
 }

@@ -8,9 +8,11 @@ import { Settings } from "../config/settings.js";
 import { WatchBudget } from "../watch/budget.js";
 import { onOverflow, readKernelLimits, type KernelLimits } from "../watch/kernel.js";
 import { Folders } from "../watch/folders.js";
-import { isGarbled, toRaw } from "../watch/raw-path.js";
-import { Subscription } from "../watch/subscription.js";
-import { Tree } from "../watch/tree.js";
+import type { ChangeToken } from "../watch/change-token.js";
+import { exactWatches } from "../watch/exact.js";
+import { Hints } from "../watch/hints.js";
+import { Pace } from "../watch/pace.js";
+import type { TreeWatch, Watch, Watches } from "../watch/watches.js";
 import { CacheSlot } from "./cache.js";
 import type { Job } from "./job.js";
 import { Runner } from "./runner.js";
@@ -20,6 +22,7 @@ import { Timeouts } from "./timeouts.js";
 const RETRY_MS = 60_000;
 /** How many times to walk a tree whose excluded folders keep changing, in one request. */
 const MAX_WALKS = 4;
+const INEXACT = "only Linux reports changes in an order that can be relied on";
 
 /** How a host is set up to watch. */
 export class WatchOptions {
@@ -43,13 +46,17 @@ export class WatchOptions {
 export class Watcher {
   /** Why not even a long-lived host could watch here. Undefined when it could. */
   readonly obstacle: string | undefined;
-  /** Why this host watches nothing. Undefined when it watches. */
+  /** Why this host watches nothing exactly. Undefined when it does. */
   readonly unavailable: string | undefined;
+  /** What listeners go by on macOS, where callers are still answered by reading again. */
+  readonly hints: Hints | undefined;
   readonly longLived: boolean;
   readonly budget: number;
   private readonly folders: Folders;
-  private readonly subscriptions = new Map<string, Subscription>();
-  private readonly walks = new WeakMap<Tree, CacheSlot<void>>();
+  private readonly watches: Watches;
+  private readonly paces = new WeakMap<object, Pace>();
+  private readonly subscriptions = new Map<string, Watch>();
+  private readonly walks = new WeakMap<TreeWatch, CacheSlot<void>>();
   private readonly failures = new WeakMap<object, Map<string, { reason: string; until: number }>>();
   private readonly stopOverflowCheck: (() => void) | undefined;
   private caughtUp?: Promise<void>;
@@ -63,8 +70,7 @@ export class Watcher {
     @inject(Timeouts) private readonly timeouts: Timeouts,
   ) {
     if (!settings.watch) this.obstacle = "the watch setting is false";
-    else if (!limits)
-      this.obstacle = "only Linux reports changes in an order that can be relied on";
+    else if (!limits) this.obstacle = INEXACT;
     this.unavailable = this.obstacle ?? (longLived ? undefined : "this host answers only once");
     this.longLived = longLived;
     this.budget = Math.floor((limits?.watches ?? 0) / 2);
@@ -72,6 +78,9 @@ export class Watcher {
       new WatchBudget(this.budget, join(cacheDir, "watches"), clock),
       clock,
     );
+    const isHinted = longLived && this.obstacle === INEXACT && process.platform === "darwin";
+    this.hints = isHinted ? new Hints(clock) : undefined;
+    this.watches = this.hints ?? exactWatches(this.folders);
     if (limits && this.unavailable === undefined) {
       this.stopOverflowCheck = onOverflow(limits.queuedEvents, () => this.folders.reset());
     }
@@ -98,11 +107,8 @@ export class Watcher {
 
   watchPath(job: Job, owner: object, path: string, depth: "entry" | "children"): void {
     try {
-      const subscription = this.subscribe(`${depth}\0${path}`, owner, Subscription, (created) => {
-        if (depth === "children") created.followChildren(rawPathOf(path));
-        else created.follow(rawPathOf(path), false);
-      });
-      job.freshness.dependOn(subscription.token);
+      const start = (onEnd: () => void) => this.watches.path(path, depth, onEnd);
+      job.freshness.dependOn(this.subscribe(job, `${depth}\0${path}`, owner, start).token);
     } catch (error) {
       job.freshness.cannotWatch(messageOf(error));
     }
@@ -120,15 +126,26 @@ export class Watcher {
     }
 
     try {
-      const tree = this.subscribe(key, owner, Tree, (created) => created.start(rawPathOf(path)));
-      job.freshness.dependOn(tree.renew());
-      await this.updateLayout(job, tree, exclude);
+      const tree = this.subscribe(job, key, owner, (onEnd) => this.watches.tree(path, onEnd));
+      // A tree without exclusions may be one that many workspaces share, such as a repository's refs.
+      const paced = (token: ChangeToken) => (exclude ? this.paceOf(owner).apply(token) : token);
+      job.freshness.dependOn(paced(tree.renew()));
+      await this.updateLayout(job, tree, (walk) => {
+        walk.freshness.dependOn(paced(tree.resetLayout(exclude?.decidedBy ?? [])));
+        return this.walk(walk, tree, exclude);
+      });
     } catch (error) {
       if (job.stopped) throw error;
       this.subscriptions.get(key)?.end();
       failures.set(key, { reason: messageOf(error), until: this.clock.now() + RETRY_MS });
       job.freshness.cannotWatch(messageOf(error));
     }
+  }
+
+  paceOf(owner: object): Pace {
+    let pace = this.paces.get(owner);
+    if (!pace) this.paces.set(owner, (pace = new Pace(this.clock)));
+    return pace;
   }
 
   /** Ends the subscriptions that only this owner needed. */
@@ -141,31 +158,31 @@ export class Watcher {
   dispose(): void {
     this.stopOverflowCheck?.();
     this.folders.reset();
+    for (const subscription of this.subscriptions.values()) subscription.end();
   }
 
-  private subscribe<S extends Subscription>(
+  private subscribe<W extends Watch>(
+    job: Job,
     key: string,
     owner: object,
-    Kind: new (folders: Folders, onEnd: () => void) => S,
-    start: (created: S) => void,
-  ): S {
-    let subscription = this.subscriptions.get(key) as S | undefined;
+    start: (onEnd: () => void) => W,
+  ): W {
+    if (this.hints) job.freshness.restOnHints(INEXACT);
+    let subscription = this.subscriptions.get(key) as W | undefined;
     if (!subscription) {
-      subscription = new Kind(this.folders, () => this.subscriptions.delete(key));
+      subscription = start(() => this.subscriptions.delete(key));
       this.subscriptions.set(key, subscription);
-      try {
-        start(subscription);
-      } catch (error) {
-        subscription.end();
-        throw error;
-      }
     }
     subscription.owners.add(owner);
     return subscription;
   }
 
   /** Walks the tree again if its folders, or the files that decide exclusions, may have changed. */
-  private async updateLayout(job: Job, tree: Tree, exclude: Exclusion | undefined): Promise<void> {
+  private async updateLayout(
+    job: Job,
+    tree: TreeWatch,
+    run: (walk: Job) => Promise<void>,
+  ): Promise<void> {
     const slot = this.walks.get(tree) ?? new CacheSlot();
     this.walks.set(tree, slot);
     // Checked here so that a forced refresh, which is about values, does not repeat a valid walk.
@@ -181,21 +198,21 @@ export class Watcher {
     await this.runner.value(job, slot, {
       plugin: job.work.plugin,
       scope: job.work.scope,
-      survivesRefresh: job.work.survivesRefresh,
+      survivesRefresh: this.hints ? true : job.work.survivesRefresh,
       // Its time is not the caller's, who would not spend it in a host that answers once.
       timeout: this.timeouts.watching,
       cacheable: true,
       comparesValues: true,
-      run: (walk) => this.walk(walk, tree, exclude),
+      run,
     });
   }
 
-  private async walk(job: Job, tree: Tree, exclude: Exclusion | undefined): Promise<void> {
-    job.freshness.dependOn(tree.resetLayout(exclude?.decidedBy ?? []));
-    let excluded = new Set(await exclude?.folders());
+  private async walk(job: Job, tree: TreeWatch, exclude: Exclusion | undefined): Promise<void> {
+    const [folders, isIgnored] = await Promise.all([exclude?.folders(), exclude?.entries?.()]);
+    let excluded = new Set(folders);
     for (let walks = 1; ; walks++) {
       if (job.stopped) throw job.stopped;
-      const added = tree.walk(excluded);
+      const added = tree.walk(excluded, isIgnored && neverThrowing(isIgnored));
       if (!exclude || !(exclude.decidedFromAbove ? added.aboveExcluded : added.any)) break;
       // A file that decides exclusions may have changed before its folder was watched, so ask again.
       // Each listing gets the whole timeout.
@@ -213,8 +230,13 @@ export class Watcher {
   }
 }
 
-/** Throws for a garbled path, since a watch on it would miss changes to the file that was meant. */
-function rawPathOf(path: string): string {
-  if (isGarbled(path)) throw new Error("a path that it depends on is not UTF-8");
-  return toRaw(path);
+/** A plugin's mistake must not end the process, and counting a change is always safe. */
+function neverThrowing(test: (path: string) => boolean): (path: string) => boolean {
+  return (path) => {
+    try {
+      return test(path);
+    } catch {
+      return false;
+    }
+  };
 }

@@ -208,7 +208,7 @@ export class SlowField {
     const { stored, watcher, clock, environment } = this.services;
     if (!isStored(definition.field)) return;
     const key = this.keyOf(definition);
-    if (watcher.unavailable !== undefined) job.freshness.expireNow();
+    if (watcher.unavailable !== undefined && !watcher.hints) job.freshness.expireNow();
     else watcher.watchPath(job, this.workspace, stored.fileOf(key), "entry");
 
     const found = stored.read(key);

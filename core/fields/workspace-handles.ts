@@ -87,7 +87,8 @@ export class WorkspaceHandles {
           if (workspace.spec.restricted && !this.isBuiltIn(job)) throw restrictedError(workspace);
           const given = checkCommand({ ...options, program, args, cwd: workspace.path });
           const command = job.work.lowPriority ? atLowPriority(given) : given;
-          return workspace.call(job, command, (machine, caller) => machine.exec(command, caller));
+          const running = workspace.call(job, command, (on, caller) => on.exec(command, caller));
+          return command.brief ? trackers.charge(job, workspace, running) : running;
         }),
       field: (name, options) => trackers.withJob((job) => fields().field(job, name, options?.from)),
       fieldNames: () =>

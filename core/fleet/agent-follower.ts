@@ -33,7 +33,7 @@ class Part {
 
   needsReading(now: number): boolean {
     const { job, result } = this.slot;
-    return !job && (now >= this.dueAt || (result?.freshness.changedBefore(now) ?? true));
+    return !job && (now >= this.dueAt || (result?.freshness.changedBefore(now, true) ?? true));
   }
 }
 
@@ -68,7 +68,7 @@ export class AgentFollower {
 
     while (!signal.aborted) {
       const asOf = this.clock.now() < outline.dueAt ? outline.asOf : undefined;
-      const options = told ? { background: true, asOf } : { forceRefresh };
+      const options = told ? { background: true, repeated: true, asOf } : { forceRefresh };
       const { workspace, request } = await this.requests.run(
         { ...options, signal },
         async (job) => ({

@@ -16,6 +16,7 @@ import { PastWorktrees } from "../workspaces/past-worktrees.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import { describeValueNotes, findImpossibleValue, Notes, type Mistake } from "./notes.js";
+import { FirstLists } from "./first-lists.js";
 import { RowPlan, RowCollector, type Row } from "./rows.js";
 import { parseWhere, type Term } from "./where.js";
 
@@ -82,6 +83,7 @@ export class Lists {
     @inject(Notes) private readonly notes: Notes,
     @inject(AgentFinder) private readonly finder: AgentFinder,
     @inject(PastWorktrees) private readonly past: PastWorktrees,
+    @inject(FirstLists) private readonly firstLists: FirstLists,
   ) {}
 
   get(query: ListQuery): Promise<AgentList> {
@@ -141,7 +143,9 @@ export class Lists {
     const isPoll = query.repeated && cached.rows.ready;
     const rows = await (isPoll
       ? cached.rows.poll(job, workspaces, plan)
-      : this.rows.collectAll(job, workspaces, plan, query.onProgress));
+      : this.firstLists.around(workspaces, () =>
+          this.rows.collectAll(job, workspaces, plan, query.onProgress),
+        ));
     if (!isPoll) {
       cached.rows.recordAll(job, workspaces, rows);
       // This list may have rerun a field, and the next poll must not go back to the earlier value.

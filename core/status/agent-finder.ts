@@ -172,7 +172,7 @@ export class AgentFinder {
   private async countInNeed(job: Job, agents: readonly AgentState[]): Promise<number> {
     let others = agents.filter(({ status, failed }) => status !== "waiting" && !failed);
     const isPast = (time: number) => {
-      if (time > Date.now()) job.freshness.expireAtEpoch(time);
+      if (time > Date.now()) job.freshness.expireAtEpoch(time, true);
       return time <= Date.now();
     };
     for (const { plugin, contributions } of this.registry.plugins) {

@@ -154,7 +154,7 @@ export class AgentStatus {
     reports: readonly CheckedReport[],
     { state, expiresAt, overtaken, ends }: Combined,
   ): Outcome {
-    job.freshness.expireAtEpoch(expiresAt);
+    job.freshness.expireAtEpoch(expiresAt, true);
     const direct = latestDirect(reports);
     if (direct && overtaken && !direct.report?.superseded && direct.report?.status !== "idle") {
       // If this fails, the report is overtaken all the same for as long as the session shows.

@@ -4,6 +4,8 @@ import type { Clock } from "../base/clock.js";
 export interface ChangeToken {
   /** When the first change was seen, as a reading of the clock; Infinity until then. */
   changedAt: number;
+  /** Whether a listener that asks at this time is to see the change yet. By default it is. */
+  isDue?(time: number): boolean;
 }
 
 /** Records a change, unless the token already holds an earlier one. */

@@ -1,9 +1,10 @@
-import { watch, type FSWatcher } from "node:fs";
+import { watch, type FSWatcher, type Stats } from "node:fs";
 import { join } from "node:path";
 import type { Clock } from "../base/clock.js";
 import type { WatchBudget } from "./budget.js";
 import { countEvent, reportsChanges } from "./kernel.js";
 import { RAW_ENCODING, toBuffer } from "./raw-path.js";
+import { Stamp } from "./stamp.js";
 
 /** Receives a folder's events. Names are raw strings; see `raw-path.ts`. */
 export interface Listener {
@@ -18,6 +19,8 @@ export class Folder {
   readonly children = new Map<string, Folder>();
   readonly listeners = new Set<Listener>();
   handle?: FSWatcher;
+  /** Without one, any event about the folder itself ends its watch. */
+  stamp?: Stamp;
 
   constructor(
     readonly path: string,
@@ -42,11 +45,12 @@ export class Folders {
     return (this.top ??= this.attach(new Folder("/", "")));
   }
 
-  /** Starts watching a subfolder. Throws when it cannot. */
-  open(parent: Folder, name: string): Folder {
+  /** Starts watching a subfolder. Throws when it cannot. With its `stats`, the watch outlasts a `touch`. */
+  open(parent: Folder, name: string, stats?: Stats): Folder {
     let folder = parent.children.get(name);
     if (!folder) {
       folder = this.attach(new Folder(join(parent.path, name), name, parent));
+      folder.stamp = stats && Stamp.of(stats);
       parent.children.set(name, folder);
     }
     return folder;
@@ -91,13 +95,13 @@ export class Folders {
   private dispatch(folder: Folder, name: string, structural: boolean): void {
     // An unmount ends the watch with no event in the parent. Node reports it under the folder's own
     // name, which cannot be told from an entry of that name.
-    if (structural && name === folder.name) {
+    if (structural && name === folder.name && !folder.stamp?.wasOnlyTouched(folder.path)) {
       this.drop(folder);
       return;
     }
     // A change of permissions counts too: it decides whether the subfolder can be read.
     const child = folder.children.get(name);
-    if (child) this.drop(child);
+    if (child && !child.stamp?.wasOnlyTouched(child.path)) this.drop(child);
     for (const listener of folder.listeners) listener.onChange(folder, name, structural);
   }
 

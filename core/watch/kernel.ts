@@ -21,6 +21,7 @@ export interface KernelLimits {
 
 /** Undefined on a system without inotify. Freshness relies on the order of its events. */
 export function readKernelLimits(): KernelLimits | undefined {
+  if (process.platform !== "linux") return undefined;
   const read = (name: string) => Number(readFileSync(`/proc/sys/fs/inotify/${name}`, "utf8"));
   try {
     return { watches: read("max_user_watches"), queuedEvents: read("max_queued_events") };

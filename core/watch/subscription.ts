@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { invalidate, type ChangeToken } from "./change-token.js";
 import type { Folder, Folders, Listener } from "./folders.js";
 import { listRaw, lstatRaw, readLinkRaw } from "./raw-path.js";
+import type { Watch } from "./watches.js";
 
 const MAX_LINKS = 40;
 
 /** Watches one raw path, and any symbolic links on the way to it, until the first change. */
-export class Subscription implements Listener {
-  /** The workspaces and sources that need it. */
+export class Subscription implements Listener, Watch {
   readonly owners = new Set<object>();
   token: ChangeToken = { changedAt: Infinity };
   protected ended = false;
@@ -38,7 +38,7 @@ export class Subscription implements Listener {
       const full = join(folder.path, name);
       const stats = lstatRaw(full);
       if (stats?.isDirectory() && descends) {
-        folder = this.folders.open(folder, name);
+        folder = this.folders.open(folder, name, stats);
         continue;
       }
       this.listenFor(folder, name);

@@ -1,25 +1,21 @@
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { hasCode } from "../base/errors.js";
 import { invalidate, type ChangeToken } from "./change-token.js";
 import type { Folder } from "./folders.js";
-import { isGarbled, listRaw, lstatRaw, toRaw } from "./raw-path.js";
+import { fromRaw, isGarbled, listRaw, lstatRaw, toRaw } from "./raw-path.js";
 import { Subscription } from "./subscription.js";
+import type { NewWatches, TreeWatch } from "./watches.js";
 
 /** With more new entries than this, walking the tree again is cheaper than looking at each. */
 const MAX_NEW_ENTRIES = 256;
 
-/** Whether a walk added a watch, and whether it added one on the way to an excluded folder. */
-interface NewWatches {
-  any: boolean;
-  aboveExcluded: boolean;
-}
-
 /** Watches every folder below a path. The watches stay after a change, so an edit needs no new walk. */
-export class Tree extends Subscription {
+export class Tree extends Subscription implements TreeWatch {
   /** Invalidated when the set of folders to watch may have changed. */
   private layout: ChangeToken = { changedAt: -Infinity };
   /** The raw names of the files that decide which folders are excluded. */
   private decidedBy: readonly string[] = [];
+  private isIgnored?: (path: string) => boolean;
   private top?: Folder;
   /** The folders below `top`. */
   private subfolders = new Set<Folder>();
@@ -30,13 +26,11 @@ export class Tree extends Subscription {
     this.top = this.follow(path, true);
   }
 
-  /** Starts a new `layout` token, which a change to a file with one of these names invalidates. */
   resetLayout(decidedBy: readonly string[]): ChangeToken {
     this.decidedBy = decidedBy.map(toRaw);
     return (this.layout = { changedAt: Infinity });
   }
 
-  /** A token for the tree's current content. It also brings the `layout` token up to date. */
   renew(): ChangeToken {
     for (const path of this.newEntries)
       if (isFolder(path)) invalidate(this.layout, this.folders.clock);
@@ -45,8 +39,8 @@ export class Tree extends Subscription {
     return this.token;
   }
 
-  /** Watches exactly the folders that are not excluded. */
-  walk(excluded: ReadonlySet<string>): NewWatches {
+  walk(excluded: ReadonlySet<string>, isIgnored?: (path: string) => boolean): NewWatches {
+    this.isIgnored = isIgnored;
     const added = { any: false, aboveExcluded: false };
     if (this.ended || !this.top) return added;
     // A garbled path could match the wrong folder, and watching too much is always safe.
@@ -82,10 +76,13 @@ export class Tree extends Subscription {
       super.onChange(folder, name, structural);
       return;
     }
+    const path = join(folder.path, name);
+    const decides = this.decidedBy.includes(name);
+    if (!decides && this.passesOver(path)) return;
     invalidate(this.token, this.folders.clock);
-    if (this.decidedBy.includes(name) || this.newEntries.size >= MAX_NEW_ENTRIES)
+    if (decides || this.newEntries.size >= MAX_NEW_ENTRIES)
       invalidate(this.layout, this.folders.clock);
-    else if (structural) this.newEntries.add(join(folder.path, name));
+    else if (structural) this.newEntries.add(path);
   }
 
   override onDropped(folder: Folder): void {
@@ -101,6 +98,10 @@ export class Tree extends Subscription {
   override end(): void {
     invalidate(this.layout, this.folders.clock);
     super.end();
+  }
+
+  private passesOver(path: string): boolean {
+    return this.isIgnored?.(fromRaw(relative(this.top?.path ?? "/", path))) ?? false;
   }
 
   private forget(folder: Folder): void {

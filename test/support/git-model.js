@@ -17,8 +17,11 @@ const FOLDERS = [
   "logs",
   "new/sub",
 ];
-const FILES = ["a.txt", "b.txt", "run.log"];
-const RULES = ["", "build/\n", "*.log\n", "deep/\n", "*\n!*/\n", "new\nlogs\n", "!build/\n"];
+const FILES = ["a.txt", "b.txt", "run.log", "main.o"];
+const RULES = [
+  ...["", "build/\n", "*.log\n", "deep/\n", "*\n!*/\n", "new\nlogs\n", "!build/\n"],
+  ...["*.[oa]\n*.log\n", "!run.log\n", "*.txt\n!/a.txt\n", "*\n"],
+];
 /** Written as Latin-1, these are not UTF-8, and both decode to the same text. */
 const LATIN1_NAMES = ["caf\xe9", "caf\xe8"];
 const BRANCHES = ["red", "green", "team/blue"];
@@ -98,6 +101,20 @@ const OPERATIONS = {
   },
   orphanNestedWorktrees: ({ seed }) => fs.rmSync(join(seed, ".git/worktrees"), { recursive: true }),
   ignore: ({ dir, rule }) => put(join(dir, ".gitignore"), rule),
+  unignore: ({ dir }) => fs.rmSync(join(dir, ".gitignore")),
+  writeLog: ({ dir, text }) => put(join(dir, "run.log"), text),
+  trackLog: ({ git, dir, text }) => (
+    put(join(dir, "run.log"), text),
+    git("add", "--force", join(dir, "run.log"))
+  ),
+  appendToLogs({ top, text }) {
+    for (const log of FOLDERS.map((folder) => join(top, folder, "run.log")))
+      if (fs.existsSync(log)) fs.appendFileSync(log, text);
+  },
+  renameToLog: ({ path, dir }) => fs.renameSync(path, join(dir, "run.log")),
+  renameFromLog: ({ path, dir }) => fs.renameSync(join(dir, "run.log"), path),
+  writeInLogFolder: ({ dir, file, text }) => put(join(dir, "old.log", file), text),
+  touchAncestor: ({ top, text }) => fs.utimesSync(dirname(top), Number(text), Number(text)),
   exclude: ({ common, rule }) => put(join(common, "info/exclude"), rule),
   ignoreGlobally: ({ home, rule }) => put(join(home, ".config/git/ignore"), rule),
   add: ({ git }) => git("add", "--all"),
@@ -133,6 +150,7 @@ const OPERATIONS = {
 const WEIGHTED = [
   ...Object.keys(OPERATIONS),
   ...Array(12).fill("write"),
+  ...Array(4).fill("appendToLogs"),
   "commit",
   "commit",
   "clean",

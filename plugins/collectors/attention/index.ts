@@ -52,7 +52,7 @@ async function hadCheckout(workspace: Workspace): Promise<boolean> {
 function verdictOf(workspace: Workspace, stuckAfter: number) {
   function isPast(time: number): boolean {
     if (time <= Date.now()) return true;
-    workspace.expireAt(time);
+    workspace.expireAt(time, { promptly: true });
     return false;
   }
   const judge = async () =>

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { watchFiles } from "./config.js";
+import { TrackedPaths } from "./ignored.js";
 import { needsTrust } from "./programs.js";
 import {
   perCheckout,
@@ -11,19 +12,23 @@ import {
 } from "./repository.js";
 import { readFileSettings } from "./watch.js";
 
-/** The folders that the index links to, whether or not `.gitmodules` names them. */
-function linkedFolders(repo: Repository): Promise<string[]> {
-  return perCheckout(repo, `submodules of ${repo.top}`, async () => {
+/** What the index holds. `linked` are the folders that it links to, whether or not `.gitmodules` names them. */
+export function readIndex(repo: Repository): Promise<{ linked: string[]; tracked: TrackedPaths }> {
+  return perCheckout(repo, `index of ${repo.top}`, async () => {
     await watchFiles(repo, [posix.join(repo.gitDir, "index")]);
     const index = await git(repo, ["ls-files", "--stage", "-z"]);
     const links = [...index.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]*)/g)];
-    return [...new Set(links.map(([, path = ""]) => posix.join(repo.top, path)))];
+    const files = repo.workspace.watching ? index.match(/(?<=\t)[^\0]*/g) : undefined;
+    return {
+      linked: [...new Set(links.map(([, path = ""]) => posix.join(repo.top, path)))],
+      tracked: new TrackedPaths(files ?? []),
+    };
   });
 }
 
 /** The submodules that are checked out. */
 export async function readSubmodules(repo: Repository): Promise<Repository[]> {
-  const folders = await linkedFolders(repo);
+  const { linked: folders } = await readIndex(repo);
   const found = await Promise.all(folders.map((top) => repositoryAt(repo, top)));
   // Git enters any linked folder that has a `.git`, whatever its configuration says.
   return found.flatMap((each) => (each && each.gitDir !== each.top ? each : []));
@@ -34,7 +39,10 @@ export async function readSubmodules(repo: Repository): Promise<Repository[]> {
  * that submodule's filters would run.
  */
 export async function allSubmodules(repo: Repository): Promise<Repository[]> {
-  const [folders, moved] = await Promise.all([linkedFolders(repo), hasWorktreeElsewhere(repo)]);
+  const [{ linked: folders }, moved] = await Promise.all([
+    readIndex(repo),
+    hasWorktreeElsewhere(repo),
+  ]);
   if (moved) throw needsTrust(`core.worktree points away from ${repo.top}`);
   if (folders.some(isGarbled)) throw needsTrust("a submodule's path is not UTF-8");
   const direct = await readSubmodules(repo);

@@ -8,11 +8,12 @@ import {
   readConfig,
   type ConfigEntry,
 } from "./config.js";
+import { IgnoreRules } from "./ignored.js";
 import { guardFilters, extendsLfs } from "./programs.js";
 import { followRef, readPackedRefs, watchReplacements } from "./refs.js";
 import { upstreamOf } from "./remotes.js";
 import { readGitFile, repositoryAt, git, type Repository } from "./repository.js";
-import { readSubmodules } from "./submodules.js";
+import { readIndex, readSubmodules } from "./submodules.js";
 
 /** Settings that reach a status through its upstream at most. Any other setting is taken to matter. */
 const NOT_ABOUT_FILES = /^(?:branch|user)\.|^remote\.(?!.*\.(?:promisor|partialclonefilter)$)/s;
@@ -21,7 +22,8 @@ const BRANCH = "refs/heads/";
 /** Watches everything that the output of `git status` depends on. What cannot be watched is not cached. */
 export function watchWorktree(repo: Repository): Promise<void> {
   // Where nothing is watched, one call is enough to keep the result out of the cache.
-  return repo.workspace.watching ? watchAll(repo) : repo.workspace.watch(repo.top);
+  const { workspace, top } = repo;
+  return workspace.watching ? watchAll(repo) : workspace.watch({ path: top, depth: "tree" });
 }
 
 async function watchAll(repo: Repository): Promise<void> {
@@ -38,6 +40,7 @@ async function watchAll(repo: Repository): Promise<void> {
     depth: "tree",
     exclude: {
       folders: () => excludedFolders(repo),
+      entries: () => ignoredEntries(repo),
       decidedBy: [".gitignore", ".git"],
       decidedFromAbove: true,
     },
@@ -57,8 +60,11 @@ async function watchGitFiles(repo: Repository): Promise<void> {
 
 /** The files outside the tree that decide what is ignored. The index counts: a tracked file is never ignored. */
 function ignoreInputs(repo: Repository, config: Config): string[] {
+  return [posix.join(repo.gitDir, "index"), ...ignoreFiles(repo, config)];
+}
+
+function ignoreFiles(repo: Repository, config: Config): string[] {
   return [
-    posix.join(repo.gitDir, "index"),
     posix.join(repo.commonDir, "info/exclude"),
     configuredFile(repo, config, "core.excludesfile", "ignore"),
   ];
@@ -66,7 +72,14 @@ function ignoreInputs(repo: Repository, config: Config): string[] {
 
 function configuredFile(repo: Repository, config: Config, key: string, usual: string): string {
   const given = config.get(key);
-  return given ? expandPath(repo, given, repo.top) : userFile(repo, usual);
+  return given === undefined ? userFile(repo, usual) : expandPath(repo, given, repo.top);
+}
+
+async function ignoredEntries(repo: Repository): Promise<(path: string) => boolean> {
+  const [config, { tracked }] = await Promise.all([readFileSettings(repo), readIndex(repo)]);
+  await watchFiles(repo, ignoreInputs(repo, config));
+  const rules = new IgnoreRules(repo.top, ignoreFiles(repo, config), tracked);
+  return (path) => rules.ignores(path);
 }
 
 /** The folders in which no change can alter the status, or that are watched as submodules. */

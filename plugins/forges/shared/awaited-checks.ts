@@ -36,8 +36,10 @@ export async function awaitChecks(described: Described) {
 /** When to ask again while checks are awaited, which is no later than the end of the wait. */
 export function recheckTime(push: Push, lookedUpAt: number): number {
   const delay = Math.min(Math.max((lookedUpAt - push.at) / 4, RECHECK.shortest), RECHECK.longest);
-  return Math.min(lookedUpAt + delay, push.at + TIME_TO_START);
+  return Math.min(lookedUpAt + delay, endOfWait(push));
 }
+
+export const endOfWait = (push: Push): number => push.at + TIME_TO_START;
 
 async function mayGetMore({ client, pull, facts }: Described, push: Push): Promise<boolean> {
   const status = facts.pull_request_check_status ?? null;

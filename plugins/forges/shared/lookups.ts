@@ -7,7 +7,7 @@ import {
   type PullRequestFieldName,
   type Workspace,
 } from "fleetmeta/plugin";
-import { awaitChecks, recheckTime } from "./awaited-checks.js";
+import { awaitChecks, endOfWait, recheckTime } from "./awaited-checks.js";
 import { attemptsAfter, Cache, type Entry, type Subject } from "./cache.js";
 import { Causes } from "./causes.js";
 import { tooSlow } from "./connection.js";
@@ -100,7 +100,7 @@ export class Lookups {
     const { workspace } = subject;
     const earlier = cache.latest(subject);
     if (earlier && !workspace.forceRefresh && (await cache.isFresh(earlier, subject))) {
-      workspace.expireAt(cache.expiryOf(earlier));
+      this.expireWith(workspace, earlier);
       return earlier.readings;
     }
 
@@ -116,8 +116,15 @@ export class Lookups {
     await running.saved;
     // This also makes the fields depend on what the lookup read in its own job.
     const fresh = await cache.isFresh(made, subject);
-    workspace.expireAt(fresh ? cache.expiryOf(made) : Date.now());
+    if (fresh) this.expireWith(workspace, made);
+    else workspace.expireAt(Date.now());
     return made.readings;
+  }
+
+  /** Only the end of the wait for checks is prompt. Other lookups are left to gather into batches. */
+  private expireWith(workspace: Workspace, entry: Entry): void {
+    const time = this.cache.expiryOf(entry);
+    workspace.expireAt(time, { promptly: entry.push && time === endOfWait(entry.push) });
   }
 
   /**

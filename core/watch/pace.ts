@@ -1,0 +1,50 @@
+import type { Clock } from "../base/clock.js";
+import type { ChangeToken } from "./change-token.js";
+
+/** Listeners look again after this many times as long as their last look's commands took. */
+const REST_FACTOR = 10;
+const LONGEST_REST_MS = 10_000;
+
+/**
+ * Decides when listeners see the edits in one workspace, so that following it takes a small share
+ * of a core however often it is written. An edit after a quiet spell is seen at once.
+ */
+export class Pace {
+  private lookedAt = -Infinity;
+  /** The milliseconds that commands have taken since then, and how many are still running. */
+  private spent = 0;
+  private running = 0;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** The same token, for changes that listeners see at this pace. */
+  apply(token: ChangeToken): ChangeToken {
+    return {
+      get changedAt() {
+        return token.changedAt;
+      },
+      isDue: (time) => token.changedAt < this.lookAt(time),
+    };
+  }
+
+  /** Counts a command that runs for a listener. */
+  charge(command: Promise<unknown>): void {
+    const startedAt = this.clock.now();
+    const end = () => {
+      this.running--;
+      this.spent += this.clock.now() - startedAt;
+    };
+    this.running++;
+    command.then(end, end);
+  }
+
+  /** Gives the time of the latest look, which is this one if the rest is over. */
+  private lookAt(time: number): number {
+    const rest = this.running > 0 ? Infinity : REST_FACTOR * this.spent;
+    if (time > this.lookedAt + Math.min(rest, LONGEST_REST_MS)) {
+      this.lookedAt = time;
+      this.spent = 0;
+    }
+    return this.lookedAt;
+  }
+}
