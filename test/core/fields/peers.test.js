@@ -60,11 +60,13 @@ test("a large group is read once for all its members, and still sees one edit", 
   for (let index = 0; index < 150; index++) box.write(`all/w${index}`, { team: "red", note: "." });
   const counts = { surveys: 0 };
   const host = await box.host({ paths: ["all/*"], plugins: [teams(counts)] });
+  // The first list of so many is answered without watches, and the second sets them up.
+  await notesOf(host);
   await notesOf(host);
   t.is((await notesOf(host)).w0, ".".repeat(150));
-  t.is(counts.surveys, 1);
+  t.is(counts.surveys, 2);
 
   box.write("all/w149", { note: "!" });
   t.is((await notesOf(host)).w0, `${".".repeat(149)}!`);
-  t.is(counts.surveys, 2);
+  t.is(counts.surveys, 3);
 });
