@@ -51,7 +51,7 @@ export interface FieldCalls {
  */
 export class SlowField {
   last?: LastRun;
-  private readonly running = new CacheSlot<FieldResult>();
+  private running = new CacheSlot<FieldResult>();
   /** The fingerprints that were seen since the latest run began. */
   private seenDuringRun = new Set<string | undefined>();
   /** Invalidated when `last` changes. */
@@ -122,6 +122,8 @@ export class SlowField {
       cacheable: false,
       run: (own) => this.runAndRecord(own, calls, fingerprint),
     };
+    // A poll accepts whatever finished after its `asOf`, so the last run must be out of its reach.
+    this.running = new CacheSlot();
     return this.services.runner.value(job, this.running, work);
   }
 

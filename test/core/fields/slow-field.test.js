@@ -17,7 +17,8 @@ async function start(t, collect) {
   const read = (name, options = {}) =>
     host.get(Requests).run(options, async (job) => {
       const app = (await host.workspaceIndex.list(job)).find((each) => each.name === "app");
-      return host.get(WorkspaceHandles).fieldsOf(app).field(job, name).catch(String);
+      const value = host.get(WorkspaceHandles).fieldsOf(app).field(job, name);
+      return Promise.resolve(value).catch(String);
     });
   return { box, host, read };
 }
@@ -33,6 +34,16 @@ test("a fingerprint keeps a value past the engine's own limit", async (t) => {
   await read("suite");
   host.time.pass(600 * MINUTE);
   t.deepEqual([await read("suite"), await read("suite", { oneShot: true })], [1, 1]);
+});
+
+test("a changed fingerprint reruns the field even for a poll, which takes expired results", async (t) => {
+  const { box, read } = await start(t, (workspace) => ({
+    suite: counter({ fingerprint: () => workspace.readFile("a") }),
+  }));
+  const poll = () => read("suite", { asOf: 0, background: true });
+  t.deepEqual([await poll(), await poll()], [1, 1]);
+  box.write("app", { a: "changed" });
+  t.deepEqual([await poll(), await poll()], [2, 2]);
 });
 
 test("a stored ttl ends on time, even if the clock is set back", async (t) => {
