@@ -77,7 +77,7 @@ export async function decide(
 ): Promise<Verdict | undefined> {
   if (agent.status === "waiting") {
     const question = agent.question === undefined ? agent.task : agent.question;
-    return { attention: "needs_input", reason: question || "The agent is waiting; answer it" };
+    return { attention: "needs_input", reason: question || "Waiting" };
   }
   const question = questionInProse(agent);
   const verdict = troubleOf(agent, patience) ?? (await judgeWork(agent, facts));

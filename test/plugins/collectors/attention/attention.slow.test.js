@@ -274,7 +274,7 @@ test("a source's failed or live agent decides the verdict and keeps the worktree
     [
       ["failed", "The agent failed; look into it, and resume it", false],
       [null, null, false],
-      ["needs_input", "The agent is waiting; answer it", false],
+      ["needs_input", "Waiting", false],
     ],
   );
 });

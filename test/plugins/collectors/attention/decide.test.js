@@ -112,7 +112,7 @@ const IN_STACK = { base: "parent", base_lasting: false };
 const TABLE = [
   ["needs_input", /^Which one\?$/, {}, { status: "waiting", task: "Fix it", question: "Which one?" }],
   ["needs_input", /^Which one\?$/, {}, { status: "waiting", task: "Which one?" }],
-  ["needs_input", /^The agent is waiting; answer/, {}, { status: "waiting", task: "Fix it", question: null }],
+  ["needs_input", /^Waiting$/, {}, { status: "waiting", task: "Fix it", question: null }],
   ["needs_input", /^Which\?$/, NOTHING, ASKED],
   ["needs_input", /^Which\?$/, { state: null, git_own_changes: true }, ASKED],
   ["needs_input", /^Which\?$/, { state: null, git_own_work: IN_BASE }, ASKED],
