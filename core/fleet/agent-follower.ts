@@ -93,7 +93,8 @@ export class AgentFollower {
         }
         return entry.field;
       });
-      if (!isDeepStrictEqual(told, { fields, spec })) yield (told = { fields, spec });
+      const agent = { target: workspace.remote ? workspace.id : workspace.path, fields, spec };
+      if (!isDeepStrictEqual(told, agent)) yield (told = agent);
       await sleep(POLL_MS, null, { signal }).catch(() => undefined);
     }
   }

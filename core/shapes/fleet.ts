@@ -150,6 +150,8 @@ export interface FollowedField {
 
 /** One agent in detail, as far as it has been read. */
 export interface FollowedAgent {
+  /** What means it to a command in any folder of this machine: its path, or if remote its id. */
+  target: string;
   fields: FollowedField[];
   spec?: { text: string | null; error?: string };
 }

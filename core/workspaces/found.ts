@@ -1,14 +1,9 @@
 // Workspaces that nobody chose: they are listed because an agent works there.
 import { posix } from "node:path";
 import type { Place } from "../agents/inspector.js";
-import {
-  failureError,
-  shellQuote,
-  type Machine,
-  type TrustRequest,
-  type WorkspaceSpec,
-} from "../api/index.js";
+import { failureError, type Machine, type TrustRequest, type WorkspaceSpec } from "../api/index.js";
 import { isUnreachable, messageOf } from "../base/errors.js";
+import { shellWord } from "../base/shell-word.js";
 import type { Job } from "../engine/job.js";
 import type { RegisteredCollector, Registry } from "../plugins/registry.js";
 import type { WorkspaceState } from "./workspace-state.js";
@@ -88,7 +83,7 @@ export function additionsIn({ plugins, collectors }: Registry): TrustRequest["co
 /** What to type after `fleetmeta trust`. */
 export function trustRemedy({ remote, name, path }: WorkspaceState): string {
   const target = remote ? name : path;
-  return `run: fleetmeta trust ${/^[\w./:@+-]+$/.test(target) ? target : shellQuote(target)}`;
+  return `run: fleetmeta trust ${shellWord(target)}`;
 }
 
 export const restrictedError = (workspace: WorkspaceState): Error =>

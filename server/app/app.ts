@@ -20,6 +20,8 @@ export interface App {
   readonly token: string | undefined;
   /** The `allowed_hosts` setting, with its position for error messages. */
   readonly allowedHosts: Located<readonly string[]>;
+  /** The user's configuration file, whether or not it exists, and then any that was named. */
+  readonly configFiles: readonly string[];
   /** Aborts on `dispose`. It ends streams and sessions even when an embedder's server lives on. */
   readonly disposed: AbortSignal;
   /** Removes every known secret from a string. */
@@ -30,9 +32,7 @@ export interface App {
 
 /** An app that does its own work, in this process. */
 export interface LocalApp extends App {
-  /** The configuration files that it reads, whether or not they exist. */
-  readonly configFiles: readonly string[];
-  /** Whether one of them has changed since it started. */
+  /** Whether a configuration file has changed since it started. */
   isOutdated(): boolean;
   /** Starts the plugins' workers. Only `serve` calls it. */
   startWorkers(): Promise<RunningWorkers>;

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { shellWord } from "../../core/base/shell-word.js";
 import { explainFailure, type App } from "../app/app.js";
 import { withOverlapsSummarised } from "./overlaps.js";
 import {
@@ -9,6 +10,7 @@ import {
   PART_NAMES,
   PARTS,
   USAGE_DAYS,
+  type AboutAgent,
   type Changes,
   type FeedName,
   type Part,
@@ -81,7 +83,6 @@ export class Feeds {
     }
   }
 
-  /** It stays empty where the plugin is turned off. */
   private async *usage(signal: AbortSignal): AsyncIterable<State> {
     const { operations } = this.app;
     const query = {
@@ -93,13 +94,19 @@ export class Feeds {
       yield { items: [], rest: await operations.runQuery(query, { signal }) };
       await sleep(USAGE_PAUSE_MS, null, { signal, ref: false });
     }
+    // The plugin is turned off, but a page may still show what it said before.
+    yield { items: [], rest: { rows: [], quotas: [] } };
   }
 
   private async *fields(
     input: { workspace: string; forceRefresh?: boolean },
     signal: AbortSignal,
   ): AsyncIterable<State> {
-    for await (const { fields, ...rest } of this.app.operations.followAgent(input, { signal })) {
+    const { operations, configFiles } = this.app;
+    const flags = configFiles.slice(1).flatMap((file) => ["--config", file]);
+    for await (const { target, fields, spec } of operations.followAgent(input, { signal })) {
+      const attach = ["fleetmeta", "attach", target, ...flags].map(shellWord).join(" ");
+      const rest: AboutAgent = { spec, attach };
       yield { items: fields.map((field) => [field.name, field]), rest };
     }
   }

@@ -1,5 +1,6 @@
 // A row of a list waits for the slowest of its fields. So the dashboard follows several lists, which
 // it calls parts, and joins their rows itself: a question never waits for git, a forge or a command.
+import type { FollowedAgent } from "../../core/shapes/fleet.js";
 import { COLUMN_FIELDS } from "../view/columns.js";
 
 /** The fields of each part. One more part, `listed`, has the fields marked `include_in_list`. */
@@ -23,7 +24,7 @@ export const PARTS = {
     "change_overlaps",
     "change_base_conflicts",
   ],
-  cost: ["usage_cost_usd", "context_percent"],
+  cost: ["usage_cost_usd", "context_percent", "context_tokens"],
 };
 
 export const PART_NAMES = ["status", "question", "verdict", "change", "cost", "listed"] as const;
@@ -38,6 +39,12 @@ export type FeedName = (typeof FEED_NAMES)[number];
 
 /** How many days the `usage` feed covers. */
 export const USAGE_DAYS = 14;
+
+/** What the `fields` feed tells besides the fields. */
+export interface AboutAgent extends Pick<FollowedAgent, "spec"> {
+  /** The command that goes to its terminal, from any folder of the server's machine. */
+  attach: string;
+}
 
 /** What has changed in a feed since a cursor. */
 export interface Update<Item = unknown, Rest = unknown> {

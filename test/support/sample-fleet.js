@@ -2,6 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { REMOTE, startGitHub } from "./github/index.js";
 import { sandbox } from "./sandbox.js";
+import { codexQuotas } from "./usage-records.js";
+
+const HOUR = 3_600_000;
 
 const green = { checks: [{ name: "test" }], reviewDecision: "APPROVED" };
 const red = { checks: ["lint", "test (node 20)"].map((name) => ({ name, conclusion: "FAILURE" })) };
@@ -62,7 +65,7 @@ function recordUsage(box, cwd, index) {
     const context = 30_000 + number * 2500;
     const usage = { input_tokens: 40, output_tokens: 900, cache_read_input_tokens: context };
     const message = { id: randomUUID(), model: "claude-sonnet-4-5", content: [], usage };
-    const timestamp = new Date().toISOString();
+    const timestamp = new Date(Date.now() - (index * 34 + 62 - number) * HOUR).toISOString();
     return `${JSON.stringify({ type: "assistant", timestamp, cwd, message })}\n`;
   });
   box.write(`home/.claude/projects/${cwd.replace(/[/.]/g, "-")}`, {
@@ -89,6 +92,7 @@ export async function sampleFleet(t, size) {
     recordUsage(box, folder, index);
     await host.reportStatus(branch, "busy", task);
     await host.reportStatus(branch, ...report);
+    if (index === 3) codexQuotas(box, folder, [62, 41]);
     if (index === 2) recordSession(box, folder, { task, message: "Both plans show; tests pass." });
   }
   box.write(".", { "config.yaml": JSON.stringify(github.config) });

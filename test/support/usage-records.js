@@ -92,6 +92,18 @@ export const codex = {
     }),
 };
 
+/** Writes a Codex session of one request, made now, with these percentages of its two quotas used. */
+export function codexQuotas(box, cwd, [short, long]) {
+  const now = (Date.now() - START) / 1000;
+  const quota = (used_percent, window_minutes) => ({
+    ...{ used_percent, window_minutes },
+    resets_at: Math.floor(Date.now() / 1000) + window_minutes * 20,
+  });
+  const limits = { primary: quota(short, 300), secondary: quota(long, 10_080) };
+  const records = [codex.meta(now, cwd, 1), codex.turn(now, cwd, "a"), codex.count(now, 1, limits)];
+  append(box, codexFile(1), records);
+}
+
 const copilotEvent = (second, type, data) => ({
   type,
   data,

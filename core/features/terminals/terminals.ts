@@ -1,6 +1,5 @@
 import { ProcessScan } from "../../agents/process-scan.js";
 import {
-  shellQuote,
   type AgentSession,
   type AgentState,
   type Machine,
@@ -8,6 +7,7 @@ import {
 } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { isInside } from "../../base/files.js";
+import { shellWord } from "../../base/shell-word.js";
 import type { Job } from "../../engine/job.js";
 import { Requests, type RequestOptions } from "../../engine/requests.js";
 import { Runner } from "../../engine/runner.js";
@@ -214,4 +214,3 @@ function lineOf({ program, args, cwd }: ReturnType<Required<Machine>["interactiv
 }
 
 /** Quotes only what needs it, since a person reads these commands. */
-const shellWord = (word: string) => (/^[\w@/.-][\w@/.:=-]*$/.test(word) ? word : shellQuote(word));

@@ -1,11 +1,27 @@
 // The small pieces that both the list and the detail panel show.
 import { fewOf } from "../../../core/base/causes.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
-import { stringsIn, type Overlap } from "../../view/overlaps.js";
-import { age, element, folded, prose, quiet, count, shorten, textOf, type Content } from "./dom.js";
+import { stageOf } from "../../view/columns.js";
+import { recordsIn, stringsIn, type Overlap } from "../../view/overlaps.js";
+import { PARTS } from "../parts.js";
+import {
+  age,
+  count,
+  element,
+  folded,
+  joinFacts,
+  line,
+  link,
+  prose,
+  quiet,
+  shorten,
+  textOf,
+  type Content,
+} from "./dom.js";
 import type { Verdict } from "./fleet.js";
 
 const TOOLTIP_LENGTH = 500;
+const NOTE_LENGTH = 160;
 const NEARLY_FULL = 80;
 const TONES = new Map(
   Object.entries({
@@ -25,12 +41,17 @@ export const state = (word: string) =>
 export const pill = ({ label, tone }: Verdict) =>
   element("span", { class: "pill", "data-tone": tone }, label);
 
+export const note = (text: string | null | undefined, className = "note") =>
+  text && prose(className, shorten(text, NOTE_LENGTH));
+
 export const dollars = (amount: number) =>
   amount.toLocaleString("en", { style: "currency", currency: "USD" });
 
+export const isNearlyFull = (percent: number) => percent >= NEARLY_FULL;
+
 /** A percentage of a limit, which stands out when little is left. */
 export function fullness(percent: number): Content {
-  const tone = percent >= NEARLY_FULL ? "red" : "grey";
+  const tone = isNearlyFull(percent) ? "red" : "grey";
   return element("span", { class: "lines", "data-tone": tone }, `${Math.round(percent)}%`);
 }
 
@@ -64,6 +85,50 @@ export function statusLabel({
 }: Agent): Content {
   if (status === "unknown" && !since && !detail) return quiet("not reporting");
   return [state(status), since && age(since)];
+}
+
+/** Such as `shop · claude`, or `shop · 2 sessions`. */
+export function originOf({ name, project, role, metadata }: Agent): string {
+  const { length } = recordsIn(metadata.agent_sessions);
+  const program = length > 1 ? count(length, "session") : metadata.agent_program;
+  return joinFacts(project !== name && project, role, program);
+}
+
+export function pullRequestLabel(agent: Agent): Content {
+  const stage = stageOf(agent);
+  const number = fieldText(agent, "pull_request_number");
+  const checks = fieldText(agent, "pull_request_check_status");
+  const warning = errorMark(
+    agent,
+    ["pull_request_number", "pull_request_check_status"],
+    "pull request",
+  );
+  if (!number) return line(warning);
+  return [
+    line(
+      link(agent.metadata.pull_request_url, `#${number}`),
+      stage !== "merged" && stage !== "closed" && checks && state(checks),
+      stage && quiet(stage),
+      warning,
+    ),
+    note(fieldText(agent, "pull_request_title")),
+  ];
+}
+
+/** Nothing where no agent has worked. The context is in tokens where its limit is not recorded. */
+export function costLabel(agent: Agent): Content {
+  const { usage_cost_usd: cost, context_percent: percent, context_tokens: tokens } = agent.metadata;
+  const context =
+    typeof percent === "number"
+      ? fullness(percent)
+      : typeof tokens === "number" && tokens.toLocaleString("en", { notation: "compact" });
+  return [
+    line(
+      typeof cost === "number" && cost > 0 && dollars(cost),
+      errorMark(agent, PARTS.cost, "cost"),
+    ),
+    context && element("div", { class: "note" }, context, " context"),
+  ];
 }
 
 /** Such as `3 files +20 −4`. Nothing when there is no change. */

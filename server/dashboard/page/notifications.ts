@@ -1,6 +1,6 @@
 import { fewOf } from "../../../core/base/causes.js";
 import { byId, printable, showMessage, shorten } from "./dom.js";
-import { isUnknown, needsSomeone, type JoinedAgent } from "./fleet.js";
+import { isUnknown, isUnseen, needsSomeone, type JoinedAgent } from "./fleet.js";
 
 const STORAGE_KEY = "fleetmeta-notify";
 /** More agents than this at once get one notification between them. */
@@ -14,10 +14,11 @@ const isSupported = () => isSecureContext && "Notification" in window;
 const isOn = () =>
   isSupported() && Notification.permission === "granted" && !!localStorage.getItem(STORAGE_KEY);
 
-/** Differs for each verdict, each failure and each question, even one in the same words. */
-function needOf({ verdict, reason, status, status_since, current_task }: JoinedAgent): string {
+/** Differs for each verdict, each end of a turn, and each question, even one in the same words. */
+function needOf(agent: JoinedAgent): string {
+  const { verdict, reason, status, status_since, current_task } = agent;
   const question = status === "waiting" && [current_task, status_since];
-  return JSON.stringify([verdict?.value, question, verdict?.value === "failed" && reason]);
+  return JSON.stringify([verdict?.value, question, isUnseen(agent) && reason]);
 }
 
 /** Tells the reader, if they have asked for it, when an agent starts to need someone. */

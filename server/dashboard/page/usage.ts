@@ -2,7 +2,7 @@
 import { USAGE_DAYS, type Update } from "../parts.js";
 import type { Subscriber } from "./connection.js";
 import { byId, count, element, joinFacts, nodesOf, quiet, type Content } from "./dom.js";
-import { dollars, fullness, mark } from "./labels.js";
+import { dollars, fullness, isNearlyFull, mark } from "./labels.js";
 import { patch } from "./patch.js";
 
 /** What the page uses of the `usage` query's answer. */
@@ -33,13 +33,21 @@ export const usageSubscriber: Subscriber = {
   },
 };
 
+/** Such as `codex 5h 86%`, over a bar. One that is nearly used up says when it resets. */
 function quotaLabel(quota: Usage["quotas"][number]): Content {
   const { program, name, percent, machine } = quota;
-  const [resets, read] = [quota.resets_at, quota.read_at].map((time) =>
-    new Date(time).toLocaleString(),
+  const [resets, read] = [new Date(quota.resets_at), new Date(quota.read_at)];
+  const title = `Quota used. Resets ${resets.toLocaleString()}; read ${read.toLocaleString()}`;
+  const weekday = resets.toDateString() === new Date().toDateString() ? undefined : "short";
+  const time = resets.toLocaleString([], { weekday, hour: "numeric", minute: "2-digit" });
+  return element(
+    "label",
+    { title, "data-tone": isNearlyFull(percent) ? "red" : "blue" },
+    joinFacts(machine, `${program} ${name} `),
+    fullness(percent),
+    isNearlyFull(percent) && ` until ${time}`,
+    element("progress", { max: "100", value: String(percent) }),
   );
-  const title = `Resets ${resets}; read ${read}`;
-  return element("span", { title }, joinFacts(machine, `${program} ${name} `), fullness(percent));
 }
 
 /** As `2026-01-31`, in the reader's time zone. */
@@ -60,7 +68,7 @@ function chartOf({ rows, notes = [] }: Usage): Content {
     const { cost_usd: cost = 0, error } = rows.find(({ key }) => key === day) ?? {};
     const title = `${day}: ${cost === null ? (error ?? "unknown") : dollars(cost)}`;
     const bar = element("span", { title, class: cost === null ? "unpriced" : undefined });
-    if (cost) bar.style.height = `${(100 * cost) / Math.max(...costs)}%`;
+    if (cost) bar.style.setProperty("--share", `${(100 * cost) / Math.max(...costs)}%`);
     return bar;
   });
   const unpriced = rows.find((row) => row.cost_usd === null);

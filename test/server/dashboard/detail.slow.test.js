@@ -118,37 +118,25 @@ test("a reload keeps the place in the list and in the panel", async (t) => {
   await until(place, (after) => String(after) === String(before));
 });
 
-test("the panel begins with the cause, the waiting session and the ports, which the list never reads", async (t) => {
-  const url = "https://forge.example/7";
-  const since = new Date().toISOString();
-  const values = {
-    pull_request_failures: [{ name: "lint", url, excerpt: "a.ts:3 <b>unused</b>\n1 problem" }],
-    pull_request_comments: [{ path: "a.ts", line: 3, author: "mo", text: "Why this?", url }],
-    keep_reasons: ["It has uncommitted changes"],
-    listening_ports: [3000, 5173],
-  };
+test("the list never reads what only the panel shows, and there a failure does not pass for none", async (t) => {
   const read = new Set();
-  const reads = Object.fromEntries(
-    Object.entries(values).map(([name, value]) => [name, () => (read.add(name), value)]),
-  );
-  const sessions = [
-    { program: "codex", status: "waiting", since, tmux_pane: "%4" },
-    { program: "claude", status: "busy", since, pid: 12 },
+  const names = [
+    "pull_request_failures",
+    "pull_request_comments",
+    "keep_reasons",
+    "listening_ports",
   ];
-  const fleet = await madeUpFleet(t, { a: { fields: { agent_sessions: sessions } } }, { reads });
+  const fail = (name) => () => (read.add(name), Promise.reject(new Error(`no ${name}`)));
+  const reads = Object.fromEntries(names.map((name) => [name, fail(name)]));
+  const fleet = await madeUpFleet(t, { a: { fields: { pull_request_number: 7 } } }, { reads });
   const { page, row, loaded } = await open(t, fleet.url);
   await loaded();
   t.is(read.size, 0);
-  await row("a").click();
-  for (const wanted of [
-    /Failing checks\s+lint\s+a.ts:3 <b>unused<\/b>\n1 problem/,
-    /Review comments\s+a.ts:3\s+mo\s+Why this\?/,
-    /waiting\s+just now\s+codex · pane %4\s+busy\s+just now\s+claude · pid 12/,
-    /fleetmeta attach a\s+Copy attach command/,
-    /Ports\s+3000, 5173/,
-    /removal\s+It has uncommitted changes/,
-  ])
-    await shown(page.locator("#detail-summary"), wanted);
+  await row("a").getByRole("button").click();
+  await shown(
+    page.locator("#detail-summary"),
+    /checks\s+unknown\s+Review comments\s+unknown\s+Ports\s+unknown\s+Kept from removal\s+unknown/,
+  );
 });
 
 test("double-clicks on Older and Newer stay within the pages", async (t) => {

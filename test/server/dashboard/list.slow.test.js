@@ -273,6 +273,12 @@ test("the title and a notification tell when an agent starts to need someone", a
     "a: Needs input / Which port?",
     "c: Failed / The disk is full",
   ]);
+
+  // A short turn may begin and end between two looks.
+  for (const attention_reason of ["The form works", "The tests pass"]) {
+    fleet.set({ b: { fields: { attention: "finished", attention_reason } } });
+    await until(sent, (all) => all.at(-1) === `b: Finished / ${attention_reason}`);
+  }
   await page.evaluate(() => window.sent[1].dispatchEvent(new Event("click")));
   t.is(await page.locator("#detail-name").innerText(), "c");
 });
@@ -296,5 +302,5 @@ test("an agent that waits without a message is not said to have asked its task",
   t.teardown(forge.open);
   await host.reportStatus("a", "waiting");
   await page.waitForFunction(() => window.sent.length > 1);
-  t.regex(await page.evaluate(() => window.sent[1].body), /^The agent is waiting/);
+  t.is(await page.evaluate(() => window.sent[1].body), "Waiting");
 });

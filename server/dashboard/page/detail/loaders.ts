@@ -1,5 +1,5 @@
-import type { FollowedAgent, FollowedField, TaskPage } from "../../../../core/shapes/fleet.js";
-import type { Update } from "../../parts.js";
+import type { FollowedField, TaskPage } from "../../../../core/shapes/fleet.js";
+import type { AboutAgent, Update } from "../../parts.js";
 import type { Subscriber } from "../connection.js";
 import { explain, request } from "../request.js";
 
@@ -10,7 +10,7 @@ const RETRY_MS = 2000;
 export class FieldLoader implements Subscriber {
   /** By name. */
   fields = new Map<string, FollowedField>();
-  spec: FollowedAgent["spec"];
+  about: Partial<AboutAgent> = {};
   /** Why the server cannot follow the agent, while it cannot. */
   problem?: string;
   /** A refresh is `wanted` until the server has answered, so one that is cut off is sent again. */
@@ -37,7 +37,7 @@ export class FieldLoader implements Subscriber {
   }
 
   receive(
-    update: Update<FollowedField, Omit<FollowedAgent, "fields">> | undefined,
+    update: Update<FollowedField, AboutAgent> | undefined,
     sent: Record<string, string>,
   ): void {
     if (sent.force_refresh) this.refreshState = "begun";
@@ -50,7 +50,7 @@ export class FieldLoader implements Subscriber {
       this.fields.set(field.name, field);
     }
     this.fields = new Map(keys.map((name) => [name, this.fields.get(name) as FollowedField]));
-    this.spec = rest.spec ?? this.spec;
+    this.about = { ...this.about, ...rest };
     this.problem = undefined;
     const isRead = !keys.some((name) => this.unread.has(name));
     if (this.refreshState === "begun" && isRead) this.refreshState = undefined;

@@ -2,9 +2,10 @@ import type { Connection } from "../connection.js";
 import { byId, showMessage, showDisabled, folded } from "../dom.js";
 import type { Fleet, JoinedAgent } from "../fleet.js";
 import { patch } from "../patch.js";
+import { listenToCopyButtons } from "./copy.js";
 import { drawFields } from "./fields.js";
 import { drawHistory } from "./history.js";
-import { listenToCopyButtons, summaryOf } from "./summary.js";
+import { summaryOf } from "./summary.js";
 import { FieldLoader, HistoryPager } from "./loaders.js";
 
 const dialog = byId("detail", HTMLDialogElement);
@@ -115,7 +116,8 @@ class OpenAgent {
 
   private draw(): void {
     if (this.closing.signal.aborted || !this.agent) return;
-    const { fields, spec, isRefreshing } = this.fields;
+    const { fields, about, isRefreshing } = this.fields;
+    const { spec, attach } = about;
     const problem =
       this.fields.problem ?? this.history.problem ?? this.history.answer?.error ?? spec?.error;
     showMessage(byId("detail-problem"), problem && `Could not load this: ${problem}`);
@@ -123,7 +125,7 @@ class OpenAgent {
     showDisabled(byId("refresh"), isRefreshing);
     patch(
       byId("detail-summary"),
-      summaryOf(this.agent, (name) => fields.get(name)?.reading),
+      summaryOf(this.agent, attach, (name) => fields.get(name)?.reading),
     );
     patch(byId("spec"), spec?.text && folded("spec", spec.text));
     drawHistory(this.history.answer);

@@ -4,7 +4,6 @@ import { overlapsOf, recordsIn, stringsIn } from "../../../view/overlaps.js";
 import { PARTS } from "../../parts.js";
 import {
   age,
-  closest,
   element,
   folded,
   isLong,
@@ -19,79 +18,81 @@ import {
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
 import {
   baseConflictLabel,
+  costLabel,
   errorMark,
   fieldText,
+  isRunning,
   mark,
+  originOf,
   overlapLabels,
   pill,
+  pullRequestLabel,
   sizeLabel,
   state,
   statusLabel,
 } from "../labels.js";
 import { seenButton } from "../seen.js";
-
-const FEEDBACK_MS = 2000;
+import { copyable } from "./copy.js";
 
 /** One of the fields that only the open panel reads, once it has been read. */
 type Read = (name: string) => FieldReading | undefined;
 
 /** What the agent's row knows shows at once, and the rest as it is read. */
-export function summaryOf(agent: JoinedAgent, read: Read): Content {
-  const { verdict, reason, failed, current_task: task, project, role, id, path } = agent;
-  const facts = joinFacts(agent.status_detail, agent.metadata.agent_program, project, role);
+export function summaryOf(agent: JoinedAgent, attach: string | undefined, read: Read): Content {
+  const { verdict, reason, failed, current_task: task, id, path } = agent;
   const message = fieldText(agent, "agent_last_message");
+  const branch = fieldText(agent, "git_branch");
   return [
     line(
       verdict && pill(verdict),
       statusLabel(agent),
-      quiet(joinFacts(facts, `id ${id}`)),
+      quiet(joinFacts(agent.status_detail, originOf(agent), `id ${id}`)),
       seenButton(agent),
     ),
     reason && !failed && folded("reason", reason),
     task !== reason && prose("task", task),
     message !== reason && prose("message", message),
     sourceFailures(agent).map(({ subject, error }) => folded("problem", `${subject}: ${error}`)),
-    agent.status !== "unknown" && copyable("Copy attach command", attachCommandOf(agent)),
-    sectionOf("Failing checks", read("pull_request_failures"), (value) =>
-      recordsIn(value).map(failingCheck),
-    ),
-    sectionOf("Review comments", read("pull_request_comments"), (value) =>
-      recordsIn(value).map(comment),
-    ),
+    attach && copyable("attach command", attach),
+    fieldText(agent, "pull_request_number") && [
+      listSection("Failing checks", read("pull_request_failures"), (value) =>
+        recordsIn(value).map(failingCheck),
+      ),
+      listSection("Review comments", read("pull_request_comments"), (value) =>
+        recordsIn(value).map(comment),
+      ),
+    ],
     section("Sessions", sessionsOf(agent)),
-    sectionOf(
-      "Ports",
-      read("listening_ports"),
-      (value) => Array.isArray(value) && value.map(textOf).join(", "),
+    listSection("Ports", read("listening_ports"), (value) => value.map(textOf).join(", ")),
+    listSection("Kept from removal", read("keep_reasons"), (value) =>
+      stringsIn(value).map((text) => prose("keep", text)),
     ),
-    sectionOf("What keeps it from removal", read("keep_reasons"), (value) =>
-      stringsIn(value).map((text) => prose("item", text)),
-    ),
+    section("Pull request", pullRequestLabel(agent)),
     section("Change", changeOf(agent, read)),
-    path && copyable("Copy path", path),
+    section("Branch", branch && element("code", {}, branch)),
+    section("Cost", costLabel(agent)),
+    section("Folder", path && copyable("path", path)),
   ];
 }
 
-/** A name that a shell would not take as it is gives way to the id. */
-const attachCommandOf = ({ name, id }: JoinedAgent) =>
-  `fleetmeta attach ${/^\w[\w./:@-]*$/.test(name) ? name : id}`;
-
 /** Nothing when there is no content. */
-function section(title: string, content: Content): Content {
-  const node = element("section", { "data-key": title }, element("h3", {}, title), content);
-  return node.childNodes.length > 1 && node;
+function section(title: string, ...content: Content[]): Content {
+  const body = element("div", {}, content);
+  return (
+    body.hasChildNodes() &&
+    element("section", { "data-key": title }, element("h3", {}, title), body)
+  );
 }
 
-/** The section of one field. Its error is told with the fields, so this only marks it. */
-function sectionOf(
+/** The section of a field that is a list. Its error is told with the fields, so this only marks it. */
+function listSection(
   title: string,
   reading: FieldReading | undefined,
-  draw: (value: unknown) => Content,
+  draw: (items: unknown[]) => Content,
 ): Content {
-  const { value, error, stale_since: staleSince } = reading ?? {};
-  const content = section(title, draw(value));
-  if (content instanceof Element && error && staleSince) content.append(mark("stale", error));
-  return content;
+  const { value, error, failure, stale_since: staleSince } = reading ?? {};
+  const doubt = error && !isRunning(failure) && mark(staleSince ? "stale" : "unknown", error);
+  return section(title, line(doubt), Array.isArray(value) && draw(value));
 }
 
 const optionalText = (value: unknown) => (typeof value === "string" ? value : undefined);
@@ -111,7 +112,7 @@ function comment({ path, line: number, author, text, url }: Record<string, unkno
   return element(
     "div",
     { class: "item" },
-    line(link(url, place || "Comment"), quiet(optionalText(author))),
+    line(link(url, place || "Review"), quiet(optionalText(author))),
     folded("message", optionalText(text) ?? ""),
   );
 }
@@ -120,14 +121,15 @@ function comment({ path, line: number, author, text, url }: Record<string, unkno
 function sessionsOf({ metadata }: JoinedAgent): Content {
   return recordsIn(metadata.agent_sessions).map((session) => {
     const { program, status, since, tmux_pane: pane, pid } = session;
-    const command = optionalText(session.resume_command);
+    // `attach` goes to one that has a pane, where resuming would open it a second time.
+    const command = !pane && optionalText(session.resume_command);
     const place = joinFacts(program, pane && `pane ${textOf(pane)}`, pid && `pid ${textOf(pid)}`);
     return element(
       "div",
       { class: "item" },
       line(state(textOf(status)), typeof since === "string" && age(since), quiet(place)),
       prose("message", optionalText(session.question)),
-      command && copyable("Copy resume command", command),
+      command && copyable("resume command", command),
     );
   });
 }
@@ -147,33 +149,4 @@ function changeOf(agent: JoinedAgent, read: Read): Content {
 function listPaths(paths: string[]): Content {
   const lines = paths.join("\n");
   return isLong(lines) ? folded("paths", lines) : paths.join(", ");
-}
-
-/** A line of text, with a button that copies it. */
-const copyable = (label: string, text: string) =>
-  element(
-    "div",
-    { class: "copyable", "data-key": text },
-    element("code", {}, text),
-    element("button", { "data-copy": text, "aria-live": "polite" }, label),
-  );
-
-export function listenToCopyButtons(container: HTMLElement): void {
-  container.addEventListener("click", ({ target }) => {
-    const button = closest(target, "[data-copy]");
-    if (button) void copy(button);
-  });
-}
-
-async function copy(button: HTMLElement): Promise<void> {
-  const label = (button.dataset.label ??= button.textContent);
-  try {
-    await navigator.clipboard.writeText(button.dataset.copy ?? "");
-    button.textContent = "Copied";
-  } catch {
-    // A page from another machine over plain http has no clipboard, so the reader must copy.
-    getSelection()?.selectAllChildren(button.previousElementSibling ?? button);
-    button.textContent = "Selected; copy it";
-  }
-  setTimeout(() => (button.textContent = label), FEEDBACK_MS);
 }

@@ -1,30 +1,20 @@
 import { doubtOf } from "../../../view/causes.js";
-import { stageOf } from "../../../view/columns.js";
 import { stringsIn } from "../../../view/overlaps.js";
 import { PARTS } from "../../parts.js";
-import {
-  element,
-  line,
-  link,
-  prose,
-  quiet,
-  count,
-  joinFacts,
-  shorten,
-  type Content,
-} from "../dom.js";
+import { element, line, prose, quiet, count, shorten, type Content } from "../dom.js";
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
 import {
-  dollars,
+  costLabel,
   fieldText,
-  fullness,
   baseConflictLabel,
   errorMark,
   mark,
+  note,
+  originOf,
   overlapLabels,
   pill,
+  pullRequestLabel,
   sizeLabel,
-  state,
   statusLabel,
 } from "../labels.js";
 import { patch } from "../patch.js";
@@ -32,7 +22,6 @@ import { seenButton } from "../seen.js";
 
 /** More than a question can hold, so that none loses its end. */
 const REASON_LENGTH = 1000;
-const NOTE_LENGTH = 160;
 
 export interface Row {
   agent: JoinedAgent;
@@ -85,9 +74,6 @@ export function search(rows: readonly Row[], filter: string): Row[] {
   return rows.filter(({ text }) => holdsWords(text)).sort((a, b) => rankOf(a) - rankOf(b));
 }
 
-const note = (text: string | null | undefined, className = "note") =>
-  text && prose(className, shorten(text, NOTE_LENGTH));
-
 /** A row's cells. `causeIsShared` says that the page gives the cause of its verdict above the list. */
 function cellsOf(agent: JoinedAgent, causeIsShared: boolean): Content {
   const cell = (column: string, content: Content) => element("td", { class: column }, content);
@@ -96,13 +82,13 @@ function cellsOf(agent: JoinedAgent, causeIsShared: boolean): Content {
       "th",
       { class: "agent", scope: "row" },
       element("button", { dir: "auto" }, agent.name),
-      note(joinFacts(agent.project, agent.role, agent.metadata.agent_program)),
+      note(originOf(agent)),
     ),
     cell("attention", attentionCell(agent, causeIsShared)),
     cell("status", statusCell(agent)),
     cell("change", changeCell(agent)),
-    cell("pull", pullCell(agent)),
-    cell("cost", costCell(agent)),
+    cell("pull", pullRequestLabel(agent)),
+    cell("cost", costLabel(agent)),
     cell("others", othersCell(agent)),
   ];
 }
@@ -145,35 +131,6 @@ function changeCell(agent: JoinedAgent): Content {
     baseConflictLabel(agent),
     worst.map((overlap) => overlapLabels(overlap)[0]),
     more > 0 && note(`and ${count(more, "more agent")}`),
-  ];
-}
-
-function pullCell(agent: JoinedAgent): Content {
-  const stage = stageOf(agent);
-  const number = fieldText(agent, "pull_request_number");
-  const checks = fieldText(agent, "pull_request_check_status");
-  const warning = errorMark(
-    agent,
-    ["pull_request_number", "pull_request_check_status"],
-    "pull request",
-  );
-  if (!number) return line(warning);
-  return [
-    line(
-      link(agent.metadata.pull_request_url, `#${number}`),
-      stage !== "merged" && stage !== "closed" && checks && state(checks),
-      stage && quiet(stage),
-      warning,
-    ),
-    note(fieldText(agent, "pull_request_title")),
-  ];
-}
-
-function costCell(agent: JoinedAgent): Content {
-  const { usage_cost_usd: cost, context_percent: context } = agent.metadata;
-  return [
-    line(typeof cost === "number" && dollars(cost), errorMark(agent, PARTS.cost, "cost")),
-    typeof context === "number" && element("div", { class: "note" }, fullness(context), " context"),
   ];
 }
 
