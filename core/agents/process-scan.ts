@@ -179,8 +179,9 @@ function terminalOf(tty: string): string | undefined {
   return major === 4 && minor < 64 ? `/dev/tty${minor}` : undefined;
 }
 
-/** A program that sets its title, as npm does, may put its arguments there. */
-const withoutArguments = (title: string) => title.replace(/(?<=\S):?\s.*/, "");
+/** A program that sets its title, as npm does, may put its arguments there. Node 24 gives its thread's name. */
+const withoutArguments = (title: string) =>
+  title.replace(/(?<=\S):?\s.*/, "").replace(/^(node-)?MainThread$/, "node");
 
 /** lsof writes a backslash, a control character and each byte outside ASCII as C would. */
 function unescapeLsof(path: string): string {

@@ -15,7 +15,7 @@ import { AgentStatus } from "./agent-status.js";
 import type { Report } from "./report-files.js";
 import { predates, Reports, toTask } from "./reports.js";
 import { canInspect, StoredReports } from "./stored-reports.js";
-import { closingQuestion, startOf, withBothEnds } from "./wording.js";
+import { closingQuestion, startOf, withBothEnds, withoutEnvelope } from "./wording.js";
 
 const HOUR_MS = 3_600_000;
 /** How far back transcripts are read, unless the caller says. */
@@ -185,6 +185,7 @@ function report(problem: unknown, { onProblem }: HistoryQuery): void {
 /** A question is kept with its end, which is the part that matters. */
 function shorten(text: string, status: Moment["status"]): string {
   if (status === "waiting") return withBothEnds(text);
+  if (status === "failed") text = withoutEnvelope(text);
   return (status === "idle" && closingQuestion(text)) || (startOf(text, TEXT_LENGTH) ?? "");
 }
 

@@ -4,7 +4,7 @@ import { isMereReply } from "../base/replies.js";
 import type { Report } from "./report-files.js";
 import type { Sighting } from "../agents/providers.js";
 import type { Liveness } from "../agents/processes.js";
-import { closingQuestion, startOf, withBothEnds } from "./wording.js";
+import { closingQuestion, startOf, withBothEnds, withoutEnvelope } from "./wording.js";
 
 /** Keeps an agent's row in a list within 400 bytes, given ordinary names and a pull request. */
 export const TASK_LENGTH = 60;
@@ -58,14 +58,16 @@ export function fromSighting(sighting: Sighting): Session {
     folder: sighting.folder,
     pid: sighting.process?.pid,
     ...{ phase, suspended },
-    error: startOf(sighting.error ?? (status === "idle" ? lastMessage : undefined)),
+    error: startOf(
+      withoutEnvelope(sighting.error ?? (status === "idle" ? lastMessage : undefined)),
+    ),
     finish:
       finishedAt && status !== "busy"
         ? { at: finishedAt, question: closingQuestion(lastMessage) }
         : undefined,
     task: startOf(task, TASK_LENGTH),
     question: withBothEnds(question) || undefined,
-    lastMessage: startOf(lastMessage),
+    lastMessage: startOf(sighting.failed ? withoutEnvelope(lastMessage) : lastMessage),
   };
 }
 

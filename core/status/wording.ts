@@ -18,6 +18,8 @@ const ADDRESSES_READER = /\b(you|your|I|me|we|which|should|shall)\b/i;
 const AFTERTHOUGHT =
   /^(\(|(if|or|otherwise|once|either|please|just|let me|tell me|say|reply|my|I['’](d|ll)|I (can|could|would|will|need|recommend|suggest|lean))\b)/i;
 
+const ENVELOPE = /^([^{]*)\{\s*".*?(?<=")message"\s*:\s*("(?:[^"\\]|\\.)+").*\}([^}]*)$/s;
+
 /** One line that keeps both ends, since a question or a command ends in what matters. */
 export function withBothEnds(text: string): string {
   const characters = Array.from(text.replace(/\s+/g, " ").trim());
@@ -29,6 +31,16 @@ export function withBothEnds(text: string): string {
 /** One line of a text's start, or undefined if it is blank. */
 export const startOf = (text = "", length = MESSAGE_LENGTH): string | undefined =>
   oneLine(text.trimStart().slice(0, EXAMINED), length) || undefined;
+
+/** An error without the model service's JSON answer around its message. That may hold another. */
+export function withoutEnvelope(error = ""): string {
+  const [whole, start = "", quoted = "", end = ""] = ENVELOPE.exec(error.slice(0, EXAMINED)) ?? [];
+  try {
+    return whole ? withoutEnvelope(`${start}${JSON.parse(quoted) as string}${end}`) : error;
+  } catch {
+    return error;
+  }
+}
 
 /** The question that a message in Markdown ends with, from the start of its line. */
 export function closingQuestion(message = ""): string | undefined {

@@ -48,7 +48,7 @@ export interface Whereabouts {
   terminals: AgentTerminal[];
   /** Whether there is one terminal, and it is known to be the agent's. */
   certain: boolean;
-  /** For a session that has ended. */
+  /** For a session that has ended, or that a server holds for no terminal. */
   resume?: TerminalCommand;
 }
 
@@ -109,10 +109,10 @@ export class Terminals {
       folder: (first ?? ended)?.folder ?? path,
       ...(failed && { failure: detail }),
     };
+    const resumeOf = ({ resumeCommand: line }: { resumeCommand?: string }) =>
+      line ? commandOn(workspace, `cd ${shellWord(about.folder)} && ${line}`) : undefined;
     if (ended) {
-      const line = `cd ${shellWord(about.folder)} && ${ended.resumeCommand}`;
-      const resume = ended.resumeCommand ? commandOn(workspace, line) : undefined;
-      return { ...about, session: "ended", terminals: [], certain: false, resume };
+      return { ...about, session: "ended", terminals: [], certain: false, resume: resumeOf(ended) };
     }
 
     const run: Run = (command) =>
@@ -121,9 +121,9 @@ export class Terminals {
       listProcesses(run),
       workspace.call(job, "processes", (machine) => this.scan.visibleWithin(job, machine, path)),
     ]);
-    const nearby = this.ownOf(workspace, working).flatMap(({ pid, folder }) => {
+    const nearby = this.ownOf(workspace, working).flatMap(({ pid, program, folder }) => {
       const found = processes.get(pid);
-      return found?.tty ? { ...found, folder } : [];
+      return found?.tty ? { ...found, program, folder } : [];
     });
     const ttys = [...nearby, ...running].map(({ pid = NaN }) => processes.get(pid)?.tty);
     const scene = { running, processes, nearby, panes: await findPanes(run, processes, ttys) };
@@ -136,7 +136,10 @@ export class Terminals {
       },
     );
     const certain = proven && terminals.length === 1;
-    return { ...about, session: first ? "running" : "unknown", terminals, certain };
+    // Resuming a headless run in mid-turn would set a second agent to work on its session.
+    const resume =
+      first && first.status !== "busy" && found.length === 0 ? resumeOf(first) : undefined;
+    return { ...about, session: first ? "running" : "unknown", terminals, certain, resume };
   }
 
   /** A session that was closed in good order may have left nothing but its transcript. */

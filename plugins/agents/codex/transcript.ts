@@ -88,8 +88,6 @@ const record = z.object({
   }),
 });
 
-const serviceError = z.object({ error: z.object({ message: z.string() }) });
-
 type Events = TranscriptEvent | TranscriptEvent[] | undefined;
 type Payload = z.infer<typeof record>["payload"];
 
@@ -147,16 +145,13 @@ function fromTurn({ type = "", error }: Payload): Events {
   if (type === "task_started") return { type: "turn-start" };
   if (type === "task_complete" || type === "turn_aborted") {
     const limited = error?.codex_error_info === "usage_limit_exceeded";
-    if (error) return { type: "error", text: unwrap(error.message), limited };
+    if (error) return { type: "error", text: error.message, limited };
     return type === "turn_aborted"
       ? { type: "turn-end" }
       : [{ type: "reply-end" }, { type: "turn-end" }];
   }
   return /^(task_|turn_(?!diff))/.test(type) ? { type: "unknown" } : undefined;
 }
-
-/** The message is often the model service's whole JSON response. */
-const unwrap = (message = "") => parseRecords([message], serviceError)[0]?.error.message ?? message;
 
 function fromTool(payload: Payload): TranscriptEvent | undefined {
   const { type, call_id: id, name, input: script = "" } = payload;

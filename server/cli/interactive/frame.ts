@@ -113,15 +113,21 @@ export function collisionsOf(agent: Agent): Span[] {
   });
 }
 
-/** One line for each note and cause. The help has them whole. */
+/** One line for each note and cause. The help has them whole, and those of the extra fields. */
 function noteLines({ list, all }: Rows, terminal: Terminal): string[] {
+  const causes = causesOf(list.agents);
+  const unread = causesOf(all)
+    .filter(({ text }) => !causes.some((cause) => cause.text === text))
+    .flatMap(({ failures }) => failures.map(({ subject }) => subject));
   const notes: Span[] = [
     ...notesOf(list).map((text) => ({ text, style: "yellow" }) as const),
-    ...causesOf(all).map(({ text, affects, failures: [{ kind }] }) => ({
+    ...causes.map(({ text, affects, failures: [{ kind }] }) => ({
       ...SIGNS[kind],
       text: `${SIGNS[kind].text} ${text} (${affects})`,
     })),
   ];
+  if (unread.length > 0)
+    notes.push({ text: `Not known for all: ${fewOf(unread)}; ? says why`, style: "dim" });
   if (notes.length > MAX_NOTE_LINES) {
     const more = notes.splice(MAX_NOTE_LINES - 1).length;
     notes.push({ text: `${more} more notes; ? shows them`, style: "dim" });
@@ -134,9 +140,7 @@ export function helpLines(rows: Rows, terminal: Terminal): string[] {
   const { note } = rows.table(terminal.width - GUTTER);
   return [
     labelled([...keys, ...LEGEND], terminal),
-    ...[...notesOf(rows.list), ...(note ? [note] : [])].map((text) =>
-      paragraphOf({ text }, terminal),
-    ),
+    ...[...rows.notes, ...(note ? [note] : [])].map((text) => paragraphOf({ text }, terminal)),
     explainFailures(rows.all, terminal),
   ].flatMap((part) => (part.length > 0 ? ["", ...part] : []));
 }

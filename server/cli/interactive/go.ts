@@ -83,15 +83,14 @@ export function explain(agent: Whereabouts): string[] {
 function whereItIs(agent: Whereabouts): string {
   const { name, session, folder, terminals, resume, remote } = agent;
   const where = remote ? " of its own machine" : "";
+  const how = resume && ` Resume it${resume.elsewhere ? " there" : ""} with:`;
   if (session === "ended") {
-    const there = resume?.elsewhere ? " there" : "";
-    const how = resume ? `Resume it${there} with:` : "Its program gives no way to resume it.";
-    return `The agent of ${name} has ended. It worked in ${folder}${where}. ${how}`;
+    return `The agent of ${name} has ended. It worked in ${folder}${where}.${how ?? " Its program gives no way to resume it."}`;
   }
   const [only, second] = terminals;
   if (!only) {
     return session === "running"
-      ? `The agent of ${name} runs without a terminal, in ${folder}${where}.`
+      ? `The agent of ${name} runs without a terminal, in ${folder}${where}.${how ?? ""}`
       : `No agent is known to run in ${name}, and no tmux pane is in ${folder}${where}.`;
   }
   if (!agent.certain)

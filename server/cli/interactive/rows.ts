@@ -1,7 +1,7 @@
 import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
 import { sortAgents } from "../../view/order.js";
 import { layOut } from "../output/grid.js";
-import { columnsFor, type TableOptions } from "../output/table.js";
+import { columnsFor, notesOf, type TableOptions } from "../output/table.js";
 import { age } from "../output/text.js";
 
 /** Below this width the reason and the task share a column, since the selected row has both beneath. */
@@ -16,7 +16,13 @@ export class Rows {
   filter = "";
   index = 0;
   private top = 0;
-  private readonly extras = new Map<unknown, ReadonlyMap<string, Agent>>();
+  /** Whether the selected row has moved by itself since the last key that chose one. */
+  private hasDrifted = false;
+  private isInView = true;
+  private readonly extras = new Map<
+    unknown,
+    { byId: ReadonlyMap<string, Agent>; notes: string[] }
+  >();
   private laidOut?: { key: string; table: ReturnType<typeof layOut> };
 
   constructor(
@@ -30,34 +36,51 @@ export class Rows {
     return this.shown[this.index];
   }
 
+  /** Those of the list and of the extra fields. */
+  get notes(): string[] {
+    return [
+      ...new Set([...notesOf(this.list), ...[...this.extras.values()].flatMap((it) => it.notes)]),
+    ];
+  }
+
   setList(list: AgentList): void {
     this.list = list;
     const { sort = ["attention"], attentionOrder } = this.options;
     const agents = list.agents.map((agent) =>
-      [...this.extras.values()].reduce((all, extra) => join(all, extra.get(agent.id)), agent),
+      [...this.extras.values()].reduce((all, { byId }) => join(all, byId.get(agent.id)), agent),
     );
     this.all = sortAgents(agents, sort, attentionOrder);
-    this.show(this.index);
+    const { index } = this;
+    this.show(index);
+    this.hasDrifted ||= this.index !== index;
   }
 
   /** Adds fields that were read apart from the list, in place of the last ones from that `source`. */
-  setExtras(source: unknown, { agents }: AgentList): void {
-    this.extras.set(source, new Map(agents.map((agent) => [agent.id, agent])));
+  setExtras(source: unknown, { agents, notes = [] }: AgentList): void {
+    this.extras.set(source, { byId: new Map(agents.map((agent) => [agent.id, agent])), notes });
     this.setList(this.list);
   }
 
   setFilter(filter: string): void {
     this.filter = filter;
     this.show(0);
+    this.hasDrifted = false;
   }
 
+  /** A selection that has drifted out of view starts again just above it. */
   move(by: number): void {
-    this.index = clamp(this.index + by, 0, this.shown.length - 1);
+    this.index = clamp((this.isInView ? this.index : -1) + by, 0, this.shown.length - 1);
+    this.hasDrifted = false;
+    this.isInView = true;
   }
 
-  /** Scrolls as little as keeps the selection among `count` rows, and gives the first. */
+  /**
+   * Scrolls as little as keeps the selection among `count` rows, and gives the first. The top of the
+   * list is what needs someone, so it does not leave that for a row that has dropped.
+   */
   scroll(count: number): number {
-    const top = clamp(this.top, this.index - count + 1, this.index);
+    this.isInView = !(this.top === 0 && this.hasDrifted && this.index >= count);
+    const top = this.isInView ? clamp(this.top, this.index - count + 1, this.index) : 0;
     return (this.top = clamp(top, 0, this.shown.length - count));
   }
 

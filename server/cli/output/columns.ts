@@ -111,7 +111,12 @@ const word: Format = ([value]) => wordSpan(value);
 
 const reason: Format = ([value], agent) => {
   const doubt = doubtOf(agent);
-  return doubt ? { text: `${doubt.summary}; see below` } : reasonSpan(value);
+  if (doubt) return { text: `${doubt.summary}; see below` };
+  const { status_detail: error, metadata } = agent;
+  const span = reasonSpan(value);
+  return metadata.attention === "failed" && error && span.text.includes(error)
+    ? { ...span, gist: error }
+    : span;
 };
 
 /** Of a message that ends in a question, that question is what matters. */

@@ -100,7 +100,7 @@ export function formatSummary(detail: AgentDetail, terminal: Terminal): string[]
       { text: agent.name, style: "bold" },
       { text: detail.path ?? "", style: "dim" },
     ],
-    ...SECTIONS.flatMap((section) => rowOf(section, agent)),
+    ...SECTIONS.flatMap((section) => rowOf(section, agent, detail.metadata.data)),
     ...others.map(([name, field]): Row => [{ text: name, style: "bold" }, fieldSpan(field)]),
     ...causesOf([agent]).flatMap(({ text, failures }): Row[] => {
       const subjects = failures.map(({ subject }) => subject);
@@ -111,7 +111,7 @@ export function formatSummary(detail: AgentDetail, terminal: Terminal): string[]
   return labelled(rows, terminal);
 }
 
-function rowOf(section: Section, agent: Agent): Row[] {
+function rowOf(section: Section, agent: Agent, data: AgentDetail["metadata"]["data"]): Row[] {
   const label: Span = { text: section.label, style: "bold" };
   const failure = agent.failures?.[section.fields[0] ?? ""];
   if (failure && !failure.stale_since) return [[label, SIGNS.failed]];
@@ -119,6 +119,8 @@ function rowOf(section: Section, agent: Agent): Row[] {
     .lines(agent.metadata, agent)
     .flatMap((line) => (line ? (typeof line === "string" ? { text: line } : line) : []));
   if (spans.length === 0) return [];
+  const notes = new Set(section.fields.flatMap((name) => data[name]?.note ?? []));
+  spans.push(...[...notes].map((text): Span => ({ text, style: "yellow" })));
   if (failure?.stale_since) {
     const text = `${SIGNS.stale.text} last known ${age(failure.stale_since)} ago`;
     spans.push({ ...SIGNS.stale, text });

@@ -1,5 +1,9 @@
 import fc from "fast-check";
-import { closingQuestion, withBothEnds } from "../../../dist/core/status/wording.js";
+import {
+  closingQuestion,
+  withBothEnds,
+  withoutEnvelope,
+} from "../../../dist/core/status/wording.js";
 import { test } from "../../support/test.js";
 
 const QUESTIONS = [
@@ -48,4 +52,17 @@ test("a long text keeps its start and its end, in 500 whole characters", (t) => 
     return keepsEnds && short.isWellFormed() && [...short].length <= 500;
   };
   t.notThrows(() => fc.assert(fc.property(middle, holds), { seed: 13 }));
+});
+
+test("an error loses the JSON around its message, and nothing else", (t) => {
+  const inner = JSON.stringify({ error: { code: 429, message: 'Quota "a" is used up' } }, null, 1);
+  const cases = {
+    '400: {"type":"bad","message":"No credit"}': "400: No credit",
+    [`[API Error: ${JSON.stringify({ error: { message: inner, code: 429 } })}]`]:
+      '[API Error: Quota "a" is used up]',
+  };
+  for (const [error, cause] of Object.entries(cases)) t.is(withoutEnvelope(error), cause);
+  for (const error of ['500 {"code":1}', "No { here", '{"message":"\\x"}', '{"message":""}']) {
+    t.is(withoutEnvelope(error), error);
+  }
 });

@@ -54,8 +54,13 @@ test("a daemon's session is at the program's terminal in its folder, and several
   const box = scene(t, ["app", "app/inner"]);
   box.terminal(box.path("app"), ["sleep", "600"]);
   await box.pane("app/inner", "inner");
-  box.record("thread", "app", box.daemon());
-  t.regex((await printed(box, "app")).stderr, /runs without a terminal/);
+  const daemon = box.daemon();
+  box.record("thread", "app", daemon, { status: "busy", resumeCommand: "acme --resume" });
+  t.like(await printed(box, "app"), { stdout: "", exitCode: 1 });
+  box.record("thread", "app", daemon, { resumeCommand: "acme --resume" });
+  const alone = await printed(box, "app");
+  t.regex(alone.stderr, /runs without a terminal/);
+  t.is(alone.stdout, `cd ${box.path("app")} && acme --resume\n`);
   const first = await box.pane("app", "first");
   t.is((await printed(box, "app")).stdout, attachTo(first));
 

@@ -123,6 +123,24 @@ test("500 rows scroll at 80 by 24, and a wider terminal adds collisions and usag
   await list.shows(/^› agent-1 ×.* × agent-2 +\$1\.50 +41% +90% /m);
 });
 
+test("the urgent rows stay in view when the selected one drops, and a failure shows its cause", async (t) => {
+  const box = scene(t, [...Array.from({ length: 30 }, (_, index) => `agent-${index + 1}`), "last"]);
+  box.configure(["agent-*", "last"]);
+  const pid = box.daemon();
+  const error = `400 ${JSON.stringify({ error: { type: "refusal", message: "No credit is left" } })}`;
+  box.record("one", "agent-1", pid, { status: "idle", failed: true, error });
+  box.record("last", "last", pid, { question: "Which port?" });
+  const list = await watch(box, { width: 72, height: 24 });
+  await list.selects("last");
+  box.record("last", "last", pid, { status: "busy" });
+  await list.shows("31/31");
+  t.regex(list.screen(), /^ {2}agent-1 .* failed +400 No credit is left\n[^]*^last: busy/m);
+  list.press("j");
+  await list.selects("agent-1");
+  list.press("G");
+  await list.selects("last");
+});
+
 test("it follows a saved configuration, and says when one is broken", async (t) => {
   const box = scene(t, ["app", "second"]);
   box.configure(["second"]);
