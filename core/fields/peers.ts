@@ -142,21 +142,21 @@ export class Peers {
       view: {
         members: Object.freeze(members.map((member) => fieldsOf(member).handle)),
         share: (key, work, { watch, timeout } = {}) =>
-          tracker.share(key, () => this.withoutInputs(work), { watch, timeout }),
+          tracker.share(key, () => this.summarised(work), { watch, timeout }),
       },
       roster: members.map(({ id, name }) => ({ id, name })),
       machines: [...new Set(members.map((member) => member.machine))],
     };
   }
 
-  /** Every member would otherwise get a copy of the inputs of all members. */
-  private async withoutInputs<T>(work: () => Awaitable<T>): Promise<T> {
-    const { inputs } = this.runner.currentJob();
-    try {
-      return await work();
-    } finally {
-      inputs.length = 0;
-    }
+  /**
+   * Runs the work as a job apart, which drops its inputs and joins all that it depends on into one
+   * set. Every member would otherwise get a copy of those of all members.
+   */
+  private summarised<T>(run: () => Awaitable<T>): Promise<T> {
+    const job = this.runner.currentJob();
+    const { plugin, scope } = job.work;
+    return this.runner.once(job, { plugin, scope, cacheable: true, run: () => run() });
   }
 }
 

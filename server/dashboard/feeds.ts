@@ -4,7 +4,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { shellWord } from "../../core/base/shell-word.js";
 import { explainFailure, type App } from "../app/app.js";
-import { withOverlapsSummarised } from "./overlaps.js";
 import {
   ESSENTIAL_PARTS,
   PART_NAMES,
@@ -79,7 +78,7 @@ export class Feeds {
     const where = part === "question" ? "status=waiting" : undefined;
     const query = part === "listed" ? {} : { fields: [], extraFields: PARTS[part], where };
     for await (const { agents, ...rest } of this.app.operations.follow(query, { signal })) {
-      yield { items: agents.map((agent) => [agent.id, withOverlapsSummarised(agent)]), rest };
+      yield { items: agents.map((agent) => [agent.id, agent]), rest };
     }
   }
 

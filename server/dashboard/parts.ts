@@ -21,7 +21,7 @@ export const PARTS = {
     "change_files",
     "change_additions",
     "change_deletions",
-    "change_overlaps",
+    "change_overlap_summary",
     "change_base_conflicts",
   ],
   cost: ["usage_cost_usd", "context_percent", "context_tokens"],

@@ -17,9 +17,9 @@ export const recordsIn = (value: unknown) => (Array.isArray(value) ? value.filte
 export const stringsIn = (value: unknown) =>
   Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 
-/** The agents that changed the same files, those that conflict first. */
-export function overlapsOf({ metadata }: Pick<Agent, "metadata">): Overlap[] {
-  return recordsIn(metadata.change_overlaps)
+/** The entries of `change_overlaps`, those that conflict first. */
+export function overlapsIn(value: unknown): Overlap[] {
+  return recordsIn(value)
     .flatMap(({ agent, paths, conflicts, unknown }) => {
       if (typeof agent !== "string") return [];
       const conflicting = new Set(stringsIn(conflicts));
@@ -27,4 +27,16 @@ export function overlapsOf({ metadata }: Pick<Agent, "metadata">): Overlap[] {
       return { agent, conflicts: [...conflicting], others, uncertain: Boolean(unknown) };
     })
     .sort((a, b) => b.conflicts.length - a.conflicts.length);
+}
+
+/** What a row shows. Each of many agents may overlap with all the others, so it has only a summary. */
+export function overlapSummaryOf({ metadata }: Pick<Agent, "metadata">) {
+  const { change_overlap_summary: value } = metadata;
+  const { count, conflicting, paths, worst } = isRecord(value) ? value : {};
+  return {
+    count: Number(count ?? 0),
+    conflicting: Number(conflicting ?? 0),
+    paths: stringsIn(paths),
+    worst: overlapsIn(worst),
+  };
 }

@@ -49,3 +49,14 @@ export function withRepository(t, files = {}) {
 /** An overlap in which every path conflicts, and one in which none does. */
 export const conflict = (...paths) => ({ paths, conflicts: paths });
 export const clean = (...paths) => ({ paths, conflicts: [] });
+
+/** The fields of an agent with these overlaps, the worst first. */
+export const overlapFields = (overlaps) => ({
+  change_overlaps: overlaps,
+  change_overlap_summary: {
+    count: overlaps.length,
+    conflicting: overlaps.filter(({ conflicts }) => conflicts.length > 0).length,
+    paths: [...new Set(overlaps.flatMap(({ paths }) => paths))],
+    worst: overlaps.slice(0, 2),
+  },
+});

@@ -4,7 +4,7 @@ import type { Checkout } from "./checkout.js";
 import { claimOf, hasLanded } from "./claims.js";
 import { Diff } from "./diff.js";
 import type { Edit } from "./edits.js";
-import { conflictsIn, findCollisions, forecastMerge, type Verdict } from "./merge.js";
+import { conflictsIn, forecastDiffs, type Verdict } from "./merge.js";
 
 /** The paths that would conflict in a merge with the base. Throws unless that is known for all. */
 export async function baseConflicts(change: Change): Promise<string[]> {
@@ -30,11 +30,7 @@ export async function mergeWithBase(
     change.diffSince(ancestor),
     Diff.toCommit(checkout, ancestor, history.base),
   ]);
-  const collisions = findCollisions(own.edits, base.edits);
-  const verdicts = await forecastMerge(
-    { diff: own, edits: own.edits, batch: collisions.map(({ ours }) => ours) },
-    { diff: base, edits: base.edits, batch: collisions.map(({ theirs }) => theirs) },
-  );
+  const verdicts = await forecastDiffs(own, base);
   const misplaced = await Promise.all([
     addedToMovedFolders(checkout, ancestor, own.edits, base.edits),
     addedToMovedFolders(checkout, ancestor, base.edits, own.edits),

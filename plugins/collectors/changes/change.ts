@@ -24,7 +24,7 @@ export interface Change {
 
 /** The two commits that decide a checkout's committed change. */
 export interface Position {
-  checkout: Checkout;
+  workspace: Workspace;
   head: string;
   base: Base;
 }
@@ -64,37 +64,33 @@ export const NO_FORK = {
   remedy: "in a shallow clone, run: git fetch --unshallow",
 };
 
-/** Undefined without a checkout, a commit or a base. */
+/** Undefined without a working tree, a commit or a base. It does not yet prepare to run git. */
 export async function readPosition(workspace: Workspace): Promise<Position | undefined> {
-  const checkout = await Checkout.of(workspace);
-  if (!checkout) return undefined;
+  if (!(await gitField(workspace, "git_folders"))) return undefined;
   const [base, head] = await Promise.all([
-    findBase(checkout),
+    findBase(workspace),
     gitField<string>(workspace, "git_commit"),
   ]);
-  return base && head ? { checkout, head, base } : undefined;
+  return base && head ? { workspace, head, base } : undefined;
 }
 
 /** The files as they stand. Undefined without a position, and on a branch with a history of its own. */
 export async function readChange(workspace: Workspace): Promise<Change | undefined> {
-  const position = await readPosition(workspace);
-  const history = position && (await readOwnHistory(position))?.history;
-  if (!history) return undefined;
-  const { checkout } = position;
-  return changeOf(checkout, history, (commit) => Diff.toWorktree(checkout, commit));
+  const [checkout, position] = await Promise.all([Checkout.of(workspace), readPosition(workspace)]);
+  const history = checkout && position && (await readOwnHistory(checkout, position))?.history;
+  return history && changeOf(checkout, history, (commit) => Diff.toWorktree(checkout, commit));
 }
 
 /** The name of the branch that {@link readChange} measures against. */
 export async function readBaseName(workspace: Workspace): Promise<string | undefined> {
-  const position = await readPosition(workspace);
-  const own = position && (await readOwnHistory(position).catch(() => undefined));
-  const checkout = await Checkout.of(workspace);
-  return own?.name ?? (checkout && (await findBase(checkout))?.name);
+  const [checkout, position] = await Promise.all([Checkout.of(workspace), readPosition(workspace)]);
+  if (!checkout) return undefined;
+  const own = position && (await readOwnHistory(checkout, position).catch(() => undefined));
+  return (own ?? (await findBase(workspace)))?.name;
 }
 
 /** In a stack, the commits after its parent's, unless a pull request proposes those as well. */
-async function readOwnHistory({ checkout, head, base }: Position) {
-  const { workspace } = checkout;
+async function readOwnHistory(checkout: Checkout, { workspace, head, base }: Position) {
   const merging = await workspace.readFile(`${checkout.folders.git_dir}/MERGE_HEAD`, {
     anywhere: true,
   });
@@ -118,10 +114,12 @@ async function readOwnHistory({ checkout, head, base }: Position) {
 
 /** The files as committed. Undefined on a branch with a history of its own. */
 export async function readCommittedChange({
-  checkout,
+  workspace,
   head,
   base,
 }: Position): Promise<Change | undefined> {
+  const checkout = await Checkout.of(workspace);
+  if (!checkout) return undefined;
   const history = await readHistory(checkout, [head], base.commit);
   const diffSince = (commit: string) => Diff.toCommit(checkout, commit, head, { counted: true });
   return history && changeOf(checkout, history, diffSince);
@@ -143,17 +141,17 @@ export function changedPaths({ diff }: Change): string[] {
 }
 
 /** The pull request's base where that is known and has been fetched, and else git's own. */
-export async function findBase(checkout: Checkout): Promise<Base | undefined> {
-  const target = await pullRequestBase(checkout.workspace);
-  if (target === undefined) return defaultBase(checkout);
-  const usual = await defaultBase(checkout).catch(() => undefined);
+export async function findBase(workspace: Workspace): Promise<Base | undefined> {
+  const target = await pullRequestBase(workspace);
+  if (target === undefined) return defaultBase(workspace);
+  const usual = await defaultBase(workspace).catch(() => undefined);
   const isUsual = usual?.name.replace(/^(origin|upstream)\//, "") === target;
-  const fetched = isUsual ? usual : await findBranch(checkout, target);
-  const base = fetched ?? (await defaultBase(checkout));
+  const fetched = isUsual ? usual : await findBranch(workspace, target);
+  const base = fetched ?? (await defaultBase(workspace));
   return base && { ...base, isTarget: fetched !== undefined };
 }
 
-async function defaultBase({ workspace }: Checkout): Promise<Base | undefined> {
+async function defaultBase(workspace: Workspace): Promise<Base | undefined> {
   const [name, commit] = await Promise.all([
     gitField<string>(workspace, "git_base"),
     gitField<string>(workspace, "git_base_commit"),
@@ -170,13 +168,12 @@ async function pullRequestBase(workspace: Workspace): Promise<string | undefined
   return typeof branch === "string" && branch !== "" ? branch : undefined;
 }
 
-function findBranch(checkout: Checkout, branch: string): Promise<Base | undefined> {
+async function findBranch(workspace: Workspace, branch: string): Promise<Base | undefined> {
+  const checkout = await Checkout.of(workspace);
   const refs = ["remotes/upstream", "remotes/origin", "heads"].map((at) => `refs/${at}/${branch}`);
-  return checkout.perHistory(`branch ${branch}`, async () => {
+  return checkout?.perHistory(`branch ${branch}`, async () => {
     const files = [...refs, "packed-refs", "reftable"];
-    await checkout.workspace.watch(
-      ...files.map((file) => `${checkout.folders.common_dir}/${file}`),
-    );
+    await workspace.watch(...files.map((file) => `${checkout.folders.common_dir}/${file}`));
     const output = await checkout.git([
       "for-each-ref",
       "--format=%(refname) %(objectname)",
@@ -204,7 +201,7 @@ export function readHistory(
     const inherited = new Set([...tips, ...[...parents.values()].flat()]);
     for (const commit of parents.keys()) inherited.delete(commit);
     if (inherited.size === 0 && !(await isShallow(checkout))) return undefined;
-    const [fork] = inherited.size === 1 ? inherited : await mergeBases(checkout, base, ...tips);
+    const [fork] = inherited.size === 1 ? inherited : await mergeBases(checkout, [base, ...tips]);
     if (fork === undefined) throw failureError(NO_FORK);
     const linear = tips.length === 1 && [...parents.values()].every(({ length }) => length === 1);
     return { tips, base, fork, commits: new Set(parents.keys()), linear, touched };
@@ -233,9 +230,18 @@ function parseLog(output: string) {
 }
 
 /** The best common ancestors. None if there is none, or this clone lacks one of the commits. */
-export async function mergeBases(checkout: Checkout, ...commits: string[]): Promise<string[]> {
+export async function mergeBases(
+  checkout: Checkout,
+  commits: string[],
+  timeout?: number,
+): Promise<string[]> {
   const find = () => checkout.git(["merge-base", "--all", ...commits]);
   // A failure is not cached, so a commit that is fetched later is found.
-  const output = await checkout.perHistory(`merge base of ${commits.join()}`, find).catch(() => "");
+  const output = await checkout
+    .perHistory(`merge base of ${commits.join()}`, find, timeout)
+    .catch((error: unknown) => {
+      if ((error as Error).name === "TimeoutError") throw error;
+      return "";
+    });
   return output.split("\n").filter(Boolean);
 }

@@ -54,6 +54,8 @@ export async function gitField<T>(workspace: Workspace, name: string): Promise<T
 
 /** A workspace's working tree, and the git plugin's guarded way to run git in it. */
 export class Checkout {
+  /** The same for all workspaces in this working tree, also on a machine that mounts it. */
+  readonly location: string;
   private readonly env: GitCommand["env"];
 
   private constructor(
@@ -61,6 +63,7 @@ export class Checkout {
     readonly folders: Folders,
     private readonly command: GitCommand,
   ) {
+    this.location = workspace.locationOf(folders.top);
     this.env = Object.freeze({ ...command.env, GIT_LITERAL_PATHSPECS: "1" });
   }
 
@@ -76,11 +79,6 @@ export class Checkout {
     return workspace.share("checkout", open, { watch: true });
   }
 
-  /** The same for all workspaces in this working tree, also on a machine that mounts it. */
-  get location(): string {
-    return this.workspace.locationOf(this.folders.top);
-  }
-
   /** The repository's filters that are turned off, because it is not trusted. */
   get disabledFilters(): readonly string[] {
     return this.command.disabled_filters;
@@ -93,13 +91,13 @@ export class Checkout {
   }
 
   /** Caches work on fixed commits, for all worktrees of the repository. */
-  perHistory<T>(key: string, work: () => Promise<T>): Promise<T> {
+  perHistory<T>(key: string, work: () => Promise<T>, timeout?: number): Promise<T> {
     const { workspace, folders } = this;
     const watched = async () => {
       await workspace.watch(`${folders.common_dir}/shallow`, `${folders.common_dir}/refs/replace`);
       return work();
     };
-    const options = { watch: true, across: "machine" } as const;
+    const options = { watch: true, across: "machine", timeout } as const;
     return workspace.share(`${key} of ${folders.common_dir}`, watched, options);
   }
 

@@ -104,7 +104,7 @@ export class PathIndex {
 
   constructor(
     claims: Iterable<Claim>,
-    private readonly isIgnored: (path: string) => boolean,
+    readonly isIgnored: (path: string) => boolean,
   ) {
     for (const claim of claims) {
       const paths = [...claim.paths.keys()].filter((path) => !isIgnored(path));
@@ -116,22 +116,30 @@ export class PathIndex {
 
   /** The other changes that might collide with this one. */
   rivalsOf(own: Claim): Set<Claim> {
-    return new Set([...own.paths.keys()].flatMap((path) => this.rivalsAt(own, path)));
+    const rivals = new Set<Claim>();
+    for (const path of own.paths.keys()) {
+      for (const rival of this.rivalsAt(own, path)) rivals.add(rival);
+    }
+    return rivals;
+  }
+
+  /** The paths in which it has a rival. */
+  contestedBy(own: Claim): string[] {
+    return [...own.paths.keys()].filter((path) => !this.rivalsAt(own, path).next().done);
   }
 
   /** Those that changed the path too, or have a file where this one has a folder, or the reverse. */
-  rivalsAt(own: Claim, path: string): Claim[] {
-    if (this.isIgnored(path)) return [];
+  private *rivalsAt(own: Claim, path: string): Generator<Claim> {
+    if (this.isIgnored(path)) return;
     const inherits = (heir: Claim, from: Claim) =>
       heir.change.history.commits.has(from.paths.get(path) ?? "");
-    return [
-      ...(this.files.get(path) ?? []).filter(
-        (other) => !inherits(other, own) && !inherits(own, other),
-      ),
-      ...(this.files.get(own.renamed.get(path) ?? "") ?? []),
-      ...(this.folders.get(path) ?? []),
-      ...foldersOf(path).flatMap((folder) => this.files.get(folder) ?? []),
-    ].filter((other) => other !== own);
+    for (const other of this.files.get(path) ?? []) {
+      if (other !== own && !inherits(other, own) && !inherits(own, other)) yield other;
+    }
+    const names = [own.renamed.get(path) ?? "", ...foldersOf(path)];
+    for (const others of [this.folders.get(path), ...names.map((name) => this.files.get(name))]) {
+      for (const other of others ?? []) if (other !== own) yield other;
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 // Conflicts of committed work. Commits decide each answer, so it is stored, and a list pays for it once.
+import { createHash } from "node:crypto";
 import type { FieldError, Json, PeerGroup, PluginHost, Store, Workspace } from "fleetmeta/plugin";
 import * as z from "zod";
 import { mergeWithBase } from "./base-conflicts.js";
@@ -9,27 +10,42 @@ import {
   readPosition,
   type Position,
 } from "./change.js";
-import { gitField, type Checkout } from "./checkout.js";
-import { claimOf } from "./claims.js";
+import { Checkout, gitField } from "./checkout.js";
+import { claimOf, hasLanded } from "./claims.js";
+import { Contender } from "./contender.js";
 import { conflictsIn } from "./merge.js";
-import { comparePair } from "./pair.js";
+import type { Pairs } from "./pair.js";
 
 const storedPaths = z.object({ commits: z.array(z.string()), paths: z.array(z.string()) });
+/** The marks of a workspace's own commits, and of those that they were compared with. */
+const storedRivals = z.object({
+  own: z.string(),
+  clean: z.array(z.string()),
+  conflicting: z.array(z.string()),
+});
 
 /** A position, with the paths that its commits touch. */
-type Footprint = Position & { paths: readonly string[] };
+interface Footprint extends Position {
+  paths: ReadonlySet<string>;
+  /** A short name for its commits, and for the paths that count. */
+  mark: string;
+}
 
 const commitsOf = ({ head, base }: Position) => [head, base.commit];
 
 /** Finds the conflicts that are certain. A path that cannot be compared is left to the forge. */
 export class CommittedConflicts {
   private readonly store: Store<z.infer<typeof storedPaths>>;
+  private readonly rivals: Store<z.infer<typeof storedRivals>>;
+  private readonly perMember: { watch: true; timeout: number };
 
   constructor(
     private readonly host: PluginHost,
-    private readonly isIgnored: (path: string) => boolean,
+    private readonly pairs: Pairs,
   ) {
     this.store = host.store({ folder: "conflicts", version: 1, schema: storedPaths });
+    this.rivals = host.store({ folder: "rivals", version: 1, schema: storedRivals });
+    this.perMember = { watch: true, timeout: host.timeouts.field / 1000 };
   }
 
   /** `{ base, paths }`, or null if there are none. */
@@ -37,10 +53,10 @@ export class CommittedConflicts {
     const position = await readPosition(workspace);
     // Where the pull request's base has not been fetched, the default branch says nothing about it.
     if (!position || position.base.isTarget === false) return null;
-    const { checkout, head, base } = position;
+    const { head, base } = position;
     if (head === base.commit) return null;
     const paths = await this.pathsAgainstBase(position).catch(async (error: unknown) => {
-      if (await isIncomplete(checkout, error)) return [];
+      if (await isIncomplete(workspace, error)) return [];
       throw error;
     });
     return paths.length > 0 ? { base: base.name, paths } : null;
@@ -50,33 +66,46 @@ export class CommittedConflicts {
   async parentOf(workspace: Workspace): Promise<Json | undefined> {
     const position = await readPosition(workspace);
     if (!position) return null;
-    const { checkout, head, base } = position;
     const starts = (await gitField<string[]>(workspace, "git_inherited_starts")) ?? [];
-    if (starts.every((start) => start === base.commit)) return null;
+    if (starts.every((start) => start === position.base.commit)) return null;
     const key = `starts ${workspace.id}`;
     const outsideBase = await this.stored(key, [...commitsOf(position), ...starts], async () => {
-      const history = await readHistory(checkout, [head], base.commit);
+      const history = await historyOf(position);
       return starts.filter((start) => history?.commits.has(start));
     });
     return outsideBase.length > 0 ? gitField(workspace, "git_parent") : null;
   }
 
-  /** The names of the peers whose commits conflict with the workspace's. */
+  /** The names of the peers whose commits conflict with the workspace's. One document holds them all. */
   async withPeers(workspace: Workspace, peers: PeerGroup): Promise<string[]> {
-    const footprints = await this.footprintsOf(peers);
-    const own = footprints.find(({ checkout }) => checkout.workspace.id === workspace.id);
+    const { footprints, contested } = await this.footprintsOf(peers);
+    const own = footprints.find((each) => each.workspace.id === workspace.id);
     if (!own) return [];
-    const ownPaths = new Set(own.paths.filter((path) => !this.isIgnored(path)));
-    const names = footprints.map(async (other) => {
-      if (other.head === own.head || !other.paths.some((path) => ownPaths.has(path))) return [];
-      const paths = await this.pathsBetween(own, other).catch(() => []);
-      return paths.some((path) => !this.isIgnored(path)) ? other.checkout.workspace.name : [];
+    const ownPaths = contested(own);
+    const rivals = footprints.filter(
+      ({ head, paths }) => head !== own.head && ownPaths.some((path) => paths.has(path)),
+    );
+    if (rivals.length === 0) return [];
+
+    const stored = this.rivals.read(workspace.id);
+    const known = stored?.own === own.mark ? stored : undefined;
+    const [clean, conflicting] = [new Set(known?.clean), new Set(known?.conflicting)];
+    const isNew = ({ mark }: Footprint) => !clean.has(mark) && !conflicting.has(mark);
+    const compared = await this.pairs.inTurns(rivals.filter(isNew), async (rival) => {
+      const conflicts = await this.conflictsBetween(own, rival, contested).catch(() => undefined);
+      return conflicts && (conflicts.length > 0 ? conflicting : clean).add(rival.mark);
     });
-    return (await Promise.all(names)).flat();
+    const among = (marks: Set<string>) => rivals.filter(({ mark }) => marks.has(mark));
+    if (compared.some(Boolean)) {
+      const present = (marks: Set<string>) => among(marks).map(({ mark }) => mark);
+      const document = { own: own.mark, clean: present(clean), conflicting: present(conflicting) };
+      await this.rivals.write(workspace.id, document);
+    }
+    return among(conflicting).map((rival) => rival.workspace.name);
   }
 
   private async pathsAgainstBase(position: Position): Promise<string[]> {
-    const { workspace } = position.checkout;
+    const { workspace } = position;
     const all = await this.stored(`base ${workspace.id}`, commitsOf(position), () =>
       conflictsSince(position),
     );
@@ -93,40 +122,56 @@ export class CommittedConflicts {
   }
 
   /** Reads each member once for the group, and leaves out those that cannot be read. */
-  private footprintsOf(peers: PeerGroup): Promise<Footprint[]> {
-    const { field, collection } = this.host.timeouts;
+  private footprintsOf(peers: PeerGroup) {
     const read = (member: Workspace) =>
       member
-        .share("footprint", () => this.footprintOf(member), { watch: true, timeout: field / 1000 })
+        .share("footprint", () => this.footprintOf(member), this.perMember)
         .catch(() => undefined);
-    const readAll = async () =>
-      (await Promise.all(peers.members.map(read))).filter((each) => each !== undefined);
-    return peers.share("footprints", readAll, { watch: true, timeout: collection / 1000 });
+    const readAll = async () => {
+      const all = await Promise.all(peers.members.map(read));
+      const footprints = all.filter((each) => each !== undefined);
+      const [seen, shared] = [new Set<string>(), new Set<string>()];
+      for (const { paths } of footprints) {
+        for (const path of paths) (seen.has(path) ? shared : seen).add(path);
+      }
+      const contested = ({ paths }: Footprint) => [...paths].filter((path) => shared.has(path));
+      return { footprints, contested };
+    };
+    const timeout = this.host.timeouts.collection / 1000;
+    return peers.share("footprints", readAll, { watch: true, timeout });
   }
 
   private async footprintOf(workspace: Workspace): Promise<Footprint | undefined> {
     const position = await readPosition(workspace);
     if (!position || position.head === position.base.commit) return undefined;
-    const { checkout, head, base } = position;
-    const paths = await this.stored(`paths ${workspace.id}`, commitsOf(position), async () => [
-      ...((await readHistory(checkout, [head], base.commit))?.touched.keys() ?? []),
+    const touched = await this.stored(`paths ${workspace.id}`, commitsOf(position), async () => [
+      ...((await historyOf(position))?.touched.keys() ?? []),
     ]);
-    return { ...position, paths };
+    const paths = touched.filter((path) => !this.pairs.isIgnored(path));
+    const hash = createHash("sha256").update([...commitsOf(position), ...paths].join("\0"));
+    return { ...position, paths: new Set(paths), mark: hash.digest("base64url").slice(0, 16) };
   }
 
-  private pathsBetween(own: Footprint, other: Footprint): Promise<string[]> {
-    const idOf = ({ checkout }: Position) => checkout.workspace.id;
-    const [a, b] = idOf(own) < idOf(other) ? [own, other] : [other, own];
-    return this.stored(`pair ${idOf(a)} ${idOf(b)}`, [a, b].flatMap(commitsOf), async () => {
-      const theirs = new Set(b.paths);
-      const contested = new Set(a.paths.filter((path) => theirs.has(path)));
-      const [first, second] = await Promise.all(
-        [a, b].map(async (position) => {
-          const change = await readCommittedChange(position);
-          return change && { ...(await claimOf(change)), contested };
-        }),
-      );
-      return first && second ? conflictsIn(await comparePair(first, second)) : [];
+  private async conflictsBetween(
+    own: Footprint,
+    rival: Footprint,
+    contested: (footprint: Footprint) => string[],
+  ): Promise<string[]> {
+    const [a, b] = await Promise.all(
+      [own, rival].map((each) => this.contenderOf(each, contested(each))),
+    );
+    const conflicts = (a && b && (await this.pairs.compare(a, b)).conflicts) ?? [];
+    return conflicts.filter((path) => own.paths.has(path) && rival.paths.has(path));
+  }
+
+  private contenderOf(footprint: Footprint, contested: string[]): Promise<Contender | undefined> {
+    const cache = <T>(key: string, work: () => Promise<T>) =>
+      footprint.workspace.share(`${key} at ${footprint.mark}`, work, this.perMember);
+    return cache(`contender for ${contested.join("\0")}`, async () => {
+      const change = await readCommittedChange(footprint);
+      if (!change) return undefined;
+      const [claim, landed] = await Promise.all([claimOf(change), hasLanded(change)]);
+      return new Contender({ claim, contested, landed }, cache);
     });
   }
 
@@ -144,12 +189,17 @@ export class CommittedConflicts {
   }
 }
 
+async function historyOf({ workspace, head, base }: Position) {
+  const checkout = await Checkout.of(workspace);
+  return checkout && readHistory(checkout, [head], base.commit);
+}
+
 /** The conflicts of the commits after the latest of `starts` that the base lacks, or else of all. */
 async function conflictsSince(
   position: Position,
   starts: readonly string[] = [],
 ): Promise<string[]> {
-  const history = await readHistory(position.checkout, [position.head], position.base.commit);
+  const history = await historyOf(position);
   if (!history || history.commits.size === 0 || history.fork === history.base) return [];
   const start = [...history.commits].find((commit) => starts.includes(commit)) ?? history.fork;
   const change = await readCommittedChange(position);
@@ -157,10 +207,10 @@ async function conflictsSince(
 }
 
 /** Whether the error comes from history or files that a shallow or partial clone has not fetched. */
-async function isIncomplete(checkout: Checkout, error: unknown): Promise<boolean> {
+async function isIncomplete(workspace: Workspace, error: unknown): Promise<boolean> {
   if ((error as Partial<FieldError>).failure?.code === NO_FORK.code) return true;
   if (!/promisor|lazy fetch|unable to read/.test(String(error))) return false;
-  return (
-    (await checkout.tryGit(["config", "--get-regexp", "^remote\\..*\\.promisor$"])).exitCode === 0
-  );
+  const checkout = await Checkout.of(workspace);
+  const found = await checkout?.tryGit(["config", "--get-regexp", "^remote\\..*\\.promisor$"]);
+  return found?.exitCode === 0;
 }

@@ -31,7 +31,13 @@ export const pathOf = ({ from, to }: Edit): string => (to ?? from)?.path ?? "";
 
 /** The edit's path, or both paths of a rename. */
 export function pathsOf({ from, to }: Edit): string[] {
-  return [...new Set([from, to].flatMap((version) => version?.path ?? []))];
+  return from && to && from.path !== to.path ? [from.path, to.path] : [pathOf({ from, to })];
+}
+
+/** The edits that have one of these paths. */
+export function within(edits: readonly Edit[], paths: readonly string[]): Edit[] {
+  const wanted = new Set(paths);
+  return edits.filter((edit) => pathsOf(edit).some((path) => wanted.has(path)));
 }
 
 /** Parses a record of `--raw -z`, taking its paths from `rest`. Undefined for any other record. */
@@ -65,7 +71,11 @@ export function parseEdits(output: string): Edit[] {
 
 /** The folders that hold a path, innermost last. */
 export function foldersOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+  const folders: string[] = [];
+  for (let end = path.indexOf("/"); end >= 0; end = path.indexOf("/", end + 1)) {
+    folders.push(path.slice(0, end));
+  }
+  return folders;
 }
 
 /** Replaces the old file's lines from `start`, counted from 0. Lines keep their line breaks. */

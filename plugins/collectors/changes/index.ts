@@ -65,6 +65,12 @@ const FIELDS: Record<keyof Readers, Definition> = {
       "The agents that changed the same paths, as a list of { agent, id, paths, conflicts, unknown }",
     readsPeers: true,
   },
+  change_overlap_summary: {
+    type: "json",
+    description:
+      "change_overlaps in brief, as { count, conflicting, paths, worst }, with the two worst in full",
+    readsPeers: true,
+  },
   change_conflict_count: {
     type: "number",
     description:

@@ -1,15 +1,12 @@
 import { MAX_FILE_MEBIBYTES, type Diff } from "./diff.js";
-import { foldersOf, pathOf, type Edit, type Version, type Hunk } from "./edits.js";
+import { foldersOf, pathOf, type Edit, type Version, type Hunk, type Patch } from "./edits.js";
 
-/** One side of a merge. */
+/** One side of a merge, as plain data. The maps go by each edit's path. */
 export interface Side {
-  diff: Diff;
-  /** The edits to consider. */
   edits: readonly Edit[];
-  /** The edits whose patches to read together, once one is needed. It includes those that collide. */
-  batch: readonly Edit[];
-  /** The `merge` attribute by path, where it has been read already. */
-  mergeDrivers?: ReadonlyMap<string, string>;
+  patches: ReadonlyMap<string, Patch | undefined>;
+  /** The git attributes, which count only on our side. */
+  attributes?: Record<"merge" | "diff", ReadonlyMap<string, string | undefined>>;
 }
 
 /** Whether a path that both sides changed conflicts, or why that is not known. */
@@ -27,14 +24,57 @@ interface Collision {
 const SUBMODULE = "160000";
 const isRegular = ({ mode }: Version) => mode.startsWith("100");
 
+/** These edits, with their patches alone. */
+async function readPatched(diff: Diff, edits: readonly Edit[]): Promise<Side> {
+  const present = edits.filter(({ to }) => to);
+  const patches = present.length > 0 ? await diff.patches(present) : undefined;
+  return { edits, patches: only(present.map(pathOf), patches) };
+}
+
+/** These edits, with all that a merge needs. `drivers` may have their `merge` attribute already. */
+export async function readSide(
+  diff: Diff,
+  edits: readonly Edit[],
+  drivers?: ReadonlyMap<string, string>,
+): Promise<Side> {
+  const { patches } = await readPatched(diff, edits);
+  const paths = [...patches.keys()];
+  const attribute = async (name: string, known?: ReadonlyMap<string, string>) =>
+    only(
+      paths,
+      paths.every((path) => known?.has(path)) ? known : await diff.attribute(name, paths),
+    );
+  const isAllText = [...patches.values()].every((patch) => patch?.hunks);
+  const attributes = {
+    merge: await attribute("merge", drivers),
+    diff: isAllText ? new Map() : await attribute("diff"),
+  };
+  return { edits, patches, attributes };
+}
+
+function only<T>(paths: readonly string[], values: ReadonlyMap<string, T> | undefined) {
+  return new Map(paths.map((path) => [path, values?.get(path)]));
+}
+
 /** What git would make of each path that both sides changed. Nothing is written, and no driver runs. */
-export async function forecastMerge(ours: Side, theirs: Side): Promise<Map<string, Verdict>> {
+export function forecastMerge(ours: Side, theirs: Side): Map<string, Verdict> {
   const verdicts = new Map<string, Verdict>();
   for (const collision of findCollisions(ours.edits, theirs.edits)) {
-    const verdict = judgeNames(collision) ?? (await judgeContent(collision, ours, theirs));
+    const verdict = judgeNames(collision) ?? judgeContent(collision, ours, theirs);
     if (verdicts.get(collision.path) !== "conflict") verdicts.set(collision.path, verdict);
   }
   return verdicts;
+}
+
+/** Like {@link forecastMerge}, and reads only the files whose content decides. */
+export async function forecastDiffs(ours: Diff, theirs: Diff): Promise<Map<string, Verdict>> {
+  const open = findCollisions(ours.edits, theirs.edits).filter((each) => !judgeNames(each));
+  const editsOf = (side: "ours" | "theirs") => open.map((collision) => collision[side]);
+  const [left, right] = await Promise.all([
+    readSide(ours, editsOf("ours")),
+    readPatched(theirs, editsOf("theirs")),
+  ]);
+  return forecastMerge({ ...left, edits: ours.edits }, { ...right, edits: theirs.edits });
 }
 
 /** The paths that are certain to conflict, sorted. */
@@ -88,9 +128,9 @@ function judgeNames({ ours, theirs, differentFiles }: Collision): Verdict | unde
   return left.oid !== undefined && left.oid === right.oid ? "clean" : undefined;
 }
 
-async function judgeContent(collision: Collision, ours: Side, theirs: Side): Promise<Verdict> {
+function judgeContent(collision: Collision, ours: Side, theirs: Side): Verdict {
   const { path, ours: ourEdit, theirs: theirEdit } = collision;
-  const [left, right] = await Promise.all([patchOf(ours, ourEdit), patchOf(theirs, theirEdit)]);
+  const [left, right] = [ours.patches.get(pathOf(ourEdit)), theirs.patches.get(pathOf(theirEdit))];
   if (!left || !right) return { unknown: `${path} changed while it was read` };
   if ((left.oid ?? ourEdit.from?.oid) === (right.oid ?? theirEdit.from?.oid)) return "clean";
   if (ourEdit.from?.path !== theirEdit.from?.path) {
@@ -105,9 +145,7 @@ async function judgeContent(collision: Collision, ours: Side, theirs: Side): Pro
   if (ourEdit.to?.mode === SUBMODULE) return { unknown: `${path} is a submodule` };
   if (ourEdit.to && !isRegular(ourEdit.to)) return "conflict";
 
-  const attribute = async (name: string) =>
-    (await ours.diff.attribute(name, ours.batch.map(pathOf))).get(pathOf(ourEdit)) ?? "unspecified";
-  const driver = ours.mergeDrivers?.get(pathOf(ourEdit)) ?? (await attribute("merge"));
+  const driver = ours.attributes?.merge.get(pathOf(ourEdit)) ?? "unspecified";
   if (driver === "unset" || driver === "binary") return "conflict";
   if (!["unspecified", "set", "text", "union"].includes(driver)) {
     return { unknown: `${path} has a merge driver, which is never run` };
@@ -118,12 +156,8 @@ async function judgeContent(collision: Collision, ours: Side, theirs: Side): Pro
   if (ourEdit.lines !== "binary" && theirEdit.lines !== "binary") {
     return { unknown: `${path} is over the limit of ${MAX_FILE_MEBIBYTES} MiB, or binary` };
   }
-  const hidden = (await attribute("diff")) === "unset";
+  const hidden = ours.attributes?.diff.get(pathOf(ourEdit)) === "unset";
   return hidden ? { unknown: `${path} has the attribute -diff` } : "conflict";
-}
-
-async function patchOf({ diff, batch }: Side, edit: Edit) {
-  return (await diff.patches(batch)).get(pathOf(edit));
 }
 
 const endOf = ({ start, removed }: Hunk) => start + removed.length;

@@ -1,194 +1,120 @@
-import { posix } from "node:path";
-import type { PeerGroup, PluginHost, Workspace } from "fleetmeta/plugin";
-import { findBase, readChange, type Change } from "./change.js";
-import { Checkout } from "./checkout.js";
-import { ownPaths, claimOf, PathIndex, type Claim } from "./claims.js";
-import { pathsOf } from "./edits.js";
-import { conflictsIn, type Verdict } from "./merge.js";
-import { comparePair, sharedPaths, type Contender } from "./pair.js";
+import { isDeepStrictEqual } from "node:util";
+import type { Workspace } from "fleetmeta/plugin";
+import type { Checkout } from "./checkout.js";
+import type { Contender } from "./contender.js";
+import type { Outcome, Pairs } from "./pair.js";
 import type { Overlap } from "./query.js";
+import type { Lineup, Survey } from "./survey.js";
 
-/** An overlap, with the location of the other workspace's working tree if that could be read. */
-export interface Found {
-  overlap: Overlap;
-  location?: string;
-}
+/** How many overlaps a summary names. */
+const MOST_IN_A_SUMMARY = 2;
 
-/** Compares a workspace's change with those of its peers. */
-export class OverlapFinder {
+/** The outcome with each checkout that a workspace overlaps. */
+type Outcomes = ReadonlyMap<Checkout, Outcome>;
+
+/** A workspace's overlaps. It is the same object for as long as they stay the same. */
+export class Overlaps {
+  static readonly NONE = new Overlaps(new Map(), []);
+  private digested?: ReturnType<Overlaps["digest"]>;
+
   constructor(
-    private readonly host: PluginHost,
-    private readonly isIgnored: (path: string) => boolean,
+    readonly outcomes: Outcomes,
+    /** The peers that could not be read, since they may overlap. */
+    readonly unread: readonly Overlap[],
   ) {}
 
-  /** Sorted by name. A peer that could not be read is listed too, since it may overlap. */
-  async find(workspace: Workspace, peers: PeerGroup): Promise<Found[]> {
-    const survey = await surveyOf(peers, this.host, this.isIgnored);
-    const claim = claimIn(survey, workspace);
-    if (claim.paths.size === 0) return [];
-
-    const own = survey.contenders.get(claim);
-    const compared = await Promise.all(
-      [...survey.index.rivalsOf(claim)].map(async (other) => {
-        const rival = survey.contenders.get(other);
-        if (!own || !rival || isSameCheckout(own.change, rival.change)) return [];
-        const verdicts = await this.compare(own, rival);
-        const shown = [...verdicts].filter(([path]) => !this.isIgnored(path));
-        const { workspace: peer, location } = rival.change.checkout;
-        return shown.length > 0 ? { overlap: toOverlap(peer, shown), location } : [];
-      }),
-    );
-    const unread = unreadIn(survey).map(([{ name, id }, { message }]): Found => {
-      return { overlap: { agent: name, id, paths: [], conflicts: null, unknown: message } };
+  /** Sorted by name. */
+  list(): Overlap[] {
+    const compared = [...this.outcomes].map(([{ workspace }, { paths, conflicts, unknown }]) => {
+      return { agent: workspace.name, id: workspace.id, paths, conflicts, unknown };
     });
-    return [...compared.flat(), ...unread].sort((a, b) =>
-      a.overlap.agent < b.overlap.agent ? -1 : 1,
-    );
+    return [...compared, ...this.unread].sort((a, b) => (a.agent < b.agent ? -1 : 1));
   }
 
-  /** The changed paths that are work of the workspace's own. */
-  async ownPaths(workspace: Workspace, peers: PeerGroup): Promise<string[]> {
-    const survey = await surveyOf(peers, this.host, this.isIgnored);
-    return ownPaths(claimIn(survey, workspace), [...survey.claims.values()]);
+  /** Each of many agents may overlap with all the others, and this does not grow with them. */
+  get summary() {
+    return (this.digested ??= this.digest()).summary;
   }
 
-  /** One run serves both workspaces, and is cached until the files or commits of either change. */
-  private async compare(own: Contender, rival: Contender): Promise<Map<string, Verdict>> {
-    const workspaceOf = ({ change }: Contender) => change.checkout.workspace;
-    const [a, b] = workspaceOf(own).id < workspaceOf(rival).id ? [own, rival] : [rival, own];
-    const [first, second] = [workspaceOf(a), workspaceOf(b)];
-    const changes = [a.change, b.change];
-    const commits = changes.flatMap(({ history }) => [history.base, ...history.tips]);
-    const work = async () => {
-      this.host.log.debug("comparing changes", { workspaces: [first.name, second.name] });
-      // Makes the result depend on both working trees, even where they are not read again.
-      await Promise.all(changes.map((each) => each.diffSince(each.history.fork)));
-      return comparePair(a, b);
+  /** Counts working trees, since one may be listed both locally and in a container. */
+  get conflictCount(): number {
+    const { doubtful, locations } = (this.digested ??= this.digest());
+    if (doubtful) throw new Error(`cannot compare with ${doubtful.agent}: ${doubtful.unknown}`);
+    return locations;
+  }
+
+  private digest() {
+    const all = this.list();
+    const doubtful = all.find(({ conflicts }) => conflicts === null);
+    const paths = new Set<string>();
+    const locations: string[] = [];
+    for (const [checkout, outcome] of this.outcomes) {
+      for (const path of outcome.paths) paths.add(path);
+      if (outcome.conflicts?.length) locations.push(checkout.location);
+    }
+    const severity = ({ conflicts }: Overlap) => conflicts?.length ?? 0;
+    const summary = {
+      count: all.length,
+      conflicting: locations.length,
+      paths: [...paths].sort(),
+      worst: all.sort((a, b) => severity(b) - severity(a)).slice(0, MOST_IN_A_SUMMARY),
     };
-    const options = { watch: true, timeout: this.host.timeouts.field / 1000 };
-    return first
-      .share(`pair with ${second.id} at ${commits.join()}`, work, options)
-      .catch((error: unknown) => sharedPaths(a, b, (error as Error).message));
+    return { summary, doubtful, locations: new Set(locations).size };
   }
 }
 
-/** Two folders or mounts of one working tree have the same change, which is no collision. */
-function isSameCheckout({ checkout: a }: Change, { checkout: b }: Change): boolean {
-  return a.location === b.location;
-}
+/** Compares a workspace's change with those of its peers that have changed since it last asked. */
+export class OverlapFinder {
+  private readonly known = new WeakMap<Contender, { lineup: Lineup; overlaps: Overlaps }>();
 
-function toOverlap({ name, id }: Workspace, verdicts: [string, Verdict][]): Overlap {
-  const paths = verdicts.map(([path]) => path).sort();
-  const conflicts = conflictsIn(verdicts);
-  const reasons = verdicts.flatMap(([, verdict]) =>
-    typeof verdict === "object" ? verdict.unknown : [],
-  );
-  const [unknown] = reasons;
-  if (unknown === undefined) return { agent: name, id, paths, conflicts };
-  return { agent: name, id, paths, conflicts: conflicts.length > 0 ? conflicts : null, unknown };
-}
+  constructor(private readonly pairs: Pairs) {}
 
-/** What is known of all the changes in a group of peers. */
-interface Survey {
-  /** By workspace id. */
-  claims: Map<string, Claim>;
-  /** The members that could not be read. */
-  failures: Map<Workspace, Error>;
-  index: PathIndex;
-  /** The changes that share a path with another. */
-  contenders: Map<Claim, Contender>;
-}
+  async find(workspace: Workspace, survey: Survey): Promise<Overlaps> {
+    const { lineup, unread } = survey;
+    const claim = survey.claimOf(workspace);
+    if (claim.paths.size === 0) return Overlaps.NONE;
+    const own = lineup.get(claim);
+    if (!own) return new Overlaps(new Map(), unread);
 
-/** Reads each member once for the group, with a timeout of its own, so that only one that hangs fails. */
-function surveyOf(
-  peers: PeerGroup,
-  { timeouts }: PluginHost,
-  isIgnored: (path: string) => boolean,
-): Promise<Survey> {
-  async function survey(): Promise<Survey> {
-    const claims = new Map<string, Claim>();
-    const failures = new Map<Workspace, Error>();
-    const options = { watch: true, timeout: timeouts.field / 1000 };
-    await Promise.all(
-      peers.members.map(async (member) => {
-        try {
-          const claim = await member.share("claim", () => readClaim(member), options);
-          if (claim) claims.set(member.id, claim);
-        } catch (error) {
-          failures.set(member, error as Error);
-        }
-      }),
-    );
-    const ordered = peers.members.flatMap(({ id }) => claims.get(id) ?? []);
-    const index = new PathIndex(ordered, isIgnored);
-    const contenders = findContenders(ordered, index);
-    await readMergeDrivers([...contenders.values()]);
-    return { claims, failures, index, contenders };
+    const known = this.known.get(own);
+    const { left, arrived } = survey.since(known?.lineup);
+    const rivals = [...arrived.rivalsOf(claim)]
+      .flatMap((other) => lineup.get(other) ?? [])
+      // Two folders or mounts of one working tree have the same change, which is no collision.
+      .filter(({ change }) => change.checkout.location !== claim.change.checkout.location);
+    const compared = await this.pairs.inTurns(rivals, async (rival) => {
+      const outcome = await this.pairs
+        .compare(own, rival)
+        .catch((error: unknown) => this.pairs.unknown(own, rival, (error as Error).message));
+      return [rival.change.checkout, outcome] as const;
+    });
+
+    const before = known?.overlaps ?? Overlaps.NONE;
+    const outcomes = replaced(before.outcomes, left, compared);
+    const isSame = outcomes === before.outcomes && isDeepStrictEqual(unread, before.unread);
+    const overlaps = isSame ? before : new Overlaps(outcomes, unread);
+    if (!compared.some(([, { tentative }]) => tentative)) this.known.set(own, { lineup, overlaps });
+    return overlaps;
   }
-  return peers.share("survey", survey, { watch: true, timeout: timeouts.collection / 1000 });
 }
 
-/** The workspace's own claim. Throws if it could not be read. */
-function claimIn({ claims, failures }: Survey, workspace: Workspace): Claim {
-  const claim = claims.get(workspace.id);
-  if (claim) return claim;
-  const failure = [...failures].find(([{ id }]) => id === workspace.id)?.[1];
-  throw failure ?? new Error("the workspace is not a checkout any more");
-}
-
-/** The failures that may hide a change: not a stopped container's, if its folder was read elsewhere. */
-function unreadIn({ claims, failures }: Survey): [Workspace, Error][] {
-  if (failures.size === 0) return [];
-  const folderOf = (workspace: Workspace) => workspace.locationOf(workspace.path);
-  const read = new Set(
-    [...claims.values()].flatMap(({ change: { checkout } }) => [
-      checkout.location,
-      folderOf(checkout.workspace),
-    ]),
-  );
-  return [...failures].filter(([workspace]) => !read.has(folderOf(workspace)));
-}
-
-/** Undefined where there is nothing to merge: no checkout, no commit, or an unrelated history. */
-async function readClaim(workspace: Workspace): Promise<Claim | undefined> {
-  const change = await readChange(workspace);
-  if (change) return claimOf(change);
-  const checkout = await Checkout.of(workspace);
-  if (checkout && !(await findBase(checkout))) throw new Error("it has no base branch");
-  return undefined;
-}
-
-/** Knowing all of a change's contested paths lets one process read the patches for all its pairs. */
-function findContenders(claims: readonly Claim[], index: PathIndex): Map<Claim, Contender> {
-  const contenders = new Map<Claim, Contender>();
-  for (const claim of claims) {
-    const paths = [...claim.paths.keys()].filter((path) => index.rivalsAt(claim, path).length > 0);
-    if (paths.length > 0) contenders.set(claim, { ...claim, contested: new Set(paths) });
+/** Without those that have left, and with the new ones that overlap. No copy unless that differs. */
+function replaced(
+  outcomes: Outcomes,
+  left: readonly Contender[],
+  compared: readonly (readonly [Checkout, Outcome])[],
+): Outcomes {
+  const updates = new Map<Checkout, Outcome | undefined>();
+  for (const { change } of left) updates.set(change.checkout, undefined);
+  for (const [checkout, outcome] of compared) {
+    if (outcome.paths.length > 0) updates.set(checkout, outcome);
   }
-  return contenders;
-}
-
-/** One process answers for all the worktrees that have the same attributes. */
-async function readMergeDrivers(contenders: readonly Contender[]): Promise<void> {
-  const groups = new Map<string, Contender[]>();
-  for (const contender of contenders) {
-    const key = attributesKey(contender.change);
-    if (key !== undefined) groups.set(key, [...(groups.get(key) ?? []), contender]);
+  let copy: Map<Checkout, Outcome> | undefined;
+  for (const [checkout, outcome] of updates) {
+    if (isDeepStrictEqual(outcomes.get(checkout), outcome)) continue;
+    copy ??= new Map(outcomes);
+    if (outcome) copy.set(checkout, outcome);
+    else copy.delete(checkout);
   }
-  const reads = [...groups.values()].map(async (group) => {
-    const [first, second] = group;
-    if (!first || !second) return;
-    const paths = [...new Set(group.flatMap(({ contested }) => [...contested]))];
-    // After a failure each pair reads its own, and reports the cause.
-    const drivers = await first.change.diff.attribute("merge", paths).catch(() => undefined);
-    for (const contender of group) contender.mergeDrivers = drivers;
-  });
-  await Promise.all(reads);
-}
-
-/** Equal for worktrees that have one commit's attributes. Undefined for one that changed them. */
-function attributesKey({ checkout, history, diff }: Change): string | undefined {
-  const paths = diff.edits.flatMap(pathsOf);
-  if (paths.some((path) => posix.basename(path) === ".gitattributes")) return undefined;
-  return `${checkout.workspace.machineId} ${checkout.folders.common_dir} ${history.fork}`;
+  return copy ?? outcomes;
 }

@@ -1,60 +1,121 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { PluginHost } from "fleetmeta/plugin";
 import { mergeBases, type Change } from "./change.js";
-import { hasLanded, type Claim } from "./claims.js";
-import { pathsOf, type Edit } from "./edits.js";
-import { findCollisions, forecastMerge, type Side, type Verdict } from "./merge.js";
+import type { Contender } from "./contender.js";
+import { within } from "./edits.js";
+import { conflictsIn, findCollisions, forecastMerge, type Side, type Verdict } from "./merge.js";
+import type { Overlap } from "./query.js";
 
-/** A change, and the paths in it that some peer may have changed too. */
-export interface Contender extends Claim {
-  contested: ReadonlySet<string>;
-  mergeDrivers?: Side["mergeDrivers"];
-}
+/** What two changes have in common. They do not overlap if it has no paths. */
+export type Outcome = Omit<Overlap, "agent" | "id"> & {
+  /** Set if asking again may give another answer, though neither has changed. */
+  tentative?: true;
+};
 
 const NO_COMMON_COMMIT = "neither clone has the commit where they diverged; fetch in one of them";
+/** How many pairs are begun in one turn of the event loop. */
+const PAIRS_PER_TURN = 32;
 
-/** A verdict for each path that both changed in work of their own since they diverged. */
-export async function comparePair(a: Contender, b: Contender): Promise<Map<string, Verdict>> {
-  const ancestors = await divergedAt(a.change, b.change);
-  const forecasts = await Promise.all(
-    ancestors.map(async (ancestor) => {
-      const [ours, theirs] = await Promise.all([sideOf(a, b, ancestor), sideOf(b, a, ancestor)]);
-      return forecastMerge(ours, theirs);
-    }),
-  );
-  const [verdicts = sharedPaths(a, b, NO_COMMON_COMMIT), ...others] = forecasts;
-  // After criss-cross merges there are several ancestors. Own work is what differs from all of them.
-  for (const other of others) {
-    for (const path of verdicts.keys()) {
-      if (!other.has(path)) verdicts.delete(path);
-      else if (other.get(path) === "clean") verdicts.set(path, "clean");
+/** Compares two changes, and remembers the outcome for as long as both sides stay the same. */
+export class Pairs {
+  private readonly outcomes = new WeakMap<Side, WeakMap<Side, Outcome>>();
+  private lastTurn = Promise.resolve();
+
+  constructor(
+    private readonly host: PluginHost,
+    readonly isIgnored: (path: string) => boolean,
+  ) {}
+
+  /** Maps a workspace's rivals. A fleet's pairs can take seconds, so all callers take turns. */
+  async inTurns<T, U>(rivals: readonly T[], compare: (rival: T) => Promise<U>): Promise<U[]> {
+    const results: U[] = [];
+    for (let start = 0; start < rivals.length; start += PAIRS_PER_TURN) {
+      await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
+      const batch = rivals.slice(start, start + PAIRS_PER_TURN);
+      results.push(...(await Promise.all(batch.map(compare))));
     }
+    return results;
+  }
+
+  /** The paths that both changed in work of their own since they diverged. Either may come first. */
+  async compare(own: Contender, rival: Contender): Promise<Outcome> {
+    const [a, b] = own.workspace.id < rival.workspace.id ? [own, rival] : [rival, own];
+    const isStack = isStacked(a.change, b.change);
+    const timeout = this.host.timeouts.field / 1000;
+    const { ancestors, tentative } = await divergedAt(a.change, b.change, isStack, timeout);
+    const sides = await Promise.all(
+      ancestors.map((at) => Promise.all([a.sideSince(at, isStack), b.sideSince(at, isStack)])),
+    );
+    const [first, second] = sides;
+    if (!first) return this.unknown(a, b, NO_COMMON_COMMIT);
+
+    const [ours, theirs] = first;
+    let outcome = second ? undefined : this.outcomes.get(ours)?.get(theirs);
+    if (!outcome) {
+      this.host.log.debug("comparing changes", {
+        workspaces: [a.workspace.name, b.workspace.name],
+      });
+      outcome = this.outcomeOf(sides.map((both) => forecastMerge(...both)).reduce(inAll));
+      const known = this.outcomes.get(ours) ?? new WeakMap<Side, Outcome>();
+      if (!second) this.outcomes.set(ours, known.set(theirs, outcome));
+    }
+    return tentative ? { ...outcome, tentative } : outcome;
+  }
+
+  /** For two changes that cannot be merged: the paths that both have, with this reason. */
+  unknown(a: Contender, b: Contender, unknown: string): Outcome {
+    const contested = ({ change, entry }: Contender) => within(change.diff.edits, entry.contested);
+    const collisions = findCollisions(contested(a), contested(b));
+    const verdicts = new Map(collisions.map(({ path }) => [path, { unknown }]));
+    return { ...this.outcomeOf(verdicts), tentative: true };
+  }
+
+  private outcomeOf(verdicts: Map<string, Verdict>): Outcome {
+    const shown = [...verdicts].filter(([path]) => !this.isIgnored(path));
+    const paths = shown.map(([path]) => path).sort();
+    const conflicts = conflictsIn(shown);
+    for (const [, verdict] of shown) {
+      if (typeof verdict !== "object") continue;
+      return { paths, conflicts: conflicts.length > 0 ? conflicts : null, ...verdict };
+    }
+    return { paths, conflicts };
+  }
+}
+
+/** After criss-cross merges there are several ancestors. Own work is what differs from all of them. */
+function inAll(verdicts: Map<string, Verdict>, other: Map<string, Verdict>) {
+  for (const path of verdicts.keys()) {
+    if (!other.has(path)) verdicts.delete(path);
+    else if (other.get(path) === "clean") verdicts.set(path, "clean");
   }
   return verdicts;
 }
 
-/** For two changes that cannot be merged: the paths that both have, each with this reason. */
-export function sharedPaths(a: Contender, b: Contender, unknown: string): Map<string, Verdict> {
-  const contested = ({ change, contested }: Contender) => within(change.diff.edits, contested);
-  return new Map(findCollisions(contested(a), contested(b)).map(({ path }) => [path, { unknown }]));
-}
-
-/** The merge bases of the two. Their histories usually tell, without another process. */
-async function divergedAt(a: Change, b: Change): Promise<string[]> {
+/** The merge bases of the two. They are `tentative` if a fetch might reveal nearer ones. */
+async function divergedAt(
+  a: Change,
+  b: Change,
+  isStack: boolean,
+  timeout: number,
+): Promise<{ ancestors: string[]; tentative?: true }> {
   const [ours, theirs] = [a.history, b.history];
-  const common = [...ours.commits, ours.fork].find(
-    (commit) => theirs.commits.has(commit) || commit === theirs.fork,
-  );
-  if (common !== undefined && ours.linear && theirs.linear) return [common];
+  const inBoth = (commit: string) => theirs.commits.has(commit) || commit === theirs.fork;
+  // Their histories usually tell, without another process.
+  const common = (isStack ? [...ours.commits, ours.fork] : [ours.fork]).find(inBoth);
+  if (common !== undefined && ours.linear && theirs.linear) return { ancestors: [common] };
 
-  const inEither = async (...commits: string[]) => {
-    const found = await mergeBases(a.checkout, ...commits.sort());
-    return found.length > 0 ? found : mergeBases(b.checkout, ...commits);
+  const inEither = async (commits: string[]) => {
+    const found = await mergeBases(a.checkout, commits.sort(), timeout);
+    return found.length > 0 ? found : mergeBases(b.checkout, commits, timeout);
   };
-  const stacked = isStacked(a, b);
-  if (stacked || ours.base !== theirs.base) {
-    const found = await inEither(...ours.tips.slice(0, 1), ...theirs.tips.slice(0, 1));
-    if (found.length > 0 || stacked) return found;
+  const needsTips = isStack || ours.base !== theirs.base;
+  if (needsTips) {
+    const ancestors = await inEither([ours, theirs].flatMap(({ tips }) => tips.slice(0, 1)));
+    if (ancestors.length > 0 || isStack) return { ancestors };
   }
-  return ours.fork === theirs.fork ? [ours.fork] : inEither(ours.fork, theirs.fork);
+  const ancestors =
+    ours.fork === theirs.fork ? [ours.fork] : await inEither([ours.fork, theirs.fork]);
+  return needsTips ? { ancestors, tentative: true } : { ancestors };
 }
 
 /** Whether one has a commit of the other's own. */
@@ -64,24 +125,4 @@ function isStacked({ history: ours }: Change, { history: theirs }: Change): bool
     theirs.commits.has(ours.fork) ||
     [...ours.commits].some((commit) => theirs.commits.has(commit))
   );
-}
-
-/** The contested edits since the ancestor, without those that came with a newer base or have landed. */
-async function sideOf(own: Contender, other: Contender, ancestor: string): Promise<Side> {
-  const { change, contested, paths, mergeDrivers } = own;
-  const diff = await change.diffSince(ancestor);
-  const batch = within(diff.edits, contested);
-  const changed = change.diff.edits.flatMap(pathsOf);
-  let edits = batch;
-  if (await hasLanded(change)) {
-    const uncommitted = changed.filter((path) => paths.get(path) === undefined);
-    edits = within(batch, new Set(uncommitted));
-  } else if (diff !== change.diff && !isStacked(change, other.change)) {
-    edits = within(batch, new Set(changed));
-  }
-  return { diff, edits, batch, mergeDrivers };
-}
-
-function within(edits: readonly Edit[], paths: ReadonlySet<string>): Edit[] {
-  return edits.filter((edit) => pathsOf(edit).some((path) => paths.has(path)));
 }

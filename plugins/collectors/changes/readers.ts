@@ -1,15 +1,19 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import type { Json, PluginHost, Workspace } from "fleetmeta/plugin";
+import type { Json, PeerGroup, PluginHost, Workspace } from "fleetmeta/plugin";
 import picomatch from "picomatch";
 import { baseConflicts } from "./base-conflicts.js";
 import { changedPaths, readBaseName, readChange, type Change } from "./change.js";
 import { Checkout, gitField, type Folders } from "./checkout.js";
-import { renamesOf } from "./claims.js";
+import { ownPaths, renamesOf } from "./claims.js";
 import { CommittedConflicts } from "./committed.js";
-import { OverlapFinder, type Found } from "./overlaps.js";
+import { OverlapFinder, Overlaps } from "./overlaps.js";
+import { Pairs } from "./pair.js";
+import { Surveyor } from "./survey.js";
 
 const SAME_REPOSITORY = { by: { field: "change_peer_keys", from: "changes" } };
+/** Comparing a fleet may take this many times as long as collecting one workspace. */
+const COMPARING_FACTOR = 10;
 /** The host and path of `scheme://user@host:port/path` or `user@host:path`. */
 const ADDRESS = /^(?:[a-z+]+:\/\/(?:[^/]*@)?([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:]+):(?!\/\/))(.*)$/i;
 
@@ -18,8 +22,10 @@ export type Readers = ReturnType<typeof createReaders>;
 /** The function that reads each field. */
 export function createReaders(host: PluginHost, ignore: readonly string[]) {
   const isIgnored = matcherOf(ignore);
-  const finder = new OverlapFinder(host, isIgnored);
-  const committed = new CommittedConflicts(host, isIgnored);
+  const surveyor = new Surveyor(host, isIgnored);
+  const pairs = new Pairs(host, isIgnored);
+  const finder = new OverlapFinder(pairs);
+  const committed = new CommittedConflicts(host, pairs);
 
   /** A field that is null where there is no change to measure. */
   const ofChange =
@@ -29,10 +35,19 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
       return change && read(change, workspace);
     };
 
-  async function overlapsOf({ diff, history }: Change, workspace: Workspace): Promise<Found[]> {
-    if (diff.edits.length === 0 && history.commits.size === 0) return [];
-    return workspace.withPeers((peers) => finder.find(workspace, peers), SAME_REPOSITORY);
+  /** All that it reads has a timeout of its own, so this one need only allow for waiting its turn. */
+  function compared<T>(workspace: Workspace, key: string, use: (peers: PeerGroup) => Promise<T>) {
+    const options = { watch: true, timeout: (COMPARING_FACTOR * host.timeouts.collection) / 1000 };
+    return workspace.share(key, () => workspace.withPeers(use, SAME_REPOSITORY), options);
   }
+
+  const ofOverlaps = (read: (overlaps: Overlaps) => Json) =>
+    ofChange(async ({ diff, history }, workspace) => {
+      if (diff.edits.length === 0 && history.commits.size === 0) return read(Overlaps.NONE);
+      const find = async (peers: PeerGroup) =>
+        finder.find(workspace, await surveyor.surveyOf(peers));
+      return read(await compared(workspace, "overlaps", find));
+    });
 
   return {
     change_base: readBaseName,
@@ -50,31 +65,25 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
       return checkout && createHash("sha256").update(checkout.location).digest("hex").slice(0, 8);
     },
     change_base_conflicts: ofChange(baseConflicts),
-    change_overlaps: ofChange(async (...own) =>
-      (await overlapsOf(...own)).map(({ overlap }) => overlap),
-    ),
-    change_conflict_count: ofChange(async (...own) => countConflicts(await overlapsOf(...own))),
-    change_own_paths: ofChange(async (change, workspace) =>
-      change.history.commits.size === 0
-        ? changedPaths(change)
-        : workspace.withPeers((peers) => finder.ownPaths(workspace, peers), SAME_REPOSITORY),
-    ),
+    change_overlaps: ofOverlaps((overlaps) => overlaps.list()),
+    change_overlap_summary: ofOverlaps(({ summary }) => summary),
+    change_conflict_count: ofOverlaps(({ conflictCount }) => conflictCount),
+    change_own_paths: ofChange(async (change, workspace) => {
+      if (change.history.commits.size === 0) return changedPaths(change);
+      const read = async (peers: PeerGroup) => {
+        const survey = await surveyor.surveyOf(peers);
+        return ownPaths(survey.claimOf(workspace), [...survey.claims.values()]);
+      };
+      return workspace.withPeers(read, SAME_REPOSITORY);
+    }),
     change_group: (workspace: Workspace) =>
       workspace.withPeers(({ members }) => members[0]?.id, SAME_REPOSITORY),
     change_peer_keys: peerKeys,
     change_committed_base_conflicts: (workspace: Workspace) => committed.withBase(workspace),
     change_parent: (workspace: Workspace) => committed.parentOf(workspace),
     change_committed_peer_conflicts: (workspace: Workspace) =>
-      workspace.withPeers((peers) => committed.withPeers(workspace, peers), SAME_REPOSITORY),
+      compared(workspace, "rivals", (peers) => committed.withPeers(workspace, peers)),
   };
-}
-
-/** Counts working trees, since one may be listed both locally and in a container. */
-function countConflicts(found: readonly Found[]): number {
-  const doubtful = found.find(({ overlap }) => overlap.conflicts === null)?.overlap;
-  if (doubtful) throw new Error(`cannot compare with ${doubtful.agent}: ${doubtful.unknown}`);
-  const conflicting = found.filter(({ overlap }) => overlap.conflicts?.length);
-  return new Set(conflicting.map(({ location }) => location)).size;
 }
 
 /** As in `.gitignore`, a glob without a slash matches at any depth, and a folder covers its files. */

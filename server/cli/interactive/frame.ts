@@ -2,7 +2,7 @@
 import { fewOf } from "../../../core/base/causes.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
 import { causesOf } from "../../view/causes.js";
-import { overlapsOf } from "../../view/overlaps.js";
+import { overlapSummaryOf, type Overlap } from "../../view/overlaps.js";
 import { CONFLICT_SIGN, reasonSpan, SIGNS } from "../output/columns.js";
 import { labelled, type Row } from "../output/grid.js";
 import { emptyNote, explainFailures, notesOf } from "../output/table.js";
@@ -94,7 +94,7 @@ function previewLines(agent: Agent, terminal: Terminal): string[] {
   const reason = typeof metadata.attention_reason === "string" ? metadata.attention_reason : detail;
   const others = [
     ...(task && reason && !reason.includes(task) ? [{ text: `Task: ${task}` }] : []),
-    ...collisionsOf(agent).slice(0, 1),
+    ...overlapSummaryOf(agent).worst.slice(0, 1).map(collisionSpan),
   ].map((span) => lineOf(span, terminal));
   const room = PREVIEW_LINES - others.length;
   const { text: said, gist = said } = reasonSpan(reason ?? task ?? agent.status);
@@ -105,12 +105,10 @@ function previewLines(agent: Agent, terminal: Terminal): string[] {
   return [...first, ...others];
 }
 
-export function collisionsOf(agent: Agent): Span[] {
-  return overlapsOf(agent).map(({ agent: other, conflicts, others, uncertain }) => {
-    if (conflicts.length > 0)
-      return { text: `Conflicts with ${other} in ${fewOf(conflicts)}`, style: "red" };
-    return { text: `${uncertain ? "May conflict with" : "Overlaps"} ${other} in ${fewOf(others)}` };
-  });
+export function collisionSpan({ agent, conflicts, others, uncertain }: Overlap): Span {
+  if (conflicts.length > 0)
+    return { text: `Conflicts with ${agent} in ${fewOf(conflicts)}`, style: "red" };
+  return { text: `${uncertain ? "May conflict with" : "Overlaps"} ${agent} in ${fewOf(others)}` };
 }
 
 /** One line for each note and cause. The help has them whole, and those of the extra fields. */

@@ -5,12 +5,13 @@ import { isRecord } from "../../../core/base/records.js";
 import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
 import type { ListQuery, Whereabouts } from "../../app/operations.js";
 import type { SharedOperations } from "../../socket/shared-operations.js";
+import { overlapsIn } from "../../view/overlaps.js";
 import type { ListFlags } from "../agents.js";
 import { formatSummary, SUMMARY_QUERY } from "../output/summary.js";
 import { printable, terminalOf, type Terminal } from "../output/terminal.js";
 import type { Span } from "../output/text.js";
 import {
-  collisionsOf,
+  collisionSpan,
   fill,
   headline,
   helpLines,
@@ -31,7 +32,10 @@ import { clamp, Rows } from "./rows.js";
 import { Screen, type Size } from "./screen.js";
 
 /** Each group can take seconds to read, so it is followed apart from the list. */
-const EXTRA_FIELDS = [["change_overlaps"], ["usage_cost_usd", "context_percent", "quota_percent"]];
+const EXTRA_FIELDS = [
+  ["change_overlap_summary"],
+  ["usage_cost_usd", "context_percent", "quota_percent"],
+];
 /** Ages such as `4m` grow even when the list does not change. */
 const REDRAW_MS = 1000;
 const DETAILS_REFRESH_MS = 3000;
@@ -196,19 +200,23 @@ class LiveList {
       lines: (terminal) => ["", lineOf({ text: `Reading ${agent.name}…` }, terminal)],
       hints: "↑↓ scroll  Enter attach  s seen  Space back  q quit",
     };
-    const collisions = (terminal: Terminal) =>
-      collisionsOf(this.rows.all.find(({ id }) => id === agent.id) ?? agent).flatMap((span) =>
-        paragraphOf(span, terminal),
-      );
+    let collisions: Span[] = [];
+    // Apart from the summary, which need not wait for the peers.
+    const readCollisions = async () => {
+      const query = { workspace: agent.id, fields: ["change_overlaps"] };
+      const found = await this.shared.call("metadata", query).catch(() => undefined);
+      collisions = overlapsIn(found?.data.change_overlaps?.value).map(collisionSpan);
+    };
     const read = async () => {
       if (this.page !== page) return;
+      this.attempt(readCollisions());
       try {
         const detail = await this.shared.call("agent", { workspace: agent.id, ...SUMMARY_QUERY });
         page.lines = (terminal) => [
           "",
           ...formatSummary(detail, terminal),
           "",
-          ...collisions(terminal),
+          ...collisions.flatMap((span) => paragraphOf(span, terminal)),
         ];
       } catch (error) {
         const text = messageOf(error);

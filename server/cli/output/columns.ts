@@ -3,7 +3,7 @@ import { isAgentKey } from "../../../core/shapes/values.js";
 import type { Agent } from "../../../core/shapes/fleet.js";
 import { doubtOf, failuresOf, type RowFailure } from "../../view/causes.js";
 import { stageOf, TABLE_FIELDS } from "../../view/columns.js";
-import { overlapsOf } from "../../view/overlaps.js";
+import { overlapSummaryOf } from "../../view/overlaps.js";
 import type { Column } from "./grid.js";
 import { age, type Span, type Style } from "./text.js";
 
@@ -128,12 +128,12 @@ export function reasonSpan(value: Json | undefined): Span {
 
 /** The agents that it conflicts with, or else those that changed the same files. */
 const collisions: Format = (_, agent) => {
-  const overlaps = overlapsOf(agent);
-  const conflicting = overlaps.filter(({ conflicts }) => conflicts.length > 0);
-  const [first, ...others] = conflicting.length > 0 ? conflicting : overlaps;
+  const { count, conflicting, worst } = overlapSummaryOf(agent);
+  const [first] = worst;
   if (!first) return NONE;
-  const mark = others.length > 0 ? ` +${others.length}` : undefined;
-  return conflicting.length > 0
+  const others = (conflicting || count) - 1;
+  const mark = others > 0 ? ` +${others}` : undefined;
+  return conflicting > 0
     ? { text: `${CONFLICT_SIGN} ${first.agent}`, mark, style: "red" }
     : { text: first.agent, mark };
 };
@@ -148,8 +148,7 @@ const percent: Format = ([value]) => {
 
 function nameCell(agent: Agent): Span {
   const incomplete = failuresOf(agent).some(({ kind }) => kind === "incomplete");
-  const collides = overlapsOf(agent).some(({ conflicts }) => conflicts.length > 0);
-  const mark = collides ? ` ${CONFLICT_SIGN}` : "";
+  const mark = overlapSummaryOf(agent).conflicting > 0 ? ` ${CONFLICT_SIGN}` : "";
   return incomplete
     ? { text: agent.name, mark: SIGNS.incomplete.text + mark, style: SIGNS.incomplete.style }
     : { text: agent.name, mark, style: "bold" };
@@ -203,7 +202,7 @@ const STATE_COLUMNS: AgentColumn[] = [
   fieldColumn("SYNC", ["git_ahead", "git_behind"], LAYOUT.sync, sync),
   fieldColumn("PR", ["pull_request_number"], LAYOUT.pullRequest, pullRequest),
   fieldColumn("CHECKS", ["pull_request_check_status"], LAYOUT.checks, word),
-  fieldColumn("OVERLAPS", ["change_overlaps"], LAYOUT.collisions, collisions),
+  fieldColumn("OVERLAPS", ["change_overlap_summary"], LAYOUT.collisions, collisions),
   fieldColumn("COST", ["usage_cost_usd"], LAYOUT.cost, dollars),
   fieldColumn("CONTEXT", ["context_percent"], LAYOUT.context, percent),
   fieldColumn("QUOTA", ["quota_percent"], LAYOUT.quota, percent),

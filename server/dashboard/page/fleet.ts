@@ -1,8 +1,7 @@
 import type { Agent, AgentList } from "../../../core/shapes/fleet.js";
 import { failuresOf } from "../../view/causes.js";
 import { compareText, rankOf } from "../../view/order.js";
-import { stringsIn } from "../../view/overlaps.js";
-import type { ListedAgent } from "../overlaps.js";
+import { overlapSummaryOf, stringsIn } from "../../view/overlaps.js";
 import { PARTS, type Part, type Update } from "../parts.js";
 import { ATTENTION_ORDER } from "./attention-order.js";
 import { textOf } from "./dom.js";
@@ -26,7 +25,7 @@ interface Judgement {
 }
 
 /** One agent's rows from all the parts of the list. */
-export interface JoinedAgent extends ListedAgent, Judgement {
+export interface JoinedAgent extends Agent, Judgement {
   /** The names of its fields that are marked `include_in_list`, and that no other part has. */
   otherFields: string[];
   /** For a worktree that was deleted but that git still lists: the error that says so. */
@@ -73,9 +72,9 @@ export const isUnseen = ({ verdict, status }: JoinedAgent) =>
   ["finished", "failed", "needs_input"].includes(verdict?.value ?? "") && status !== "waiting";
 
 /** Whether its change conflicts with another agent's, or with the base that one was merged into. */
-export const collides = ({ overlaps, metadata }: JoinedAgent) =>
-  stringsIn(metadata.change_base_conflicts).length > 0 ||
-  (overlaps?.worst.some(({ conflicts }) => conflicts.length > 0) ?? false);
+export const collides = (agent: Agent) =>
+  stringsIn(agent.metadata.change_base_conflicts).length > 0 ||
+  overlapSummaryOf(agent).conflicting > 0;
 
 const urgencyOf = ({ verdict }: JoinedAgent) => verdict?.rank ?? Number.MAX_SAFE_INTEGER;
 const askedAt = ({ status, status_since: since = "" }: Agent) =>
@@ -85,7 +84,7 @@ const askedAt = ({ status, status_since: since = "" }: Agent) =>
 const byUrgency = (a: JoinedAgent, b: JoinedAgent) =>
   urgencyOf(a) - urgencyOf(b) || askedAt(b) - askedAt(a) || compareText(a.name, b.name);
 
-export type PartUpdate = Update<ListedAgent, Omit<AgentList, "agents">>;
+export type PartUpdate = Update<Agent, Omit<AgentList, "agents">>;
 
 /** The agents as the server last described them. The `status` part decides which ones exist. */
 export class Fleet {
@@ -95,7 +94,7 @@ export class Fleet {
   notes: readonly string[] = [];
   /** How many agents on the server's machine need someone, and are not in the list. */
   elsewhere = 0;
-  private readonly parts = new Map<Part, Map<string, ListedAgent | undefined>>();
+  private readonly parts = new Map<Part, Map<string, Agent | undefined>>();
 
   hasLoaded(parts: readonly Part[]): boolean {
     return parts.every((part) => this.parts.has(part));
@@ -133,7 +132,7 @@ export const sourceFailures = (agent: Agent) =>
     .filter(({ subject }) => !Object.hasOwn(agent.metadata, subject))
     .map((failure) => ({ ...failure, error: agent.errors?.[failure.subject] ?? failure.message }));
 
-function join(status: Agent, rowOf: (part: Part) => ListedAgent | undefined): JoinedAgent {
+function join(status: Agent, rowOf: (part: Part) => Agent | undefined): JoinedAgent {
   const deleted = sourceFailures(status).find(({ code }) => code === "folder_missing");
   if (deleted) return asDeleted(status, deleted.subject, deleted.error);
   const listed = rowOf("listed");
@@ -149,7 +148,6 @@ function join(status: Agent, rowOf: (part: Part) => ListedAgent | undefined): Jo
     errors: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.errors ?? {}))),
     failures: Object.fromEntries(rows.flatMap((row) => Object.entries(row?.failures ?? {}))),
     otherFields: Object.keys(others?.metadata ?? {}),
-    overlaps: rowOf("change")?.overlaps,
     ...judge(status, rowOf("verdict"), rowOf("question")),
   };
 }

@@ -1,4 +1,5 @@
 import { koaMiddleware } from "fleetmeta";
+import { overlapFields } from "../../support/changes.js";
 import { fieldsPlugin, listen } from "../../support/doors.js";
 import { sandbox } from "../../support/sandbox.js";
 import { faultyProxy } from "./faulty-proxy.js";
@@ -77,8 +78,8 @@ test("collisions have a count, and the filter finds a verdict's value and any co
     Array.from({ length: 50 }, (_, index) => ({ agent: `peer-${index}`, paths, conflicts }));
   const { url } = await madeUpFleet(t, {
     asking: waiting("Which provider?"),
-    beside: { fields: { change_overlaps: overlaps([]) } },
-    clashing: { fields: { change_overlaps: overlaps(paths) } },
+    beside: { fields: overlapFields(overlaps([])) },
+    clashing: { fields: overlapFields(overlaps(paths)) },
     late: { fields: { change_base_conflicts: ["base.ts"] } },
   });
   const { page, row, shows } = await open(t, url);
@@ -113,7 +114,7 @@ test("odd text keeps to its own cell, and a long name to two lines of the panel"
     cut: { task: `${"x".repeat(159)}${family}` },
     whole: { task: `${family} שָׁלוֹם Việt` },
     stacked: { task: `a${"\u0301".repeat(100)}b` },
-    reversed: { fields: { change_overlaps: overlaps } },
+    reversed: { fields: overlapFields(overlaps) },
     [long]: {},
   });
   const { page, row, loaded } = await open(t, url, PHONE);

@@ -2,6 +2,7 @@
 //   node test/server/dashboard/screenshots.js                    renews docs/dashboard.png
 //   node test/server/dashboard/screenshots.js FOLDER 3 50 500    every view of fleets of these sizes
 import { join } from "node:path";
+import { overlapFields } from "../../support/changes.js";
 import { sampleFleet, WORK } from "../../support/sample-fleet.js";
 import { launch } from "./browser.js";
 import { madeUpFleet } from "./made-up-fleet.js";
@@ -37,7 +38,9 @@ async function serveMadeUp(t, size) {
       change_files: 1 + (index % 12),
       change_additions: index * 17,
       change_deletions: index * 3,
-      change_overlaps: index % 6 ? [] : [{ agent: "api-docs-7", paths, conflicts: paths.slice(1) }],
+      ...overlapFields(
+        index % 6 ? [] : [{ agent: "api-docs-7", paths, conflicts: paths.slice(1) }],
+      ),
       pull_request_number: 811 + index,
       pull_request_url: `https://github.com/acme/shop/pull/${811 + index}`,
       pull_request_title: task,

@@ -1,6 +1,6 @@
 // The top of the panel: what the agent needs, why, and the way to it.
 import type { FieldReading } from "../../../../core/shapes/fleet.js";
-import { overlapsOf, recordsIn, stringsIn } from "../../../view/overlaps.js";
+import { overlapsIn, overlapSummaryOf, recordsIn, stringsIn } from "../../../view/overlaps.js";
 import { PARTS } from "../../parts.js";
 import {
   age,
@@ -136,13 +136,11 @@ function sessionsOf({ metadata }: JoinedAgent): Content {
 
 function changeOf(agent: JoinedAgent, read: Read): Content {
   const all = read("change_overlaps");
-  const overlaps = all
-    ? overlapsOf({ metadata: { change_overlaps: all.value } })
-    : agent.overlaps?.worst;
+  const overlaps = all ? overlapsIn(all.value) : overlapSummaryOf(agent).worst;
   return [
     line(sizeLabel(agent), errorMark(agent, PARTS.change)),
     baseConflictLabel(agent, listPaths),
-    overlaps?.map((overlap) => overlapLabels(overlap, listPaths)),
+    overlaps.map((overlap) => overlapLabels(overlap, listPaths)),
   ];
 }
 

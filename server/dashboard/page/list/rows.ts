@@ -1,5 +1,5 @@
 import { doubtOf } from "../../../view/causes.js";
-import { stringsIn } from "../../../view/overlaps.js";
+import { overlapSummaryOf, stringsIn } from "../../../view/overlaps.js";
 import { PARTS } from "../../parts.js";
 import { element, line, prose, quiet, count, shorten, type Content } from "../dom.js";
 import { sourceFailures, type JoinedAgent } from "../fleet.js";
@@ -47,7 +47,7 @@ function rowOf(agent: JoinedAgent, causeIsShared: boolean): Row {
   node.dataset.tone = agent.verdict?.tone ?? "";
   patch(node, cellsOf(agent, causeIsShared));
   const paths = [
-    ...(agent.overlaps?.paths ?? []),
+    ...overlapSummaryOf(agent).paths,
     ...stringsIn(agent.metadata.change_base_conflicts),
   ];
   const text = [wordsIn(node), agent.verdict?.value, ...paths].join(" ").toLowerCase();
@@ -118,7 +118,7 @@ function statusCell(agent: JoinedAgent): Content {
 function changeCell(agent: JoinedAgent): Content {
   const { git_sha: sha, git_dirty: dirty } = agent.metadata;
   const branch = fieldText(agent, "git_branch") ?? (sha ? "(detached)" : undefined);
-  const { worst = [], count: all = 0 } = agent.overlaps ?? {};
+  const { worst, count: all } = overlapSummaryOf(agent);
   const more = all - worst.length;
   return [
     line(

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { overlapFields } from "../../../support/changes.js";
 import { testOnLinuxWith } from "../../../support/programs.js";
 import { eventually } from "../../../support/sandbox.js";
 import { andExit, scene } from "./scene.js";
@@ -103,7 +104,7 @@ test("500 rows scroll at 80 by 24, and a wider terminal adds collisions and usag
   box.record("one", "agent-1", box.daemon(), { question, prompts: ["Keep the cart"] });
   const overlaps = [{ agent: "agent-2", paths: ["a\x1b[1m.ts"], conflicts: ["a\x1b[1m.ts"] }];
   const usage = { usage_cost_usd: 1.5, context_percent: 41.2, quota_percent: 90 };
-  useFields(box, ["agent-*"], { "agent-1": { change_overlaps: overlaps, ...usage } });
+  useFields(box, ["agent-*"], { "agent-1": { ...overlapFields(overlaps), ...usage } });
   const list = await watch(box);
   await list.shows("Conflicts with agent-2 in a�[1m.ts");
   t.regex(list.screen(), /^500 agents.* 1\/500\n.*\n› agent-1 × /);
