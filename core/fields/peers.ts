@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Awaitable, Machine, PeerGroup, PeerOptions } from "../api/index.js";
@@ -30,6 +31,8 @@ interface Group {
 
 /** How many different groupings of the fleet are cached. */
 const CACHED_GROUPINGS = 32;
+/** How many workspaces are begun in one turn of the event loop, so that other requests go on. */
+const READS_PER_TURN = 32;
 
 const keyList = z.union([z.string().transform((key) => [key]), z.array(z.string())]);
 
@@ -92,7 +95,10 @@ export class Peers {
     for (const workspace of [...listed, ...others]) {
       if (!unique.has(workspace.id) && !isGone(workspace)) unique.set(workspace.id, workspace);
     }
-    const keyed = [...unique.values()].map(async (workspace) => {
+    let turn = Promise.resolve();
+    const keyed = [...unique.values()].map(async (workspace, index) => {
+      if (index > 0 && index % READS_PER_TURN === 0) turn = turn.then(() => nextTurn());
+      await turn;
       const { repository } = workspace.spec;
       const values = await holding(workspace.machine, async () => {
         if (!workspace.located) await this.locate(job, workspace);

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import type { Store } from "../api/index.js";
@@ -42,8 +43,11 @@ export class Snapshots {
   private async flush(): Promise<void> {
     clearTimeout(this.timer);
     this.timer = undefined;
-    const writes = [...this.unsaved].map(([name, snapshot]) => this.store.write(name, snapshot));
-    this.unsaved.clear();
-    await Promise.all(writes);
+    for (const [name, snapshot] of this.unsaved) {
+      this.unsaved.delete(name);
+      await this.store.write(name, snapshot);
+      // A fleet's snapshots would otherwise hold up every request.
+      await nextTurn();
+    }
   }
 }

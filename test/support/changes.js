@@ -60,3 +60,12 @@ export const overlapFields = (overlaps) => ({
     worst: overlaps.slice(0, 2),
   },
 });
+
+const read = (workspace) => workspace.field("change_committed_peer_conflicts", { from: "changes" });
+
+/** Shows the internal field behind the reason of a ready pull request, as `rivals`. */
+export const rivalsPlugin = {
+  apiVersion: 1,
+  name: "rivals",
+  setup: () => ({ collect: () => ({ rivals: { type: "json", read } }) }),
+};

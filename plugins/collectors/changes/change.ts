@@ -78,7 +78,11 @@ export async function readPosition(workspace: Workspace): Promise<Position | und
 export async function readChange(workspace: Workspace): Promise<Change | undefined> {
   const [checkout, position] = await Promise.all([Checkout.of(workspace), readPosition(workspace)]);
   const history = checkout && position && (await readOwnHistory(checkout, position))?.history;
-  return history && changeOf(checkout, history, (commit) => Diff.toWorktree(checkout, commit));
+  if (!history) return undefined;
+  const diff = await Diff.toWorktree(checkout, history.fork);
+  const diffSince = async (commit: string) =>
+    commit === history.fork ? diff : Diff.alongside(diff, commit);
+  return { checkout, history, diff, diffSince };
 }
 
 /** The name of the branch that {@link readChange} measures against. */
@@ -122,15 +126,7 @@ export async function readCommittedChange({
   if (!checkout) return undefined;
   const history = await readHistory(checkout, [head], base.commit);
   const diffSince = (commit: string) => Diff.toCommit(checkout, commit, head, { counted: true });
-  return history && changeOf(checkout, history, diffSince);
-}
-
-async function changeOf(
-  checkout: Checkout,
-  history: History,
-  diffSince: Change["diffSince"],
-): Promise<Change> {
-  return { checkout, history, diff: await diffSince(history.fork), diffSince };
+  return history && { checkout, history, diff: await diffSince(history.fork), diffSince };
 }
 
 /** The changed paths, sorted. Throws past the limit. */

@@ -17,6 +17,9 @@ export interface Folders {
   common_dir: string;
 }
 
+/** Runs work once for each key, until what it rests on changes. The timeout is in seconds. */
+export type Cache = <T>(key: string, work: () => Promise<T>, timeout?: number) => Promise<T>;
+
 /** How to run git so that it leaves no trace and starts no untrusted program. */
 interface GitCommand {
   args: string[];
@@ -57,6 +60,7 @@ export class Checkout {
   /** The same for all workspaces in this working tree, also on a machine that mounts it. */
   readonly location: string;
   private readonly env: GitCommand["env"];
+  private static readings = 0;
 
   private constructor(
     readonly workspace: Workspace,
@@ -85,9 +89,23 @@ export class Checkout {
   }
 
   /** Caches work until a file of the working tree changes, or anything else that it read. */
-  perWorktree<T>(key: string, work: () => Promise<T>): Promise<T> {
+  perWorktree<T>(key: string, work: () => Promise<T>, timeout?: number): Promise<T> {
     const watched = () => gitField(this.workspace, "git_worktree_watch").then(work);
-    return this.workspace.share(key, watched, { watch: true });
+    return this.workspace.share(key, watched, { watch: true, timeout });
+  }
+
+  /**
+   * Like {@link perWorktree}, and never gives a result from before this call. A request that came
+   * before an edit would accept one, and could mix it into a change that was read after the edit.
+   */
+  fromNowOn(): Cache {
+    const reading = ++Checkout.readings;
+    const cache: Cache = async (key, work, timeout) => {
+      const dated = async () => ({ reading, value: await work() });
+      const result = await this.perWorktree(key, dated, timeout);
+      return result.reading >= reading ? result.value : cache(`${key} again`, work, timeout);
+    };
+    return cache;
   }
 
   /** Caches work on fixed commits, for all worktrees of the repository. */

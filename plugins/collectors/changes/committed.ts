@@ -15,6 +15,7 @@ import { claimOf, hasLanded } from "./claims.js";
 import { Contender } from "./contender.js";
 import { conflictsIn } from "./merge.js";
 import type { Pairs } from "./pair.js";
+import { mapGradually, mapInTurns } from "./turns.js";
 
 const storedPaths = z.object({ commits: z.array(z.string()), paths: z.array(z.string()) });
 /** The marks of a workspace's own commits, and of those that they were compared with. */
@@ -91,7 +92,7 @@ export class CommittedConflicts {
     const known = stored?.own === own.mark ? stored : undefined;
     const [clean, conflicting] = [new Set(known?.clean), new Set(known?.conflicting)];
     const isNew = ({ mark }: Footprint) => !clean.has(mark) && !conflicting.has(mark);
-    const compared = await this.pairs.inTurns(rivals.filter(isNew), async (rival) => {
+    const compared = await mapInTurns(rivals.filter(isNew), async (rival) => {
       const conflicts = await this.conflictsBetween(own, rival, contested).catch(() => undefined);
       return conflicts && (conflicts.length > 0 ? conflicting : clean).add(rival.mark);
     });
@@ -128,7 +129,7 @@ export class CommittedConflicts {
         .share("footprint", () => this.footprintOf(member), this.perMember)
         .catch(() => undefined);
     const readAll = async () => {
-      const all = await Promise.all(peers.members.map(read));
+      const all = await mapGradually(peers.members, read);
       const footprints = all.filter((each) => each !== undefined);
       const [seen, shared] = [new Set<string>(), new Set<string>()];
       for (const { paths } of footprints) {
@@ -165,14 +166,14 @@ export class CommittedConflicts {
   }
 
   private contenderOf(footprint: Footprint, contested: string[]): Promise<Contender | undefined> {
-    const cache = <T>(key: string, work: () => Promise<T>) =>
-      footprint.workspace.share(`${key} at ${footprint.mark}`, work, this.perMember);
-    return cache(`contender for ${contested.join("\0")}`, async () => {
+    const read = async () => {
       const change = await readCommittedChange(footprint);
       if (!change) return undefined;
       const [claim, landed] = await Promise.all([claimOf(change), hasLanded(change)]);
-      return new Contender({ claim, contested, landed }, cache);
-    });
+      return new Contender({ claim, contested, landed }, this.perMember.timeout);
+    };
+    const key = JSON.stringify(["contender", footprint.mark, contested]);
+    return footprint.workspace.share(key, read, this.perMember);
   }
 
   /** Each key keeps only its latest answer, so the store grows with the fleet and not with time. */

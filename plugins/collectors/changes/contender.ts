@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Workspace } from "fleetmeta/plugin";
 import type { Claim } from "./claims.js";
@@ -12,20 +11,20 @@ export interface Entry {
   contested: readonly string[];
   /** Whether its commits have reached the base by a squash or rebase. */
   landed: boolean;
+  /** The `merge` attribute of the contested paths, if that was read for many changes at once. */
+  drivers?: ReadonlyMap<string, string | undefined>;
 }
 
 /** A change that shares a path with another. It reads each of its sides once, for all its pairs. */
 export class Contender {
-  /** The `merge` attribute by path, if that was read for many at once. */
-  mergeDrivers?: ReadonlyMap<string, string>;
   /** Values and not promises: a read belongs to one request, and ends with it. */
   private readonly sides = new Map<string, Side>();
   private readonly earlierSides?: ReadonlyMap<string, Side>;
 
   constructor(
     readonly entry: Entry,
-    /** Caches a read until the change's files differ, and times it. */
-    private readonly cache: <T>(key: string, work: () => Promise<T>) => Promise<T>,
+    /** For each read, in seconds. */
+    private readonly timeout: number,
     /** The same workspace before an edit. */
     earlier?: Contender,
   ) {
@@ -56,11 +55,13 @@ export class Contender {
   }
 
   private read(ancestor: string): Promise<Side> {
-    const { contested } = this.entry;
-    return this.cache(`side since ${ancestor} of ${contested.join("\0")}`, async () => {
+    const { contested, drivers } = this.entry;
+    const key = JSON.stringify(["side", ancestor, contested, [...(drivers?.values() ?? [])]]);
+    const read = async () => {
       const diff = await this.change.diffSince(ancestor);
-      return readSide(diff, within(diff.edits, contested), this.mergeDrivers);
-    });
+      return readSide(diff, within(diff.edits, contested), drivers);
+    };
+    return this.change.diff.cache(key, read, this.timeout);
   }
 
   private ownPart(side: Side, isStacked: boolean): Side {
@@ -70,30 +71,4 @@ export class Contender {
     const own = landed ? changed.filter((path) => claim.paths.get(path) === undefined) : changed;
     return { ...side, edits: within(side.edits, own) };
   }
-}
-
-/** One process answers for all the worktrees that have the same attributes. */
-export async function readMergeDrivers(contenders: Iterable<Contender>): Promise<void> {
-  const groups = new Map<string, Contender[]>();
-  for (const contender of contenders) {
-    const key = attributesKey(contender);
-    if (key !== undefined && !groups.get(key)?.push(contender)) groups.set(key, [contender]);
-  }
-  const reads = [...groups.values()].map(async (group) => {
-    const [first, second] = group;
-    if (!first || !second) return;
-    const paths = [...new Set(group.flatMap(({ entry }) => entry.contested))];
-    // After a failure each reads its own, and reports the cause.
-    const drivers = await first.change.diff.attribute("merge", paths).catch(() => undefined);
-    for (const contender of group) contender.mergeDrivers = drivers;
-  });
-  await Promise.all(reads);
-}
-
-/** Equal for worktrees that have one commit's attributes. Undefined for one that changed them. */
-function attributesKey({ change: { checkout, history }, entry }: Contender): string | undefined {
-  for (const path of entry.claim.paths.keys()) {
-    if (posix.basename(path) === ".gitattributes") return undefined;
-  }
-  return `${checkout.workspace.machineId} ${checkout.folders.common_dir} ${history.fork}`;
 }

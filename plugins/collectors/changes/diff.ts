@@ -1,5 +1,5 @@
 import { failureError } from "fleetmeta/plugin";
-import { MAX_PATH_ARGUMENTS, type Checkout } from "./checkout.js";
+import { MAX_PATH_ARGUMENTS, type Cache, type Checkout } from "./checkout.js";
 import { parseEdits, pathOf, pathsOf, parsePatches, type Edit, type Patch } from "./edits.js";
 
 /** A larger file is counted, but its lines are not compared. */
@@ -27,27 +27,36 @@ export class Diff {
     readonly checkout: Checkout,
     readonly edits: readonly Edit[],
     private readonly run: RunDiff,
-    private readonly cache: <T>(key: string, work: () => Promise<T>) => Promise<T>,
+    /** For work that follows from these edits. */
+    readonly cache: Cache,
     /** The patches of all edits, if they were read along with them. */
     private readonly allPatches?: Map<string, Patch>,
   ) {}
 
   /** To the files as they stand, untracked ones included. */
   static toWorktree(checkout: Checkout, commit: string): Promise<Diff> {
-    const cache = <T>(key: string, work: () => Promise<T>) =>
-      checkout.perWorktree(`${key} since ${commit}`, work);
-    return cache("diff", async () => {
-      const run: RunDiff = async (options, paths = [], maxOutput) =>
-        checkout.gitWithEntries(
-          command("diff-index", options, [commit], paths),
-          await untrackedEntries(checkout, commit),
-          maxOutput,
-        );
-      const small = await readSmallChange(run);
-      const edits = small?.edits ?? (await withoutUnchanged(await readCounted(run), run));
-      await requireFilters(checkout, edits);
-      return new Diff(checkout, edits, run, cache, small?.patches);
-    });
+    return checkout.perWorktree(`diff since ${commit}`, () =>
+      Diff.readWorktree(checkout, commit, checkout.fromNowOn()),
+    );
+  }
+
+  /** To the same working files as `diff`, from another commit. */
+  static alongside({ checkout, cache }: Diff, commit: string): Promise<Diff> {
+    return cache(`diff from ${commit}`, () => Diff.readWorktree(checkout, commit, cache));
+  }
+
+  private static async readWorktree(checkout: Checkout, commit: string, cache: Cache) {
+    const run: RunDiff = async (options, paths = [], maxOutput) =>
+      checkout.gitWithEntries(
+        command("diff-index", options, [commit], paths),
+        await untrackedEntries(checkout, commit),
+        maxOutput,
+      );
+    const small = await readSmallChange(run);
+    const edits = small?.edits ?? (await withoutUnchanged(await readCounted(run), run));
+    await requireFilters(checkout, edits);
+    const own: Cache = (key, ...rest) => cache(`${key} since ${commit}`, ...rest);
+    return new Diff(checkout, edits, run, own, small?.patches);
   }
 
   /**
@@ -60,8 +69,8 @@ export class Diff {
     to: string,
     { counted = false } = {},
   ): Promise<Diff> {
-    const cache = <T>(key: string, work: () => Promise<T>) =>
-      checkout.perHistory(`${key} from ${from} to ${to}`, work);
+    const cache: Cache = (key, ...rest) =>
+      checkout.perHistory(`${key} from ${from} to ${to}`, ...rest);
     const run: RunDiff = (options, paths = []) =>
       checkout.git(command("diff-tree", ["-r", ...options], [from, to], paths));
     const edits = counted

@@ -35,11 +35,11 @@ async function readPatched(diff: Diff, edits: readonly Edit[]): Promise<Side> {
 export async function readSide(
   diff: Diff,
   edits: readonly Edit[],
-  drivers?: ReadonlyMap<string, string>,
+  drivers?: ReadonlyMap<string, string | undefined>,
 ): Promise<Side> {
   const { patches } = await readPatched(diff, edits);
   const paths = [...patches.keys()];
-  const attribute = async (name: string, known?: ReadonlyMap<string, string>) =>
+  const attribute = async (name: string, known?: typeof drivers) =>
     only(
       paths,
       paths.every((path) => known?.has(path)) ? known : await diff.attribute(name, paths),
@@ -52,7 +52,8 @@ export async function readSide(
   return { edits, patches, attributes };
 }
 
-function only<T>(paths: readonly string[], values: ReadonlyMap<string, T> | undefined) {
+/** The values of these paths alone. */
+export function only<T>(paths: readonly string[], values: ReadonlyMap<string, T> | undefined) {
   return new Map(paths.map((path) => [path, values?.get(path)]));
 }
 

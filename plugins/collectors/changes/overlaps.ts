@@ -5,6 +5,7 @@ import type { Contender } from "./contender.js";
 import type { Outcome, Pairs } from "./pair.js";
 import type { Overlap } from "./query.js";
 import type { Lineup, Survey } from "./survey.js";
+import { mapInTurns } from "./turns.js";
 
 /** How many overlaps a summary names. */
 const MOST_IN_A_SUMMARY = 2;
@@ -82,7 +83,7 @@ export class OverlapFinder {
       .flatMap((other) => lineup.get(other) ?? [])
       // Two folders or mounts of one working tree have the same change, which is no collision.
       .filter(({ change }) => change.checkout.location !== claim.change.checkout.location);
-    const compared = await this.pairs.inTurns(rivals, async (rival) => {
+    const compared = await mapInTurns(rivals, async (rival) => {
       const outcome = await this.pairs
         .compare(own, rival)
         .catch((error: unknown) => this.pairs.unknown(own, rival, (error as Error).message));

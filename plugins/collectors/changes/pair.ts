@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { PluginHost } from "fleetmeta/plugin";
 import { mergeBases, type Change } from "./change.js";
 import type { Contender } from "./contender.js";
@@ -13,29 +12,15 @@ export type Outcome = Omit<Overlap, "agent" | "id"> & {
 };
 
 const NO_COMMON_COMMIT = "neither clone has the commit where they diverged; fetch in one of them";
-/** How many pairs are begun in one turn of the event loop. */
-const PAIRS_PER_TURN = 32;
 
 /** Compares two changes, and remembers the outcome for as long as both sides stay the same. */
 export class Pairs {
   private readonly outcomes = new WeakMap<Side, WeakMap<Side, Outcome>>();
-  private lastTurn = Promise.resolve();
 
   constructor(
     private readonly host: PluginHost,
     readonly isIgnored: (path: string) => boolean,
   ) {}
-
-  /** Maps a workspace's rivals. A fleet's pairs can take seconds, so all callers take turns. */
-  async inTurns<T, U>(rivals: readonly T[], compare: (rival: T) => Promise<U>): Promise<U[]> {
-    const results: U[] = [];
-    for (let start = 0; start < rivals.length; start += PAIRS_PER_TURN) {
-      await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
-      const batch = rivals.slice(start, start + PAIRS_PER_TURN);
-      results.push(...(await Promise.all(batch.map(compare))));
-    }
-    return results;
-  }
 
   /** The paths that both changed in work of their own since they diverged. Either may come first. */
   async compare(own: Contender, rival: Contender): Promise<Outcome> {

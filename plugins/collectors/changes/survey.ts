@@ -1,11 +1,14 @@
 // What is known of all the changes in a group of peers. Its cost grows with their paths, not their pairs.
+import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { PeerGroup, PluginHost, Workspace } from "fleetmeta/plugin";
 import { findBase, readChange } from "./change.js";
 import { Checkout } from "./checkout.js";
 import { claimOf, hasLanded, PathIndex, type Claim } from "./claims.js";
-import { Contender, readMergeDrivers, type Entry } from "./contender.js";
+import { Contender, type Entry } from "./contender.js";
+import { only } from "./merge.js";
 import type { Overlap } from "./query.js";
+import { mapGradually } from "./turns.js";
 
 /** The changes that share a path with another. An edit replaces the contender of its own workspace. */
 export type Lineup = ReadonlyMap<Claim, Contender>;
@@ -93,23 +96,27 @@ export class Surveyor {
   private async survey(members: readonly Workspace[]): Promise<Survey> {
     const claims = new Map<string, Claim>();
     const failures = new Map<Workspace, Error>();
-    const results = await Promise.allSettled(
-      members.map((member) => member.share("claim", () => readClaim(member), this.perMember)),
+    const results = await mapGradually(members, (member) =>
+      member
+        .share("claim", () => readClaim(member), this.perMember)
+        .then(
+          (claim) => ({ member, claim, error: undefined }),
+          (error: unknown) => ({ member, claim: undefined, error: error as Error }),
+        ),
     );
-    for (const [index, member] of members.entries()) {
-      const result = results[index];
-      if (result?.status === "rejected") failures.set(member, result.reason as Error);
-      else if (result?.value) claims.set(member.id, result.value);
+    for (const { member, claim, error } of results) {
+      if (claim) claims.set(member.id, claim);
+      if (error) failures.set(member, error);
     }
     const index = new PathIndex(claims.values(), this.isIgnored);
-    const entries = [...claims.values()].flatMap((claim) => {
-      const contested = index.contestedBy(claim);
-      if (contested.length === 0) return [];
-      return hasLanded(claim.change).then((landed) => ({ claim, contested, landed }));
+    const contesting = [...claims.values()]
+      .map((claim) => ({ claim, contested: index.contestedBy(claim) }))
+      .filter(({ contested }) => contested.length > 0);
+    const entries = await mapGradually(contesting, async (each) => {
+      return { ...each, landed: await hasLanded(each.claim.change) };
     });
-    const contenders = (await Promise.all(entries)).map((entry) => this.contenderFor(entry));
-    await readMergeDrivers(contenders);
-    const lineup = new Map(contenders.map((each) => [each.entry.claim, each]));
+    await addMergeDrivers(entries);
+    const lineup = new Map(entries.map((entry) => [entry.claim, this.contenderFor(entry)]));
     return new Survey(claims, failures, index, lineup);
   }
 
@@ -120,9 +127,7 @@ export class Surveyor {
     if (earlier?.entry.claim === entry.claim && isDeepStrictEqual(earlier.entry, entry)) {
       return earlier;
     }
-    const cache = <T>(key: string, work: () => Promise<T>) =>
-      workspace.share(key, work, this.perMember);
-    const contender = new Contender(entry, cache, earlier);
+    const contender = new Contender(entry, this.perMember.timeout, earlier);
     this.latest.set(workspace, contender);
     return contender;
   }
@@ -135,4 +140,31 @@ async function readClaim(workspace: Workspace): Promise<Claim | undefined> {
   const checkout = await Checkout.of(workspace);
   if (checkout && !(await findBase(workspace))) throw new Error("it has no base branch");
   return undefined;
+}
+
+/** One process answers for all the worktrees that have the same attributes. */
+async function addMergeDrivers(entries: readonly Entry[]): Promise<void> {
+  const groups = new Map<string, Entry[]>();
+  for (const entry of entries) {
+    const key = attributesKey(entry.claim);
+    if (key === undefined) continue;
+    const group = groups.get(key);
+    if (group) group.push(entry);
+    else groups.set(key, [entry]);
+  }
+  const reads = [...groups.values()].map(async (group) => {
+    const [first, second] = group;
+    if (!first || !second) return;
+    const paths = [...new Set(group.flatMap(({ contested }) => contested))];
+    // After a failure each reads its own, and reports the cause.
+    const drivers = await first.claim.change.diff.attribute("merge", paths).catch(() => undefined);
+    if (drivers) for (const entry of group) entry.drivers = only(entry.contested, drivers);
+  });
+  await Promise.all(reads);
+}
+
+/** Equal for worktrees that have one commit's attributes. Undefined for one that changed them. */
+function attributesKey({ change: { checkout, history }, paths }: Claim): string | undefined {
+  if ([...paths.keys()].some((path) => posix.basename(path) === ".gitattributes")) return undefined;
+  return `${checkout.workspace.machineId} ${checkout.folders.common_dir} ${history.fork}`;
 }

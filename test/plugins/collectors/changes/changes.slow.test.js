@@ -291,4 +291,11 @@ test("only pairs with a shared path are compared, and after an edit only its own
   t.deepEqual(await work(), { pairs: [], diffs: 0 });
   box.write("b2", { "b.txt": "again" });
   t.deepEqual(await work(), { pairs: ["b1,b2"], diffs: 1 });
+  box.write("b2", { unshared: "new" });
+  t.deepEqual(await work(), { pairs: [], diffs: 1 });
+  box.write("b2", { "b.txt": "again" });
+  t.deepEqual(await work(), { pairs: [], diffs: 1 }, "the same text once more");
+  for (const name of ["a1", "b1"]) box.write(name, { [shared[name]]: "both" });
+  const one = await work("/metadata?workspace=a1&fields=change_overlaps");
+  t.deepEqual(one.pairs, ["a1,a2"], "one workspace pays for its own pairs alone");
 });
