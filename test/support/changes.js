@@ -61,11 +61,13 @@ export const overlapFields = (overlaps) => ({
   },
 });
 
-const read = (workspace) => workspace.field("change_committed_peer_conflicts", { from: "changes" });
+/** A plugin with one field, which leaves the host free to cache all others. */
+export function fieldPlugin(name, read) {
+  const collect = () => ({ [name]: { type: "json", read, timeout: 300 } });
+  return { apiVersion: 1, name, setup: () => ({ collectors: [{ watch: true, collect }] }) };
+}
 
-/** Shows the internal field behind the reason of a ready pull request, as `rivals`. */
-export const rivalsPlugin = {
-  apiVersion: 1,
-  name: "rivals",
-  setup: () => ({ collect: () => ({ rivals: { type: "json", read } }) }),
-};
+/** Shows the internal field behind the reason of a ready pull request. */
+export const rivalsPlugin = fieldPlugin("rivals", (workspace) =>
+  workspace.field("change_committed_peer_conflicts", { from: "changes" }),
+);

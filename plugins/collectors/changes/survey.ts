@@ -98,7 +98,7 @@ export class Surveyor {
     const failures = new Map<Workspace, Error>();
     const results = await mapGradually(members, (member) =>
       member
-        .share("claim", () => readClaim(member), this.perMember)
+        .share("claim", () => this.claimOf(member), this.perMember)
         .then(
           (claim) => ({ member, claim, error: undefined }),
           (error: unknown) => ({ member, claim: undefined, error: error as Error }),
@@ -120,7 +120,15 @@ export class Surveyor {
     return new Survey(claims, failures, index, lineup);
   }
 
-  /** A claim is the same object until something that it was read from changes. */
+  /** Stays the same object while its files and commits do, though a forge was asked for its base again. */
+  private async claimOf(member: Workspace): Promise<Claim | undefined> {
+    const claim = await readClaim(member);
+    const earlier = this.latest.get(member)?.entry.claim;
+    if (!claim || earlier?.change.diff !== claim.change.diff) return claim;
+    const restOf = ({ change, renamed }: Claim) => [change.history, renamed];
+    return isDeepStrictEqual(restOf(earlier), restOf(claim)) ? earlier : claim;
+  }
+
   private contenderFor(entry: Entry): Contender {
     const { workspace } = entry.claim.change.checkout;
     const earlier = workspace.forceRefresh ? undefined : this.latest.get(workspace);

@@ -73,9 +73,12 @@ test("a dashboard is sent no pairs, and an edit compares and sends only what it 
 test("conflicts between commits take one stored document for each workspace", async (t) => {
   const box = crowd(t);
   for (const name of NAMES) box.commit(name, {});
-  const { host } = await box.fleet({ plugins: [rivalsPlugin] });
+  const { host } = await box.fleet({
+    plugins: [rivalsPlugin],
+    env: { XDG_CACHE_HOME: box.path("cache") },
+  });
   const { agents } = await host.listAgents({ fields: ["rivals"] });
   t.deepEqual(agents.at(-1).metadata.rivals, NAMES.slice(1, -1));
-  const stored = readdirSync(box.env.XDG_CACHE_HOME, { recursive: true });
+  const stored = readdirSync(box.path("cache"), { recursive: true });
   t.is(stored.filter((file) => /(conflicts|rivals)\//.test(file)).length, 2 * NAMES.length);
 });
