@@ -84,9 +84,13 @@ export function extendTimeline(
         if (inTurn) add(moment("idle", "Interrupted"));
         closing = undefined;
         break;
-      case "error":
-        add(moment("failed", event.text));
+      case "error": {
+        // A program may record each retry of a request as an error.
+        const [last, failure] = [moments.at(-1), moment("failed", event.text)];
+        if (last?.status !== "failed" || last.message !== shortened(failure).message) add(failure);
+        closing = undefined;
         break;
+      }
     }
   }
   if (subagent) return { moments: [], folder, subagent };

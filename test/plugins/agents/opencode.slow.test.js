@@ -52,6 +52,22 @@ test("the plugin records each moment of opencode 1", async (t) => {
     esc: "idle: Review the code",
   });
   t.like((await state()).sessions, [{ program: "opencode", id: parentID, pid: process.pid }]);
+
+  const { tasks } = await (await box.host({ paths: ["app"] })).showTaskHistory("app");
+  t.deepEqual(tasks.map(({ state, message }) => `${state}: ${message}`).reverse(), [
+    `busy: ${TASK}`,
+    "waiting: Permission to use edit: a.js",
+    "waiting: Permission to run: sleep 3; touch made.txt",
+    "waiting: Which store?",
+    "idle: Done. Shall I add tests?",
+    "busy: yes",
+    "waiting: Permission to run: touch b.txt",
+    "idle: Interrupted",
+    "busy: Write the docs",
+    "failed: scripted failure",
+    "busy: Review the code",
+    "idle: Interrupted",
+  ]);
 });
 
 test("the plugin records each moment of opencode 2, once for all its folders", async (t) => {

@@ -68,3 +68,17 @@ test("show reads only what it shows, and a flag gives every field", async (t) =>
   t.regex(await show("--all-fields"), /^costly +yes$/m);
   t.is(JSON.parse(await show("--json")).data.costly.value, "yes");
 });
+
+test("show gives a value's note beneath it", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  const plugin = `import { withNote } from "${import.meta.resolve("fleetmeta/plugin")}";
+    const collect = () => ({ usage_tokens: { type: "number", read: () => withNote(5, "may be too low") } });
+    export default { apiVersion: 1, name: "own", setup: () => ({ collect }) };`;
+  box.write(".", {
+    "own.mjs": plugin,
+    "fleet.yaml": "workspaces: [app]\nplugins: { ./own.mjs: {} }",
+  });
+  const { stdout } = await box.cli(["show", "app", "--config", "fleet.yaml"]);
+  t.regex(stdout, /^usage .* 5 tokens\n +may be too low$/m);
+});

@@ -4,7 +4,7 @@ import { testWith } from "../../../support/programs.js";
 import { sandbox } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
 import { test } from "../../../support/test.js";
-import { readRecord, replay } from "../../agents/replay.js";
+import { linesOf, readRecord, replay, toLog } from "../../agents/replay.js";
 
 const PROJECTS = "home/.claude/projects/any";
 const TOKEN = "ghp_abcdefghijklmnopqrstuvwxyz0123456789";
@@ -91,6 +91,27 @@ for (const [name, { path, start, asSubagent }] of Object.entries(RECORDED)) {
     t.deepEqual(await history(), []);
   });
 }
+
+test("a real session of pi has a history without its extension, with one failure for all retries", async (t) => {
+  const { box, localize } = replay(t, "pi");
+  const lines = linesOf(localize(readRecord("pi-session.jsonl")));
+  const retry = lines
+    .at(-2)
+    .replace(/"timestamp":"[^"]*/, /"timestamp":"[^"]*/.exec(lines.at(-1))[0]);
+  const log = toLog(lines.toSpliced(-1, 0, retry));
+  box.write("home", { ".pi/agent/sessions/app/1_one.jsonl": log });
+  t.deepEqual(said(await (await box.host({ paths: ["app"] })).showTaskHistory("app")), [
+    "busy: Fix the login form",
+    "idle: Done. Shall I add tests?",
+    "busy: yes please",
+    "idle: Interrupted",
+    "busy: Review the code",
+    "idle: Interrupted",
+    "busy: Write the docs",
+    "failed: 400: out of credit",
+    "busy: Tidy up",
+  ]);
+});
 
 test("a history follows its transcript, with texts redacted and then shortened", async (t) => {
   const box = sandbox(t);
