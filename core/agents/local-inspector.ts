@@ -28,8 +28,9 @@ export class LocalInspector implements Inspector {
   list(folder: string, { depth = 1, names = ["*"], maxAge = Infinity }: ListFilesOptions) {
     return attempt(() => {
       const wanted = new RegExp(`^(${names.map(patternSource).join("|")})$`, "s");
-      const files = [...this.walk(folder, depth, wanted)];
-      return files.filter(({ modifiedAt }) => Date.now() - modifiedAt <= maxAge);
+      const files = this.walk(folder, depth, wanted);
+      const oldest = Date.now() - maxAge;
+      return files.filter(({ modifiedAt }) => modifiedAt >= oldest);
     });
   }
 
@@ -87,23 +88,20 @@ export class LocalInspector implements Inspector {
     return { path, checkout, createdAt: Math.floor(statSync(checkout ?? path).birthtimeMs) };
   }
 
-  private *walk(folder: string, depth: number, wanted: RegExp): Generator<FileEntry> {
-    if (depth < 1 || !this.dependencies.stat(folder)?.isDirectory()) return;
+  private walk(folder: string, depth: number, wanted: RegExp, files: FileEntry[] = []) {
+    if (depth < 1 || !this.dependencies.stat(folder)?.isDirectory()) return files;
+    const prefix = join(folder, "/");
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       const { name } = entry;
-      const path = join(folder, name);
-      if (entry.isDirectory()) yield* this.walk(path, depth - 1, wanted);
+      const path = prefix + name;
+      if (entry.isDirectory()) this.walk(path, depth - 1, wanted, files);
       const stats = entry.isFile() && wanted.test(name) && this.dependencies.stat(path);
       if (!stats) continue;
-      const { size, mtimeMs, birthtimeMs } = stats;
-      yield {
-        path,
-        name,
-        size,
-        modifiedAt: Math.floor(mtimeMs),
-        createdAt: Math.floor(birthtimeMs),
-      };
+      const modifiedAt = Math.floor(stats.mtimeMs);
+      const createdAt = Math.floor(stats.birthtimeMs);
+      files.push({ path, name, size: stats.size, modifiedAt, createdAt });
     }
+    return files;
   }
 }
 

@@ -42,8 +42,7 @@ export class Dependencies {
     const age = seen ? Date.now() - seen.ctimeMs : SETTLING_MS;
     if (Math.abs(age) < SETTLING_MS) this.changed = true;
     const checks = age > DORMANT_AFTER_MS ? this.dormantChecks : this.checks;
-    const version = versionOf(seen);
-    if (!checks.has(path)) checks.set(path, () => versionOf(lookUp(path)) === version);
+    if (!checks.has(path)) checks.set(path, isStill(path, seen));
     return seen;
   }
 
@@ -85,8 +84,14 @@ export class Dependencies {
 
 const holds = (check: Check) => check();
 
-const versionOf = (seen: Stats | Error | undefined) =>
-  seen instanceof Error ? seen.message : seen && `${seen.ino} ${seen.size} ${seen.ctimeMs}`;
+function isStill(path: string, { ino, size, ctimeMs }: Partial<Stats> = {}): Check {
+  return () => {
+    const now = lookUp(path);
+    return (
+      !(now instanceof Error) && now?.ino === ino && now?.size === size && now?.ctimeMs === ctimeMs
+    );
+  };
+}
 
 /** What tells the folder at a path from another one there. */
 function folderAt(path: string): string | undefined {

@@ -120,7 +120,7 @@ export function createStatusMachine(
     },
     async list(path, options = {}) {
       const files = await inspector.list(path, options);
-      return files.sort((a, b) => b.modifiedAt - a.modifiedAt || b.path.localeCompare(a.path));
+      return files.sort((a, b) => b.modifiedAt - a.modifiedAt || (a.path < b.path ? 1 : -1));
     },
     readFile: (path) => handled(inspector.readFile(path)),
     head: async (path, bytes) => wholeLines(await inspector.readEnd(path, "head", limited(bytes))),

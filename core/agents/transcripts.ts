@@ -1,13 +1,13 @@
 // Lists the transcripts of a machine's agent programs, and reads them line by line for plugins.
-import { createHash } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { crc32 } from "node:zlib";
 import type {
   Machine,
   Transcript,
   TranscriptEvent,
   TranscriptFile,
   TranscriptPosition,
-  TranscriptSource,
+  TranscriptReader,
   UsageEvent,
   UsageReading,
 } from "../api/index.js";
@@ -24,7 +24,10 @@ const CHUNK_BYTES = MEBIBYTE;
 const MAX_SPARE_CHUNKS = 8;
 /** A longer line is cut to this length, so that its reader finds it damaged. */
 const MAX_LINE_BYTES = 64 * MEBIBYTE;
+const USAGE_READING_BYTES = 16 * MEBIBYTE;
 const CHECKED_BYTES = 256;
+/** Reading this machine's files never waits, so it pauses this often for a server's other requests. */
+const PAUSE_EVERY_MS = 10;
 const LINE_FEED = 10;
 
 @service()
@@ -54,21 +57,26 @@ export class Transcripts {
     const call = { job, machine, inspector, env, local: machine === inspections.local };
     const files = await source.list(createStatusMachine(call, folder, () => undefined));
     // The list outlives its job, so each reading is that of whichever job calls.
+    const inspectors = new WeakMap<Job, Inspector>();
     const open = (file: TranscriptFile) => {
       const reading = this.runner.currentJob();
-      return new LineReader(file, inspections.open(reading, machine), reading.signal);
+      const own = inspectors.get(reading) ?? inspections.open(reading, machine);
+      inspectors.set(reading, own);
+      return new LineReader(file, own, reading.signal);
     };
+    let reader: Promise<TranscriptReader> | undefined;
+    const load = () => (reader ??= Promise.resolve(source.reader()));
     return files.map((file): Transcript => ({
-      ...file,
       program,
-      events: (offset = 0) => readEvents(open(file), source, Math.max(0, offset)),
-      usage: (since) => readUsage(open(file), source, since),
+      ...file,
+      events: (offset = 0) => readEvents(open(file), load(), Math.max(0, offset)),
+      usage: (since) => readUsage(open(file), load(), since),
     }));
   }
 }
 
-async function readEvents(lines: LineReader, source: TranscriptSource, offset: number) {
-  const { eventsOf } = await source.reader();
+async function readEvents(lines: LineReader, reader: Promise<TranscriptReader>, offset: number) {
+  const { eventsOf } = await reader;
   const events: TranscriptEvent[] = [];
   // The byte before the offset ends a line, or is part of one that began earlier.
   let isWanted = offset === 0 || lines.isWhole;
@@ -81,10 +89,10 @@ async function readEvents(lines: LineReader, source: TranscriptSource, offset: n
 
 async function readUsage(
   lines: LineReader,
-  source: TranscriptSource,
+  loading: Promise<TranscriptReader>,
   since?: TranscriptPosition,
 ): Promise<UsageReading> {
-  const reader = await source.reader();
+  const reader = await loading;
   const continued =
     since !== undefined &&
     !lines.isWhole &&
@@ -92,21 +100,26 @@ async function readUsage(
   const memory = continued ? structuredClone(since.memory) : {};
   const events: UsageEvent[] = [];
   let damaged = 0;
-  const offset = await lines.read(continued ? since.offset : 0, (line) => {
+  const use = (line: Buffer) => {
     try {
-      if (line.length > 0) events.push(...(reader.usageOf?.(line, memory) ?? []));
+      if (line.length > 0) for (const it of reader.usageOf?.(line, memory) ?? []) events.push(it);
     } catch {
       damaged++;
     }
-  });
+  };
+  const { offset, done } = await lines.read(continued ? since.offset : 0, use, USAGE_READING_BYTES);
   const position = { offset, checksum: await lines.checksum(offset), memory };
-  return { events, continued, damaged, position };
+  return { events, continued, damaged, done, position };
 }
 
 /** Reading gigabytes into fresh buffers would take memory faster than it is given back. */
 const spareChunks: Buffer[] = [];
+let pausedAt = 0;
 
 class LineReader {
+  /** The checksum at the end of the last reading, if its bytes were at hand. */
+  private last?: { offset: number; checksum: string };
+
   constructor(
     private readonly file: TranscriptFile,
     private readonly inspector: Inspector,
@@ -120,24 +133,30 @@ class LineReader {
 
   async checksum(offset: number): Promise<string> {
     if (offset === 0) return "";
+    if (offset === this.last?.offset) return this.last.checksum;
     const before = Buffer.alloc(Math.min(offset, CHECKED_BYTES));
     await this.inspector.readInto(before, this.file.path, offset - before.length);
-    return createHash("sha256").update(before).digest("base64url").slice(0, 12);
+    return String(crc32(before));
   }
 
-  /** Passes on each whole line without its line break, and returns the offset after the last. */
-  async read(from: number, use: (line: Buffer) => void): Promise<number> {
+  /**
+   * Passes on each whole line without its line break, until there are none or they fill `enough`
+   * bytes. Gives the offset after the last.
+   */
+  async read(from: number, use: (line: Buffer) => void, enough = Infinity) {
     const { path, size, lines } = this.file;
     if (lines) {
       for (const line of await lines()) use(Buffer.from(line));
-      return 0;
+      return { offset: 0, done: true };
     }
     const chunk = spareChunks.pop() ?? Buffer.allocUnsafe(CHUNK_BYTES);
     let unfinished: Buffer[] = [];
     let end = from;
-    for (let offset = from; offset < size;) {
-      // Reading this machine's files never waits, and would hold up a server's other requests.
-      await nextTurn();
+    for (let offset = from; offset < size && end - from < enough;) {
+      if (performance.now() - pausedAt > PAUSE_EVERY_MS) {
+        await nextTurn();
+        pausedAt = performance.now();
+      }
       this.signal.throwIfAborted();
       const room = chunk.subarray(0, size - offset);
       const bytes = room.subarray(0, await this.inspector.readInto(room, path, offset));
@@ -149,13 +168,17 @@ class LineReader {
         if (unfinished.length > 0) unfinished = [];
         end = offset + stop + 1;
       }
+      if (start >= CHECKED_BYTES) {
+        const checksum = String(crc32(bytes.subarray(start - CHECKED_BYTES, start)));
+        this.last = { offset: end, checksum };
+      }
       offset += bytes.length;
       if (offset > end && offset - end <= MAX_LINE_BYTES) {
         unfinished.push(Buffer.from(bytes.subarray(start)));
       }
     }
     if (spareChunks.length < MAX_SPARE_CHUNKS) spareChunks.push(chunk);
-    return end;
+    return { offset: end, done: end - from < enough };
   }
 }
 

@@ -1,4 +1,4 @@
-import type { AgentList, Metadata } from "./answers.js";
+import type { Agent, AgentList, Metadata } from "./answers.js";
 import type { Awaitable } from "./fields.js";
 import type { Task } from "./sources.js";
 import type { Workspace } from "./workspace.js";
@@ -34,6 +34,8 @@ export interface RemovedWorkspace {
 export interface FleetReader {
   /** The agents that match `where`, with their `include_in_list` fields or exactly those asked for. */
   listAgents(options?: { fields?: readonly string[]; where?: string }): Promise<AgentList>;
+  /** Every workspace as its source describes it. Unlike `listAgents`, it reads no status. */
+  listWorkspaces(): Promise<Pick<Agent, "id" | "name" | "project">[]>;
   /** The fields of one workspace; by default all of them. */
   getMetadata(workspace: string, options?: { fields?: readonly string[] }): Promise<Metadata>;
   /**

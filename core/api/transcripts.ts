@@ -103,6 +103,8 @@ export type UsageEvent = {
   | { type: "context"; model?: string; tokens?: number; window?: number; folder?: string }
   /** A main session's conversation was summarised, so the last `context` no longer holds. */
   | { type: "compaction" }
+  /** The model has replied, and only a later `request` of the file will say with how many tokens. */
+  | { type: "unrecorded"; folder?: string }
   /** How much of one of the account's limits, such as `5h`, is used until it resets at an epoch time. */
   | { type: "quota"; name: string; percent: number; resetsAt: number }
 );
@@ -162,10 +164,12 @@ export interface TranscriptPosition {
 export interface UsageReading {
   /** In the file's order. */
   events: UsageEvent[];
-  /** Whether they follow the given position. Otherwise they are those of the whole file. */
+  /** Whether they follow the given position. Otherwise they are from the file's start. */
   continued: boolean;
   /** How many of the lines that were read are damaged. */
   damaged: number;
+  /** Whether it reached the file's end. A large file takes several readings, to save memory. */
+  done: boolean;
   /** Where to go on. */
   position: TranscriptPosition;
 }
@@ -182,6 +186,6 @@ export interface Transcript extends Omit<TranscriptFile, "lines"> {
    * conversation's own words, so keep no more of them than you need.
    */
   events(offset?: number): Promise<TranscriptEvent[]>;
-  /** What was used since an earlier reading's position, or else in the whole file. */
+  /** What was used since an earlier reading's position, or else from the file's start. */
   usage(since?: TranscriptPosition): Promise<UsageReading>;
 }

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { CCUSAGE } from "../agents/support/programs.js";
 import { PROGRAM } from "../support/sandbox.js";
-import { append, claudeFile, claudeReply } from "../support/usage-records.js";
+import { append, claudeFile, fullClaudeReply } from "../support/usage-records.js";
 import { against, median, report } from "./harness.js";
 
 const MEGABYTES = Number(process.env.BENCH_USAGE_MB ?? 1000);
@@ -14,7 +14,7 @@ const [SAID, CALLED, RESULT] = [600, 900, 4000].map(words);
 /** A request as Claude Code records it, in about 12 kB: a reply in two lines, and a tool's result twice. */
 function turn(cwd, sessionId, number) {
   const id = `01${sessionId.slice(-12)}${String(number).padStart(10, "0")}`;
-  const reply = (text) => claudeReply(cwd, id, { second: number * 20, text, sessionId });
+  const reply = (text) => fullClaudeReply(cwd, id, { second: number * 20, text, sessionId });
   const message = { role: "user", content: [{ type: "tool_result", content: RESULT }] };
   return [
     reply(SAID),
@@ -47,6 +47,8 @@ export default async ({ box }) => {
     };
   }
   const usage = () => timed(process.execPath, PROGRAM, "usage", "--json");
+  // The first run leaves the compiled code for the others.
+  append(box, claudeFile("first"), turn(app, "first", 0));
   usage();
 
   for (const sessions of [MEGABYTES, 10 * MEGABYTES]) {
@@ -81,6 +83,7 @@ export default async ({ box }) => {
       });
     compare(`first report of ${MEGABYTES} MB to ccusage`, "first", "theirs", { atMost: 1 });
     compare("first report to a repeat after a turn", "first", "repeat", { atLeast: 10 });
+    compare("ccusage to that repeat", "theirs", "repeat", { atLeast: 10 });
     const note = `ccusage: ${Math.round(of("theirs", "mb"))} MB`;
     report(`${sessions} sessions, peak memory`, of("first", "mb"), {
       unit: "MB",

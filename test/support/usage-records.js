@@ -1,5 +1,6 @@
 // Records of requests in each agent program's format, and the ways in which they can be miscounted.
 import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 
@@ -35,9 +36,29 @@ export function claudeReply(
   const content = [{ type: "text", text }];
   return {
     isSidechain: false,
-    message: { id: `msg_${id}`, role: "assistant", model, content, usage: { ...counts, ...usage } },
+    message: {
+      ...{ id: `msg_${id}`, role: "assistant", model, content, stop_reason: "end_turn" },
+      usage: { ...counts, ...usage },
+    },
     ...{ requestId: `req_${id}`, type: "assistant", timestamp: time(second), cwd },
     ...{ sessionId: "one", version: "2.1.358", gitBranch: "main", ...rest },
+  };
+}
+
+/** With the other keys that Claude Code 2.1 writes, in its order. */
+export function fullClaudeReply(cwd, id, options) {
+  const usage = {
+    output_tokens_details: { thinking_tokens: 0 },
+    server_tool_use: { web_search_requests: 0, web_fetch_requests: 0 },
+    service_tier: "standard",
+    cache_creation: { ephemeral_1h_input_tokens: 0, ephemeral_5m_input_tokens: 200 },
+    ...{ inference_geo: "", iterations: [], speed: "standard" },
+  };
+  const reply = claudeReply(cwd, id, { ...options, usage });
+  const { isSidechain, message, requestId, type, timestamp, ...place } = reply;
+  return {
+    ...{ parentUuid: randomUUID(), isSidechain, message, requestId, type, uuid: randomUUID() },
+    ...{ timestamp, userType: "external", entrypoint: "cli", ...place, slug: "a-plan-of-work" },
   };
 }
 

@@ -10,6 +10,8 @@ import { Fleet } from "../../fleet/fleet.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { holding } from "../../workspaces/workspace-state.js";
 import { WorkspaceFinder } from "../../workspaces/workspace-finder.js";
+import { PastWorktrees } from "../../workspaces/past-worktrees.js";
+import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import { Histories } from "../../status/histories.js";
 
 /** Makes the {@link FleetReader} that plugins' queries, checks and workers are given. */
@@ -20,6 +22,8 @@ export class FleetReaders {
     @inject(Histories) private readonly histories: Histories,
     @inject(Requests) private readonly requests: Requests,
     @inject(Runner) private readonly runner: Runner,
+    @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
+    @inject(PastWorktrees) private readonly past: PastWorktrees,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
     @inject(WorkspaceHandles) private readonly handles: WorkspaceHandles,
     @inject(PluginCalls) private readonly calls: PluginCalls,
@@ -33,6 +37,12 @@ export class FleetReaders {
     return {
       listAgents: ({ fields, where } = {}) =>
         read(() => this.fleet.list({ fields, where, ...options })),
+      listWorkspaces: () =>
+        read(async () => {
+          const listed = await this.requests.run(options, (job) => this.index.list(job));
+          await this.past.remember(listed);
+          return listed.map(({ id, name, spec }) => ({ id, name, project: spec.project ?? null }));
+        }),
       getMetadata: (workspace, { fields } = {}) =>
         read(() => this.fleet.metadata(workspace, { fields, ...options })),
       getHistory: (workspace, given) => read(() => this.histories.all(workspace, given)),

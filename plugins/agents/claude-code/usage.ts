@@ -2,16 +2,12 @@
 import type { StatusMachine, TranscriptFile, UsageEvent } from "fleetmeta/plugin";
 import * as z from "zod";
 import { timestamp, unixTime } from "../shared/schemas.js";
-import { count, isWanted } from "../shared/usage.js";
+import { count } from "../shared/usage.js";
 import { resumeCommandOf } from "./sessions.js";
+import { parseLine, type Counts, type Line, type Usage } from "./usage-line.js";
 
 /** Subagents are in PROJECT/SESSION/subagents, and those of a workflow deeper still. */
 const DEPTH = 8;
-/** A line's start tells most records apart, which spares searching the rest of it. */
-const HEAD_BYTES = 320;
-const BULKY = /^{"type":"api-request|"message":{"role":"user"/;
-const WANTED = /"role":"assistant"|"compact_boundary"|^{"type":"status-line"/;
-const NOT_ASCII = /[\u0080-\uffff]/;
 const QUOTA_NAMES: Record<string, string> = { five_hour: "5h", seven_day: "7d" };
 
 export async function listTranscripts(machine: StatusMachine): Promise<TranscriptFile[]> {
@@ -23,7 +19,7 @@ export async function listTranscripts(machine: StatusMachine): Promise<Transcrip
     const isSubagent =
       file.name.startsWith("agent-") || file.path.includes("/subagents/", machine.folder.length);
     const session = isSubagent ? undefined : file.name.slice(0, -".jsonl".length);
-    return { ...file, session, resumeCommand: session && resumeCommandOf(session) };
+    return Object.assign(file, { session, resumeCommand: session && resumeCommandOf(session) });
   });
 }
 
@@ -46,36 +42,8 @@ const statusLine = z.object({
   }),
 });
 
-interface Counts {
-  input_tokens?: unknown;
-  output_tokens?: unknown;
-  cache_read_input_tokens?: unknown;
-  cache_creation_input_tokens?: unknown;
-  cache_creation?: { ephemeral_1h_input_tokens?: unknown } | null;
-}
-
-/** Replies are checked by hand, because a schema took longer than reading and parsing them. */
-interface Line {
-  type?: unknown;
-  subtype?: unknown;
-  timestamp?: unknown;
-  uuid?: unknown;
-  requestId?: unknown;
-  cwd?: unknown;
-  gitBranch?: unknown;
-  isSidechain?: unknown;
-  message?: { id?: unknown; model?: unknown; usage?: Usage | null } | null;
-}
-
-interface Usage extends Counts {
-  speed?: unknown;
-  iterations?: (Counts & { type?: unknown; model?: unknown })[] | null;
-}
-
 export function usageOf(line: Buffer): UsageEvent[] {
-  const head = line.toString("latin1", 0, HEAD_BYTES);
-  const marks = BULKY.test(head) ? [] : ['"usage"'];
-  const record = WANTED.test(head) || isWanted(line, marks) ? parse(line) : undefined;
+  const record = parseLine(line);
   if (record?.type === "status-line") return fromStatusLine(statusLine.parse(record));
   if (record?.subtype === "compact_boundary" && !record.isSidechain) {
     return [{ type: "compaction", at: timestamp.parse(record.timestamp) }];
@@ -86,16 +54,6 @@ export function usageOf(line: Buffer): UsageEvent[] {
   const { data } = limitReached.safeParse(record);
   if (!data) return [];
   return [quota(data.timestamp, data.quotaLimits.rateLimitType, 100, data.quotaLimits.resetsAt)];
-}
-
-/** Decoding UTF-8 takes as long as parsing, and matters only to the few texts that are kept. */
-function parse(line: Buffer): Line | undefined {
-  const bytes = line.toString("latin1").trim();
-  if (!bytes) return undefined;
-  const record = JSON.parse(bytes) as Line | undefined;
-  const kept = [record?.cwd, record?.gitBranch, record?.message?.model];
-  const isPlain = kept.every((text) => typeof text !== "string" || !NOT_ASCII.test(text));
-  return isPlain ? record : (JSON.parse(line.toString()) as Line);
 }
 
 /** Each content block of a reply is a line of its own, with the counts so far. */

@@ -51,7 +51,8 @@ const shutdown = z.object({
 });
 
 export function usageOf(line: Buffer, memory: Memory): UsageEvent[] {
-  const record = recordWith(line, '"session.') as
+  const marks = memory.hasRecords ? ['"session.'] : ['"session.', '"assistant.message"'];
+  const record = recordWith(line, ...marks) as
     { type?: string; data?: { context?: object; success?: boolean } } | undefined;
   switch (record?.type) {
     case "session.start":
@@ -68,6 +69,9 @@ export function usageOf(line: Buffer, memory: Memory): UsageEvent[] {
     case "session.usage_record":
       memory.hasRecords = true;
       return fromRequest(event.parse(record), usageRecord.parse(record.data), memory);
+    case "assistant.message":
+      if (memory.hasRecords) return [];
+      return [{ type: "unrecorded", at: event.parse(record).timestamp, folder: memory.folder }];
     case "session.shutdown":
       if (memory.hasRecords) return [];
       return fromTotals(event.parse(record), shutdown.parse(record.data), memory);

@@ -1,66 +1,51 @@
 // Counts each machine once for all its workspaces, and picks out one workspace's part.
-import { failureError, type PluginHost, type Workspace } from "fleetmeta/plugin";
-import { Batches } from "./batches.js";
+import { failureError, withNote, type PluginHost, type Workspace } from "fleetmeta/plugin";
+import { gapsAmong, mayConcern, type Gap } from "./gaps.js";
 import type { FieldName, OwnPrices } from "./index.js";
-import { Ledger, type CountedFile } from "./ledger.js";
-import { contextsOf, costOf, problemsOf, quotasOf, sum, tokensOf, type Share } from "./totals.js";
+import { Ledger, type Counting, type Tally } from "./ledger.js";
+import { Prices } from "./prices.js";
+import { costOf, sum, tokensOf, type Latest } from "./totals.js";
 
 /** A first count reads every transcript, which over a network may take minutes. */
 const COUNTING = { across: "machine", watch: true, timeout: "10m" } as const;
 
 export class Counter {
   private readonly ledger: Ledger;
-  private readonly batches: Batches;
-  private readonly logged = new Set<string>();
 
-  constructor(
-    private readonly host: PluginHost,
-    ownPrices: OwnPrices,
-  ) {
-    this.ledger = new Ledger(host);
-    this.batches = new Batches(host, ownPrices);
+  constructor(host: PluginHost, ownPrices: OwnPrices) {
+    this.ledger = new Ledger(host, new Prices(host, ownPrices));
   }
 
-  /** The counts of every transcript on the workspace's machine. */
-  files(workspace: Workspace, progress?: (done: number, total: number) => void) {
+  /** Of every transcript on the workspace's machine. */
+  tally(workspace: Workspace, progress?: Counting["progress"]): Promise<Tally> {
     const count = async () => {
-      const files = await this.ledger.update(
-        workspace.machineId,
-        await workspace.transcripts(),
-        progress,
-      );
-      // The files that were not yet read when the call ended are not unreadable.
-      workspace.signal.throwIfAborted();
-      return files;
+      const { machineId, signal } = workspace;
+      return this.ledger.update(machineId, await workspace.transcripts(), { signal, progress });
     };
-    return workspace.share("files", count, COUNTING);
-  }
-
-  shares(machineId: string, files: readonly CountedFile[], since?: number): Promise<Share[]> {
-    return this.batches.shares(machineId, files, since);
+    return workspace.share("tally", count, COUNTING);
   }
 
   async field(workspace: Workspace, name: FieldName) {
-    const values = await workspace.share("values", () => this.values(workspace), { watch: true });
+    const find = () => this.values(workspace);
+    const { values, note } = await workspace.share("values", find, { watch: true });
     const value = values[name];
     if (value instanceof Error) throw value;
-    return value;
+    return note && name.startsWith("usage_") ? withNote(value ?? null, note) : value;
   }
 
-  private async values(
-    workspace: Workspace,
-  ): Promise<Record<FieldName, string | number | Error | undefined>> {
+  private async values(workspace: Workspace) {
     const machine = await workspace.share("totals", () => this.totals(workspace), COUNTING);
     const own = new Set<string | undefined>(await workspace.ownFolders(machine.folders));
-    await refuseIfUnread(workspace, machine.unread, own);
+    const contexts = machine.contexts.filter(({ folder }) => own.has(folder));
+    const gaps = machine.gaps.filter((gap) => mayConcern(gap, (folder) => own.has(folder)));
+    await refuseIfUnread(workspace, gaps, contexts);
 
     const total = sum(machine.shares.filter(({ label }) => own.has(label.folder)));
     const cost = costOf(total);
-    const { model, tokens, window, program } =
-      machine.contexts.find((it) => own.has(it.folder)) ?? {};
+    const { model, tokens, window, program } = contexts[0] ?? {};
     const quotas = machine.quotas.filter((quota) => quota.program === program);
     const [fullest] = quotas.sort((a, b) => b.percent - a.percent);
-    return {
+    const values: Record<FieldName, string | number | Error | undefined> = {
       agent_model: model,
       usage_input_tokens: total.input,
       usage_output_tokens: total.output,
@@ -76,50 +61,37 @@ export class Counter {
       quota_percent: fullest?.percent,
       quota_resets_at: fullest && new Date(fullest.resetsAt).toISOString(),
     };
-  }
-
-  /** A field's value has no place for a note, and a command shows no log below an error. */
-  private logOnce(problems: string[]): void {
-    const [first, ...others] = problems.filter((problem) => !this.logged.has(problem));
-    for (const problem of problems) this.logged.add(problem);
-    if (!first) return;
-    const more = others.length > 0 ? ` (and ${others.length} more)` : "";
-    this.host.log.error(`usage may be too low: ${first}${more}`);
+    const more = gaps.length > 1 ? ` (and ${gaps.length - 1} more; see fleetmeta usage)` : "";
+    return { values, note: gaps[0] && `may be too low: ${gaps[0].problem}${more}` };
   }
 
   private async totals(workspace: Workspace) {
-    const files = await this.files(workspace);
-    const shares = await this.shares(workspace.machineId, files);
-    this.logOnce(problemsOf(files));
-    const contexts = contextsOf(files);
-    const quotas = quotasOf(files, Date.now());
+    const tally = await this.tally(workspace);
+    const { contexts } = tally;
+    const shares = await tally.shares();
+    const gaps = [...tally.gaps, ...gapsAmong(shares)];
+    const quotas = tally.quotas.filter(({ resetsAt }) => resetsAt > Date.now());
     for (const { resetsAt } of quotas) workspace.expireAt(resetsAt);
-    const unread = files.filter(({ error }) => error !== undefined);
-    const places = [
-      ...shares.map((it) => it.label),
-      ...contexts,
-      ...unread.flatMap((it) => [it.transcript, ...it.counts.labels]),
-    ];
-    const folders = [...new Set(places.flatMap(({ folder }) => folder ?? []))];
-    return { shares, contexts, quotas, unread, folders };
+    const folders = new Set([
+      ...[...shares.map((it) => it.label), ...contexts].flatMap(({ folder }) => folder ?? []),
+      ...gaps.flatMap((gap) => gap.folders),
+    ]);
+    return { shares, contexts, quotas, gaps, folders: [...folders] };
   }
 }
 
 /** A file that cannot be read fails the workspace that it is known to concern, and no other. */
-async function refuseIfUnread(
-  workspace: Workspace,
-  unread: CountedFile[],
-  own: Set<string | undefined>,
-) {
-  const { sessions = [] } = unread.length > 0 ? await workspace.agent() : {};
-  const file = unread.find(({ transcript: { name, folder, program, session }, counts }) => {
-    // What is not one session's log, such as a database, holds all of its program's sessions.
-    const holdsAll = !name.includes(".json");
+async function refuseIfUnread(workspace: Workspace, gaps: Gap[], contexts: Latest["contexts"]) {
+  const { sessions = [] } = gaps.some(({ unread }) => unread) ? await workspace.agent() : {};
+  const gap = gaps.find(({ unread, folders }) => {
+    if (!unread) return false;
+    const { program, session, holdsAll } = unread;
+    // Another of the program's files, such as a plugin's journal, may stand in for a database.
+    if (holdsAll && contexts.some((it) => it.program === program)) return false;
     return (
-      own.has(folder) ||
-      counts.labels.some((label) => own.has(label.folder)) ||
+      folders.length > 0 ||
       sessions.some((it) => it.program === program && (holdsAll || it.id === session))
     );
   });
-  if (file) throw new Error(`${file.transcript.path} could not be read: ${file.error}`);
+  if (gap) throw new Error(gap.problem);
 }

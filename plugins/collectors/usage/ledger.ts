@@ -1,188 +1,202 @@
-// The counts of each transcript on a machine, kept on disk so that only new lines are ever read.
-import { createHash } from "node:crypto";
-import type {
-  ModelRequest,
-  PluginHost,
-  Store,
-  Transcript,
-  TranscriptPosition,
-  UsageEvent,
-} from "fleetmeta/plugin";
+// Keeps a machine's usage on disk. One document has the totals of each batch of files, and a batch's
+// own document, with its requests, is read only when one of its files changes.
+import type { PluginHost, Store, Transcript } from "fleetmeta/plugin";
 import pLimit from "p-limit";
 import * as z from "zod";
-import { hash, merged, pack, unpack, type Label, type Row } from "./rows.js";
+import { BATCH_SIZE, hasAny, inBatches, packTies, sizeOf, tiesOf } from "./batches.js";
+import { count, NO_COUNTS, stampOf, type CountedFile, type Counts } from "./counts.js";
+import { gapsOf, type Gap } from "./gaps.js";
+import type { Prices } from "./prices.js";
+import { hash } from "./rows.js";
+import { latestOf, midnightOf, newest, sharesOf, type Latest, type Share } from "./totals.js";
 
-/** A machine's files are spread over this many documents, so that a new turn rewrites little. */
-const PARTS = 64;
 /** On another machine, each reading waits for the network. */
-const READINGS_AT_ONCE = 8;
+const REMOTE_READINGS = 8;
+/** A long count is stored in parts, so that it takes little memory and can go on where it stopped. */
+const PART = { size: 30 * BATCH_SIZE, milliseconds: 4000 };
 
-export type Context = Omit<Extract<UsageEvent, { type: "context" }>, "type">;
-export type Quota = Omit<Extract<UsageEvent, { type: "quota" }>, "type">;
-
-/** What is kept of one transcript. */
-export interface Counts {
+interface Batch extends Latest {
+  /** Of its own document. */
+  key: string;
+  /** Of its files. */
+  stamps: number[];
   size: number;
-  modifiedAt: number;
-  position?: TranscriptPosition;
-  damagedLines: number;
-  labels: Label[];
   /** Packed. */
-  rows: string;
-  /** Differs between any two files, and changes with the requests. */
-  stamp: string;
-  context?: Context;
-  /** The last reading of each. */
-  quotas: Quota[];
+  ties: string;
+  shares: Share[];
+  gaps: Gap[];
 }
 
-export interface CountedFile {
-  transcript: Transcript;
-  counts: Counts;
-  /** Why it could not be read now. Its counts are then the earlier ones, or none. */
-  error?: string;
+/** What a machine's transcripts say. */
+export interface Tally extends Latest {
+  gaps: Gap[];
+  /** The requests since a time, each counted once. It may have to read transcripts. */
+  shares(since?: number): Promise<Share[]>;
 }
 
-type Part = Record<string, Counts>;
-type Progress = (done: number, total: number) => void;
+export interface Counting {
+  signal?: AbortSignal;
+  progress?: (done: number, total: number) => void;
+}
 
-/** Checking every value of every file would take longer than all else that a report does. */
-const isCounts = (it: Partial<Counts> | null) =>
-  typeof it?.rows === "string" && Array.isArray(it.labels) && Array.isArray(it.quotas);
-const document = z.object({
+/** Checking every value would take longer than all else that a report does. */
+const withLists = <T>(...keys: (keyof T)[]) =>
+  z.custom<T>((it) => it instanceof Object && keys.every((key) => Array.isArray((it as T)[key])));
+
+const totalsDocument = z.object({
+  /** All that the totals depend on, besides the files. */
+  basis: z.string(),
+  batches: z.array(withLists<Batch>("stamps", "shares", "gaps", "contexts", "quotas")),
+});
+
+const countsDocument = z.object({
+  /** Another version of fleetmeta may count differently. */
   writtenBy: z.string(),
-  files: z.custom<Part>(
-    (files) => files instanceof Object && Object.values(files as Part).every(isCounts),
-  ),
+  files: z.record(z.string(), withLists<Counts>("labels", "rows", "quotas")),
 });
 
 export class Ledger {
-  private readonly store: Store<z.infer<typeof document>>;
-  private readonly parts = new Map<string, Part>();
+  private readonly totals: Store<z.infer<typeof totalsDocument>>;
+  private readonly counts: Store<z.infer<typeof countsDocument>>;
+  private readonly basis: string;
 
-  constructor(private readonly host: PluginHost) {
-    this.store = host.store({ folder: "counts", version: 2, schema: document });
+  constructor(
+    private readonly host: PluginHost,
+    private readonly prices: Prices,
+  ) {
+    this.totals = host.store({ folder: "totals", version: 2, schema: totalsDocument });
+    this.counts = host.store({ folder: "counts", version: 3, schema: countsDocument });
+    this.basis = `${host.version} ${prices.basis}`;
   }
 
   /** Reads what is new in a machine's transcripts, and forgets those that are gone. */
-  async update(machineId: string, transcripts: readonly Transcript[], progress?: Progress) {
-    const parts = Array.from({ length: PARTS }, () => new Array<Transcript>());
-    for (const transcript of transcripts) parts[hash(transcript.path) % PARTS]?.push(transcript);
+  async update(
+    machineId: string,
+    transcripts: readonly Transcript[],
+    { signal, progress }: Counting = {},
+  ): Promise<Tally> {
+    const byStamp = new Map(transcripts.map((it) => [stampOf(it), it]));
+    const stored = this.totals.read(machineId);
+    let saved = stored?.batches ?? [];
+    const isIntact = ({ stamps }: Batch) => stamps.every((stamp) => byStamp.has(stamp));
+    let batches = stored?.basis === this.basis ? saved.filter(isIntact) : [];
+    const earlier = this.countsIn(saved.filter((batch) => !batches.includes(batch)));
+    const loose = new Map(byStamp);
+    for (const { stamps } of batches) for (const stamp of stamps) loose.delete(stamp);
 
-    const limit = pLimit(READINGS_AT_ONCE);
-    let done = 0;
-    const count = async (transcript: Transcript, before?: Counts): Promise<CountedFile> => {
-      const { size, modifiedAt } = transcript;
-      const file =
-        before?.size === size && before.modifiedAt === modifiedAt
-          ? { transcript, counts: before }
-          : await limit(() => read(transcript, before));
-      progress?.(++done, transcripts.length);
+    const limit = pLimit(machineId === "local" ? 1 : REMOTE_READINGS);
+    const open = (batch: Batch) => {
+      const counts = this.countsIn([batch]);
+      const own = batch.stamps.flatMap((stamp) => byStamp.get(stamp) ?? []);
+      return limit.map(own, (it) => count(it, counts.get(it.path)));
+    };
+
+    const unread: CountedFile[] = [];
+    const queue = [...loose.values()].reverse();
+    let done = byStamp.size - queue.length;
+    const readNext = async (next: Transcript) => {
+      const file = await count(next, earlier.get(next.path));
+      progress?.(++done, byStamp.size);
       return file;
     };
-    // Each part is stored once it is complete, so an interrupted count goes on where it stopped.
-    const counted = parts.map(async (part, index) => {
-      const key = `${machineId} ${index}`;
-      const before = this.load(key);
-      const files = await Promise.all(part.map((it) => count(it, before[it.path])));
-      await this.save(key, before, files);
-      return files;
-    });
-    return (await Promise.all(counted)).flat();
+    do {
+      const part = await readPart(queue, readNext, limit.concurrency, signal);
+      // A file that was never read is in no batch, which would otherwise be opened at every try.
+      const files = part.filter(({ counts }) => counts !== NO_COUNTS);
+      unread.push(...part.filter(({ counts }) => counts === NO_COUNTS));
+      if (files.length > 0) batches = await this.add(machineId, files, batches, open);
+      if (files.length > 0 || batches.length < saved.length) {
+        await this.save(machineId, batches, saved);
+      }
+      saved = batches;
+      signal?.throwIfAborted();
+    } while (queue.length > 0);
+
+    const sharesIn = async (batch: Batch, since: number) =>
+      batch.shares.some((share) => isCut(share, since))
+        ? sharesOf(await open(batch), this.prices, since)
+        : batch.shares.filter(({ firstAt }) => firstAt >= since);
+    return {
+      ...newest(batches),
+      gaps: [...gapsOf(unread), ...batches.flatMap(({ gaps }) => gaps)],
+      async shares(since = 0) {
+        const all: Share[][] = [];
+        for (const batch of batches) all.push(await sharesIn(batch, since));
+        return all.flat();
+      },
+    };
   }
 
-  private load(key: string): Part {
-    const loaded = this.parts.get(key);
-    if (loaded) return loaded;
-    const stored = this.store.read(key);
-    // Another version of fleetmeta may count differently.
-    return stored?.writtenBy === this.host.version ? stored.files : {};
+  /** Makes new batches of the files, and of the batches that they are tied to or that have room. */
+  private async add(
+    machineId: string,
+    files: CountedFile[],
+    batches: Batch[],
+    open: (batch: Batch) => Promise<CountedFile[]>,
+  ): Promise<Batch[]> {
+    const ties = new Set(batches.length > 0 ? tiesOf(files) : []);
+    const result: Batch[] = [];
+    const loose = [files];
+    for (const batch of batches) {
+      if (batch.size < BATCH_SIZE / 4 || hasAny(batch.ties, ties)) loose.push(await open(batch));
+      else result.push(batch);
+    }
+    for (const own of inBatches(loose.flat())) result.push(await this.close(machineId, own));
+    return result;
   }
 
-  private async save(key: string, before: Part, counted: CountedFile[]): Promise<void> {
-    const kept = counted.filter(({ counts }) => counts !== NO_COUNTS);
-    const files = Object.fromEntries(kept.map((it) => [it.transcript.path, it.counts]));
-    this.parts.set(key, files);
-    const isSame = kept.every(({ transcript, counts }) => before[transcript.path] === counts);
-    if (isSame && kept.length === Object.keys(before).length) return;
-    await this.store.write(key, { writtenBy: this.host.version, files });
+  private async close(machineId: string, files: CountedFile[]): Promise<Batch> {
+    const stamps = files.map(({ counts }) => counts.stamp);
+    const key = hash(`${machineId} ${stamps.join()}`).toString(36);
+    const byPath = files.map(({ transcript, counts }) => [transcript.path, counts] as const);
+    const writtenBy = this.host.version;
+    await this.counts.write(key, { writtenBy, files: Object.fromEntries(byPath) });
+    return {
+      ...{ key, stamps, size: sizeOf(files), ties: packTies(tiesOf(files)) },
+      ...{ shares: sharesOf(files, this.prices), gaps: gapsOf(files), ...latestOf(files) },
+    };
+  }
+
+  private async save(machineId: string, batches: Batch[], before: Batch[]): Promise<void> {
+    await this.totals.write(machineId, { basis: this.basis, batches });
+    await this.prices.save();
+    const keys = new Set(batches.map(({ key }) => key));
+    for (const { key } of before) if (!keys.has(key)) this.counts.remove(key);
+  }
+
+  /** By path. A batch's document may be gone, and its files are then read again. */
+  private countsIn(batches: Batch[]): Map<string, Counts> {
+    return new Map(
+      batches.flatMap(({ key }) => {
+        const stored = this.counts.read(key);
+        return stored?.writtenBy === this.host.version ? Object.entries(stored.files) : [];
+      }),
+    );
   }
 }
 
-const NO_COUNTS: Counts = {
-  size: -1,
-  modifiedAt: 0,
-  damagedLines: 0,
-  labels: [],
-  rows: "",
-  stamp: "",
-  quotas: [],
-};
-
-async function read(transcript: Transcript, before = NO_COUNTS): Promise<CountedFile> {
-  try {
-    const { events, continued, damaged, position } = await transcript.usage(before.position);
-    const { path, size, createdAt, modifiedAt, folder } = transcript;
-    const earlier = continued ? before : NO_COUNTS;
-    const damagedLines = earlier.damagedLines + damaged;
-    const added = add(earlier, events, folder);
-    const stamp = createHash("sha256")
-      .update(JSON.stringify([path, createdAt || modifiedAt, added.labels]))
-      .update(added.rows)
-      .digest("base64url")
-      .slice(0, 12);
-    return { transcript, counts: { size, modifiedAt, position, damagedLines, stamp, ...added } };
-  } catch (error) {
-    if (!(error instanceof Error) || error.name === "UnreachableError") throw error;
-    return { transcript, counts: before, error: error.message };
-  }
-}
-
-function add(earlier: Counts, events: readonly UsageEvent[], defaultFolder?: string) {
-  const labels = [...earlier.labels];
-  const rows = new Map(unpack(earlier.rows).map((row) => [row[0], row]));
-  const quotas = new Map(earlier.quotas.map((quota) => [quota.name, quota]));
-  let { context } = earlier;
-
-  for (const event of events) {
-    if (event.type === "quota") quotas.set(event.name, event);
-    else if (event.type === "context") context = event;
-    else if (event.type === "compaction")
-      context &&= { ...context, at: event.at, tokens: undefined };
-    else {
-      const { at, group, requests = 1, input, output, cacheRead, cacheWrite } = event;
-      if (input + output + cacheRead + cacheWrite === 0) continue;
-      const id = hash(event.id);
-      const row: Row = [
-        id,
-        group === undefined ? 0 : hash(group),
-        at,
-        indexOfLabel(labels, event, defaultFolder),
-        requests,
-        input,
-        output,
-        cacheRead,
-        cacheWrite,
-        Math.min(event.cacheWriteHour ?? 0, cacheWrite),
-      ];
-      const first = rows.get(id);
-      rows.set(id, first ? merged(first, row) : row);
+/** Takes transcripts off the queue until they make a part. */
+async function readPart(
+  queue: Transcript[],
+  read: (transcript: Transcript) => Promise<CountedFile>,
+  atOnce: number,
+  signal?: AbortSignal,
+): Promise<CountedFile[]> {
+  const files: CountedFile[] = [];
+  const endsAt = performance.now() + PART.milliseconds;
+  let size = 0;
+  const hasRoom = () => size < PART.size && performance.now() < endsAt && !signal?.aborted;
+  async function keepReading() {
+    for (let next; hasRoom() && (next = queue.pop());) {
+      const file = await read(next);
+      files.push(file);
+      size += sizeOf([file]);
     }
   }
-  context &&= { ...context, folder: context.folder ?? defaultFolder };
-  return { labels, rows: pack([...rows.values()]), context, quotas: [...quotas.values()] };
+  await Promise.all(Array.from({ length: atOnce }, keepReading));
+  return files;
 }
 
-function indexOfLabel(labels: Label[], request: ModelRequest, defaultFolder?: string): number {
-  const { folder = defaultFolder, branch, model, provider, tier, secondary } = request;
-  const index = labels.findLastIndex(
-    (it) =>
-      it.folder === folder &&
-      it.branch === branch &&
-      it.model === model &&
-      it.provider === provider &&
-      it.tier === tier &&
-      it.secondary === secondary,
-  );
-  return index >= 0 ? index : labels.push({ folder, branch, model, provider, tier, secondary }) - 1;
-}
+/** A share spans two days if it was added up in another time zone. */
+const isCut = ({ firstAt, lastAt }: Share, since: number) =>
+  (firstAt < since && since <= lastAt) || midnightOf(firstAt) !== midnightOf(lastAt);

@@ -1,11 +1,14 @@
 // What a request costs at list prices: the user's own, or else those of @pydantic/genai-prices.
-import { createHash } from "node:crypto";
+import { createRequire } from "node:module";
 import type * as Table from "@pydantic/genai-prices";
+import type { PluginHost, Store } from "fleetmeta/plugin";
+import * as z from "zod";
 import type { OwnPrices } from "./index.js";
 import type { Label, Row } from "./rows.js";
 
 const DAY_MS = 86_400_000;
 const MINUTE_MS = 60_000;
+const MAX_KEPT_ANSWERS = 1000;
 const USUAL_TIERS = [undefined, "default", "standard", "auto"];
 
 /** Gives dollars, or undefined when the request has no price. */
@@ -15,29 +18,78 @@ export type Pricer = (row: Row) => number | undefined;
 export const priceName = ({ model = "unknown", tier }: Label): string =>
   USUAL_TIERS.includes(tier) ? model : `${model}:${tier}`;
 
-/** Returns a function that gives the pricer of a label's requests. */
-export async function loadPrices(own: OwnPrices): Promise<(label: Label) => Pricer> {
-  const table = await import("@pydantic/genai-prices");
-  const pricers = new Map<string, Pricer>();
-  return (label) => {
+const TABLE = "@pydantic/genai-prices";
+const load = createRequire(`${import.meta.dirname}/`);
+
+const document = z.object({ table: z.string(), answers: z.record(z.string(), z.unknown()) });
+
+/** Loading the table takes longer than a report on a new turn, so its answers are stored. */
+export class Prices {
+  /** Changes with any price. */
+  readonly basis: string;
+  /** Its version, since it can be upgraded apart from fleetmeta. */
+  private readonly table: string;
+  private readonly store: Store<z.infer<typeof document>>;
+  private readonly pricers = new Map<string, Pricer>();
+  private answers?: Record<string, unknown>;
+  private hasNewAnswers = false;
+
+  constructor(
+    host: Pick<PluginHost, "store">,
+    private readonly own: OwnPrices,
+  ) {
+    // The package does not export its manifest.
+    const manifest = `${load.resolve(TABLE)}/../../package.json`;
+    this.table = (load(manifest) as { version: string }).version;
+    this.basis = JSON.stringify([this.table, own]);
+    this.store = host.store({ folder: "prices", version: 1, schema: document });
+  }
+
+  pricerOf(label: Label): Pricer {
     const name = priceName(label);
     const key = `${name} ${label.provider}`;
-    let pricer = pricers.get(key);
+    let pricer = this.pricers.get(key);
     if (!pricer) {
-      const prices = Object.hasOwn(own, name) ? own[name] : undefined;
-      pricers.set(key, (pricer = prices ? ownPricer(prices) : tablePricer(table, label)));
+      const prices = Object.hasOwn(this.own, name) ? this.own[name] : undefined;
+      this.pricers.set(key, (pricer = prices ? ownPricer(prices) : this.tablePricer(key, label)));
     }
     return pricer;
-  };
-}
+  }
 
-/** Changes with any price. The table can be upgraded apart from fleetmeta. */
-export async function digestOfPrices(own: OwnPrices): Promise<string> {
-  // No update is ever asked for, so this is the installed table.
-  const providers = await (await import("@pydantic/genai-prices")).waitForUpdate();
-  return createHash("sha256")
-    .update(JSON.stringify([own, providers]))
-    .digest("base64url");
+  async save(): Promise<void> {
+    if (!this.hasNewAnswers) return;
+    this.hasNewAnswers = false;
+    const latest = Object.entries(this.answers ?? {}).slice(-MAX_KEPT_ANSWERS);
+    await this.store.write("answers", { table: this.table, answers: Object.fromEntries(latest) });
+  }
+
+  /** The table is too slow to ask about each request, so it is asked for rates, which hold for a while. */
+  private tablePricer(key: string, label: Label): Pricer {
+    const entry = this.ask(key, () => entryOf(label));
+    if (!entry) return () => undefined;
+    const { providerId, knownFrom, period } = entry;
+    let last: { start: number; rates: Table.ModelPrice } | undefined;
+    return (row) => {
+      const start = Math.max(knownFrom, Math.floor(row[2] / period) * period);
+      if (start !== last?.start) {
+        const ratesThen = () => lookUp(label, providerId, start)?.model_price ?? {};
+        last = { start, rates: this.ask(`${key} ${start}`, ratesThen) };
+      }
+      return costOf(row, last.rates);
+    };
+  }
+
+  private ask<T>(question: string, answer: () => T): T {
+    if (!this.answers) {
+      const stored = this.store.read("answers");
+      this.answers = stored?.table === this.table ? stored.answers : {};
+    }
+    if (this.answers[question] === undefined) {
+      this.answers[question] = answer();
+      this.hasNewAnswers = true;
+    }
+    return this.answers[question] as T;
+  }
 }
 
 function ownPricer(prices: OwnPrices[string]): Pricer {
@@ -51,18 +103,27 @@ function ownPricer(prices: OwnPrices[string]): Pricer {
   return (row) => costOf(row, rates);
 }
 
-/** The table is too slow to ask about each request, so it is asked for rates, which hold for a while. */
-function tablePricer({ calcPrice }: typeof Table, { model = "", provider, tier }: Label): Pricer {
+function lookUp({ model = "", tier }: Label, providerId: string | undefined, at?: number) {
+  const priceContext = tier && !USUAL_TIERS.includes(tier) ? { service_tier: tier } : undefined;
+  const timestamp = at === undefined ? undefined : new Date(at);
+  return (load(TABLE) as typeof Table).calcPrice({}, model, {
+    providerId,
+    priceContext,
+    timestamp,
+  });
+}
+
+/** Under which provider the table has a label's rates, since when, and for how long each holds. */
+function entryOf(label: Label) {
+  const { model = "", provider, tier } = label;
   const special = USUAL_TIERS.includes(tier) ? undefined : tier;
-  const lookUp = (providerId: string | undefined, at?: number) => {
-    const priceContext = special ? { service_tier: special } : undefined;
-    const timestamp = at === undefined ? undefined : new Date(at);
-    return calcPrice({}, model, { providerId, priceContext, timestamp });
-  };
   // A gateway or a subscription has no prices of its own. Only Bedrock's ids name the maker.
   const providers = [provider, model.includes("anthropic.") ? "aws" : undefined];
-  const index = providers.findIndex((id) => lookUp(id)?.model_price.input_mtok !== undefined);
-  const { prices, price_variants: variants = [] } = lookUp(providers[index])?.model ?? {};
+  const index = providers.findIndex(
+    (id) => lookUp(label, id)?.model_price.input_mtok !== undefined,
+  );
+  const providerId = providers[index];
+  const { prices, price_variants: variants = [] } = lookUp(label, providerId)?.model ?? {};
   // The table gives the usual price for a tier that it does not know, or did not know at the time.
   const tierStarts = variants
     .filter(({ when }) => special && when.service_tier === special)
@@ -70,19 +131,11 @@ function tablePricer({ calcPrice }: typeof Table, { model = "", provider, tier }
       constraint?.type === "start_date" ? Date.parse(constraint.start_date) : 0,
     );
   const knownFrom = special ? Math.min(...tierStarts) : 0;
-  if (index < 0 || knownFrom === Infinity) return () => undefined;
+  if (index < 0 || knownFrom === Infinity) return null;
 
   const conditions = [...(Array.isArray(prices) ? prices : []), ...variants];
-  const period = conditions.some((it) => it.constraint?.type === "time_of_date")
-    ? MINUTE_MS
-    : DAY_MS;
-  const byPeriod = new Map<number, Table.ModelPrice>();
-  return (row) => {
-    const start = Math.max(knownFrom, row[2] - (row[2] % period));
-    let rates = byPeriod.get(start);
-    if (!rates) byPeriod.set(start, (rates = lookUp(providers[index], start)?.model_price ?? {}));
-    return costOf(row, rates);
-  };
+  const changesInADay = conditions.some((it) => it.constraint?.type === "time_of_date");
+  return { providerId, knownFrom, period: changesInADay ? MINUTE_MS : DAY_MS };
 }
 
 function costOf(row: Row, rates: Table.ModelPrice): number {

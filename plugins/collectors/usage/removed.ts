@@ -16,7 +16,7 @@ done`;
 export type Owner = Pick<Agent, "name" | "project"> & { id?: string };
 
 /** A workspace of the fleet. One whose folder is missing is not usable, but keeps its usage. */
-export type Member = Agent & { machine: string; isUsable: boolean };
+export type Member = Required<Owner> & { path: string; machine: string; isUsable: boolean };
 
 interface Scene {
   fleet: FleetReader;

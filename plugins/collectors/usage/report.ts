@@ -1,10 +1,11 @@
 // The `usage` query: gives each request to its workspace, and adds the requests up by row.
-import { describeFailure, parseSince, type Agent, type QueryRequest } from "fleetmeta/plugin";
+import { describeFailure, parseSince, type QueryRequest } from "fleetmeta/plugin";
 import { GROUPINGS, type UsageAnswer } from "./answer.js";
 import type { Counter } from "./counter.js";
-import { compact, localDay } from "./format.js";
+import { localDay } from "./format.js";
+import { gapsAmong, mayConcern } from "./gaps.js";
 import { findRemoved, type Member, type Owner } from "./removed.js";
-import { costOf, problemsOf, quotasOf, sum, tokensOf, type Share, type Total } from "./totals.js";
+import { costOf, groupBy, sum, tokensOf, type Share, type Total } from "./totals.js";
 
 const MAX_PROBLEMS = 10;
 const BRANCH_FIELDS = [
@@ -23,7 +24,7 @@ export async function report(request: QueryRequest, counter: Counter): Promise<U
   const since = parameters.since === undefined ? 0 : parseSince(String(parameters.since));
   const notes = new Set<string>();
 
-  const { agents } = await fleet.listAgents({ fields: ["path"] });
+  const agents = await fleet.listWorkspaces();
   const asked = agents.filter(
     ({ id }) => workspaces.length === 0 || workspaces.some((it) => it.id === id),
   );
@@ -65,13 +66,13 @@ interface Counting {
   notes: Set<string>;
 }
 
-function memberOf({ fleet }: QueryRequest, agent: Agent): Promise<Member> {
+function memberOf({ fleet }: QueryRequest, agent: Required<Owner>): Promise<Member> {
   return fleet.withWorkspace(agent.id, async (workspace) => {
     const isUsable = await workspace.readFile(".git").then(
       () => true,
       () => false,
     );
-    return { ...agent, machine: workspace.machineId, isUsable };
+    return { ...agent, path: workspace.path, machine: workspace.machineId, isUsable };
   });
 }
 
@@ -80,21 +81,16 @@ async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
   const { fleet, workspaces, progress } = request;
   const { id: entrance, machine } = agents.find(({ isUsable }) => isUsable) ?? agents[0];
   const place = machine === "local" ? undefined : machine;
-  const files = await fleet.withWorkspace(entrance, (it) => counter.files(it, progress));
-  const problems = problemsOf(files).map((problem) => (place ? `${place}: ${problem}` : problem));
-  for (const problem of problems.slice(0, MAX_PROBLEMS)) notes.add(problem);
-  if (problems.length > MAX_PROBLEMS)
-    notes.add(`${problems.length - MAX_PROBLEMS} more files are not counted whole`);
-
-  const all = await counter.shares(machine, files, since);
+  const { tally, all } = await fleet.withWorkspace(entrance, async (workspace) => {
+    const tally = await counter.tally(workspace, progress);
+    return { tally, all: await tally.shares(since) };
+  });
   const byFolder = groupBy(all, ({ label }) => label.folder ?? "");
-  const homeless = tokensOf(sum(byFolder.get("") ?? []));
-  if (homeless > 0)
-    notes.add(`${compact(homeless)} tokens are left out: their sessions name no folder`);
+  const folders = [...new Set([...byFolder.keys(), ...tally.gaps.flatMap((gap) => gap.folders)])];
   const owners = new Map<string, Owner>();
   await Promise.all(
     agents.map(async (agent) => {
-      const inside = [...byFolder.keys()].filter((folder) => folder.startsWith(agent.path ?? "/"));
+      const inside = folders.filter((folder) => folder.startsWith(agent.path));
       const own =
         inside.length > 0 ? await fleet.withWorkspace(agent.id, (it) => it.ownFolders(inside)) : [];
       for (const folder of own) owners.set(folder, agent);
@@ -106,11 +102,19 @@ async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
     for (const [folder, owner] of removed) owners.set(folder, owner);
   }
 
+  const problems = [...tally.gaps, ...gapsAmong(all)]
+    .filter((gap) => mayConcern(gap, (folder) => owners.has(folder)))
+    .map(({ problem }) => (place ? `${place}: ${problem}` : problem));
+  for (const problem of problems.slice(0, MAX_PROBLEMS)) notes.add(problem);
+  if (problems.length > MAX_PROBLEMS)
+    notes.add(`${problems.length - MAX_PROBLEMS} more files are not counted whole`);
+
+  const quotas = tally.quotas.filter(({ resetsAt }) => resetsAt > Date.now());
   return {
     shares: [...owners].flatMap(([folder, owner]) =>
       (byFolder.get(folder) ?? []).map((share) => ({ ...share, owner })),
     ),
-    quotas: quotasOf(files, Date.now()).map(({ program, name, percent, resetsAt, at }) => ({
+    quotas: quotas.map(({ program, name, percent, resetsAt, at }) => ({
       ...{ program, name, percent },
       resets_at: new Date(resetsAt).toISOString(),
       read_at: new Date(at).toISOString(),
@@ -184,13 +188,4 @@ function toJson(total: Total): UsageAnswer["total"] {
       ? { cost_usd: cost }
       : { cost_usd: null, error: describeFailure(cost) }),
   };
-}
-
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }

@@ -1,8 +1,8 @@
 // From the counts of a machine's files to totals, in which each request is counted once.
 import type { Failure } from "fleetmeta/plugin";
-import type { Context, CountedFile, Quota } from "./ledger.js";
-import { priceName, type Pricer } from "./prices.js";
-import { merged, unpack, type Label, type Row } from "./rows.js";
+import type { Context, CountedFile, Quota } from "./counts.js";
+import { priceName, type Prices } from "./prices.js";
+import { merged, type Label, type Row } from "./rows.js";
 
 export interface Total {
   requests: number;
@@ -28,12 +28,12 @@ export interface Share extends Total {
 /** Give it every file that has a copy of these files' requests. */
 export function sharesOf(
   files: readonly CountedFile[],
-  pricerOf: (label: Label) => Pricer,
+  prices: Pick<Prices, "pricerOf">,
   since = 0,
 ): Share[] {
   const shares = new Map<string, Share>();
   for (const [label, rows] of distinctRequests(files)) {
-    const price = pricerOf(label);
+    const price = prices.pricerOf(label);
     const name = JSON.stringify(label);
     let share: Share | undefined;
     for (const row of rows) {
@@ -58,8 +58,16 @@ export function sharesOf(
   return [...shares.values()];
 }
 
+/** The day that was last asked about, since asking the time zone is slow. */
+let day = { start: 0, end: 0 };
+
 /** When the local day began. */
-export const midnightOf = (time: number): number => new Date(time).setHours(0, 0, 0, 0);
+export function midnightOf(time: number): number {
+  if (time < day.start || time >= day.end) {
+    day = { start: new Date(time).setHours(0, 0, 0, 0), end: new Date(time).setHours(24, 0, 0, 0) };
+  }
+  return day.start;
+}
 
 export const madeAt = ({ transcript }: CountedFile): number =>
   transcript.createdAt || transcript.modifiedAt;
@@ -71,16 +79,17 @@ export const madeAt = ({ transcript }: CountedFile): number =>
 function distinctRequests(files: readonly CountedFile[]): Map<Label, Row[]> {
   const oldestFirst = files
     .toSorted((a, b) => madeAt(a) - madeAt(b) || (a.transcript.path < b.transcript.path ? -1 : 1))
-    .map(({ counts }) => ({ labels: counts.labels, rows: unpack(counts.rows) }));
+    .map(({ counts }) => counts);
+  const hasSecondary = oldestFirst.some(({ labels }) => labels.some((it) => it.secondary));
   const primaryGroups = new Set<number>();
-  for (const { rows, labels } of oldestFirst) {
+  for (const { rows, labels } of hasSecondary ? oldestFirst : []) {
     for (const row of rows) if (row[1] && !labels[row[3]]?.secondary) primaryGroups.add(row[1]);
   }
 
   const requests = new Map<number, { label: Label; row: Row }>();
   for (const { rows, labels } of oldestFirst) {
     for (const row of rows) {
-      const [id, group, at, index] = row;
+      const { 0: id, 1: group, 2: at, 3: index } = row;
       const label = labels[index] ?? {};
       if (label.secondary && primaryGroups.has(group)) continue;
       const known = requests.get(id);
@@ -131,57 +140,74 @@ export function costOf({ dollars, unpriced }: Total): number | Failure {
   return { code: "unpriced", message, remedy: "set it under plugins.usage.prices" };
 }
 
-const sessionOf = ({ transcript: { program, session, path } }: CountedFile) =>
+export const sessionOf = ({ transcript: { program, session, path } }: CountedFile): string =>
   `${program} ${session ?? path}`;
 
-/** The context of each main session, newest first. */
-export function contextsOf(files: readonly CountedFile[]): (Context & { program: string })[] {
+export interface Latest {
+  /** Of the last main session of each program in each folder, newest first. */
+  contexts: (Context & { program: string })[];
+  /** A quota is the account's, so only its newest reading counts. It may have reset since. */
+  quotas: (Quota & { program: string })[];
+}
+
+/** Give it all of a session's files. */
+export const latestOf = (files: readonly CountedFile[]): Latest =>
+  newest([{ contexts: contextsOf(files), quotas: quotasOf(files) }]);
+
+export function newest(parts: readonly Latest[]): Latest {
+  const lastOfEach = <T extends { at: number }>(all: T[], keyOf: (item: T) => string) => [
+    ...new Map(all.sort((a, b) => a.at - b.at).map((it) => [keyOf(it), it])).values(),
+  ];
+  const contexts = parts.flatMap((it) => it.contexts);
+  const quotas = parts.flatMap((it) => it.quotas);
+  const nameOf = ({ program, name }: Latest["quotas"][number]) => `${program} ${name}`;
+  return {
+    contexts: lastOfEach(contexts, (it) => `${it.program} ${it.folder}`).sort(
+      (a, b) => b.at - a.at,
+    ),
+    quotas: lastOfEach(quotas, nameOf).sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1)),
+  };
+}
+
+function contextsOf(files: readonly CountedFile[]): Latest["contexts"] {
   const windows = new Map(
     files.flatMap((file) => {
       const { folder, window } = file.counts.context ?? {};
       return window && !folder ? [[sessionOf(file), window]] : [];
     }),
   );
-  const contexts = files.flatMap((file) => {
+  return files.flatMap((file) => {
     const { context } = file.counts;
     if (!context?.folder) return [];
+    const { at, folder, model, tokens } = context;
     const window = context.window || windows.get(sessionOf(file));
-    return { ...context, window, program: file.transcript.program };
+    return { at, folder, model, tokens, window, program: file.transcript.program };
   });
-  // A fork's copy of the last request has the original's time.
-  return contexts.sort((a, b) => b.at - a.at);
 }
 
-/** A quota is the account's, so only its newest reading counts, and only until it resets. */
-export function quotasOf(
-  files: readonly CountedFile[],
-  now: number,
-): (Quota & { program: string })[] {
+function quotasOf(files: readonly CountedFile[]): Latest["quotas"] {
   const askedAt = new Map(
     files.flatMap((file) =>
       file.counts.context?.folder ? [[sessionOf(file), file.counts.context.at]] : [],
     ),
   );
-  const readings = files.flatMap((file) => {
+  return files.flatMap((file) => {
     const { context, quotas } = file.counts;
     // A file beside the transcript, such as a status line's, repeats what the last request brought.
     const latest = (context && !context.folder && askedAt.get(sessionOf(file))) || Infinity;
     const { program } = file.transcript;
     return quotas.map((quota) => ({ ...quota, program, at: Math.min(quota.at, latest) }));
   });
-  const newest = new Map(
-    readings.sort((a, b) => a.at - b.at).map((it) => [`${it.program} ${it.name}`, it]),
-  );
-  return [...newest]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .flatMap(([, it]) => (it.resetsAt > now ? it : []));
 }
 
-/** A sentence for each file that is not counted whole. */
-export function problemsOf(files: readonly CountedFile[]): string[] {
-  return files.flatMap(({ transcript: { path }, counts: { damagedLines }, error }) => {
-    if (error !== undefined) return `${path} could not be read: ${error}`;
-    if (damagedLines === 0) return [];
-    return `${path} has ${damagedLines === 1 ? "a damaged line, which is" : `${damagedLines} damaged lines, which are`} not counted`;
-  });
+export function groupBy<T>(
+  items: readonly T[],
+  keyOf: (item: T) => string,
+): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
 }

@@ -77,10 +77,11 @@ test("a later process reads only what is new, and notices a file that is replace
   append(box, ONE, [claudeReply(app, 3, { usage: { output_tokens: 60 } }), claudeReply(app, 4)]);
   t.is(await tokens(), 4 * REPLY + 10);
 
-  const cache = box.path("home/.cache/fleetmeta/plugins/usage/counts");
-  const stored = readdirSync(cache).map((name) => `${cache}/${name}`);
+  const cache = box.path("home/.cache/fleetmeta/plugins/usage");
+  const names = readdirSync(cache, { recursive: true }).filter((name) => name.endsWith(".json"));
+  const stored = names.map((name) => `${cache}/${name}`);
   t.false(stored.some((file) => readFileSync(file, "utf8").includes(secret)));
-  for (const file of stored) writeFileSync(file, '{"version":2,"writtenBy":"0","files":{"a":3}}');
+  for (const file of stored) writeFileSync(file, '{"version":3,"writtenBy":"0","files":{"a":3}}');
   t.is(await tokens(), 4 * REPLY + 10 + 49, "a damaged cache is made again");
 
   rmSync(path);
@@ -140,7 +141,61 @@ test("damage costs only itself, and is reported", async (t) => {
 
   const { stdout, stderr } = await box.cli(["list", "--fields", "usage_tokens"], { cwd: "app" });
   t.regex(stdout, /2520/);
-  t.regex(stderr, /usage may be too low: .* \(and 1 more\)/);
+  t.regex(stdout + stderr, /usage_tokens in app: may be too low: .* \(and 1 more; see/);
+});
+
+test("a field's note names only what may concern its workspace", async (t) => {
+  const { box, app, metadata } = scene(t);
+  box.git("app", "worktree", "add", "../login");
+  append(box, ONE, [claudeReply(app, 1), "damaged\n"]);
+  append(box, claudeFile("two"), [claudeReply(box.path("login"), 2)]);
+  const tokensIn = async (name) => (await metadata(["usage_tokens"], name)).data.usage_tokens;
+  t.regex((await tokensIn("app")).note, /^may be too low: \S+one\.jsonl has a damaged line/);
+  t.like(await tokensIn("login"), { value: REPLY, note: undefined });
+
+  append(box, `${codexFile(1)}.zst`, ["not compressed"]);
+  const { value, note } = await tokensIn("login");
+  t.is(value, REPLY);
+  t.regex(note, /\.zst could not be read/);
+  t.regex(
+    (await box.cli(["show", "login", "--fields", "usage_tokens"], { cwd: "app" })).stdout,
+    /1260 \(may be/,
+  );
+});
+
+test("a line that was cut off and runs into a reply is damaged", async (t) => {
+  const { box, app, usage } = scene(t);
+  const prompt = { type: "user", message: { role: "user", content: "x".repeat(999) } };
+  const cutOff = (record) => JSON.stringify(record).slice(0, 500);
+  const long = claudeReply(app, 1, { text: "x".repeat(999) });
+  append(box, ONE, [cutOff(long), claudeReply(app, 2), cutOff(prompt), claudeReply(app, 3)]);
+  append(box, ONE, [claudeReply(app, 4)]);
+  const { total, notes } = await usage();
+  t.is(total.requests, 1);
+  t.regex(notes.join(), /has 2 damaged lines/);
+});
+
+test("a running session of an older Copilot CLI is named until it exits", async (t) => {
+  const { box, app, metadata } = scene(t);
+  const [[file, [start, exit]]] = Object.entries(
+    TRAPS.copilot["an older version's running totals"].files(app),
+  );
+  const tokens = async () => (await metadata(["usage_tokens"])).data.usage_tokens;
+  append(box, file, [start, { ...start, type: "assistant.message", data: {} }]);
+  t.regex((await tokens()).note, /records only when it exits$/);
+  append(box, file, [exit]);
+  t.like(await tokens(), { value: 2700, note: undefined });
+});
+
+test("a file larger than one reading counts whole", async (t) => {
+  const { box, app, tokens } = scene(t);
+  const text = "x".repeat(6_000_000);
+  append(
+    box,
+    ONE,
+    [1, 2, 3, 3, 4].map((id) => claudeReply(app, id, { text })),
+  );
+  t.is(await tokens(), 4 * REPLY);
 });
 
 test("Gemini CLI's older chats count once, or are named", async (t) => {

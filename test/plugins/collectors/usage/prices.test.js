@@ -1,6 +1,6 @@
 import { calcPrice } from "@pydantic/genai-prices";
 import fc from "fast-check";
-import { loadPrices } from "../../../../dist/plugins/collectors/usage/prices.js";
+import { Prices } from "../../../../dist/plugins/collectors/usage/prices.js";
 import { test } from "../../../support/test.js";
 import {
   append,
@@ -10,10 +10,10 @@ import {
   codexFile,
   START,
 } from "../../../support/usage-records.js";
-import { scene } from "./support.js";
+import { hostInMemory, scene } from "./support.js";
 
-test("a request costs what the library says, at any length and time", async (t) => {
-  const pricerOf = await loadPrices({});
+test("a request costs what the library says, at any length and time", (t) => {
+  const prices = new Prices(hostInMemory(), {});
   const labels = fc.constantFrom(
     ...["claude-opus-4-6", "claude-sonnet-4-5", "gpt-5.4", "gemini-2.5-pro", "deepseek-chat"].map(
       (model) => ({ model }),
@@ -37,11 +37,50 @@ test("a request costs what the library says, at any length and time", async (t) 
       };
       const { model, providerId } = label;
       const options = { providerId, timestamp: new Date(at) };
-      const own = pricerOf({ model })([0, 0, at, 0, 1, input, output, read, short + hour, hour]);
+      const own = prices.pricerOf({ model })([
+        0,
+        0,
+        at,
+        0,
+        1,
+        input,
+        output,
+        read,
+        short + hour,
+        hour,
+      ]);
       return Math.abs(own - calcPrice(usage, model, options).total_price) < 1e-9;
     },
   );
   t.notThrows(() => fc.assert(property, { seed: 24, numRuns: 500 }));
+});
+
+test("the table's answers are kept, for as long as its version stays", async (t) => {
+  const host = hostInMemory();
+  async function dollars() {
+    const prices = new Prices(host, {});
+    const cost = prices.pricerOf({ model: "claude-opus-4-6" })([
+      0,
+      0,
+      START,
+      0,
+      1,
+      0,
+      1e6,
+      0,
+      0,
+      0,
+    ]);
+    await prices.save();
+    return cost;
+  }
+  const edit = (from, to) =>
+    host.documents.set("prices/answers", host.documents.get("prices/answers").replace(from, to));
+  t.is(await dollars(), 25);
+  edit('"output_mtok":25', '"output_mtok":1');
+  t.is(await dollars(), 1);
+  edit('"table":"', '"table":"old ');
+  t.is(await dollars(), 25);
 });
 
 test("a model without a price is an error, until the user gives one", async (t) => {

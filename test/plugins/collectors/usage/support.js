@@ -19,3 +19,17 @@ export function scene(t) {
   }
   return { box, app, metadata, values, tokens, usage };
 }
+
+/** A plugin's host whose stores keep their text in `documents`, and note each key that they `read`. */
+export function hostInMemory() {
+  const [documents, read] = [new Map(), []];
+  const store = ({ folder }) => ({
+    read(key) {
+      read.push(`${folder}/${key}`);
+      return JSON.parse(documents.get(`${folder}/${key}`) ?? "null") ?? undefined;
+    },
+    write: async (key, value) => void documents.set(`${folder}/${key}`, JSON.stringify(value)),
+    remove: (key) => documents.delete(`${folder}/${key}`),
+  });
+  return { version: "1", store, documents, read };
+}
