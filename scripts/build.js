@@ -25,6 +25,8 @@ const FROM_COMMAND = ["core/base/errors.js", "server/app/client.js"];
 const SERVER_LIBRARIES = ["koa", "@koa/router", "@modelcontextprotocol/*", "pino"];
 /** In no bundle, so that only the runs that use them read them. */
 const RARE_LIBRARIES = ["undici", "prom-client", "jsonc-parser", "@pydantic/genai-prices"];
+/** Node's modules that take long to load, and that many runs import but never call. */
+const LAZY_MODULES = /^node:(child_process|fs\/promises)$/;
 /** The code that a browser runs. */
 const DASHBOARD_PAGE = "server/dashboard/page";
 
@@ -95,7 +97,11 @@ async function bundle(name, { main, exported, imported, from, librariesLeftOut =
     stdin: { contents: entry.join("\n"), resolveDir: "dist" },
     bundle: true,
     external: [`bundle:${from}`, ...RARE_LIBRARIES, ...librariesLeftOut],
-    plugins: [importFromBundle(from, imported), besideBundle("import-url.js")],
+    plugins: [
+      importFromBundle(from, imported),
+      besideBundle("import-url.js"),
+      loadOnUse(LAZY_MODULES),
+    ],
     supported: { "dynamic-import": false },
     // Short names make the source and its compiled code smaller, and so a tenth quicker to load.
     minify: true,
@@ -118,6 +124,20 @@ function besideBundle(file) {
   const setup = ({ onResolve }) =>
     onResolve({ filter }, () => ({ path: `./${file}`, external: true }));
   return { name: "beside-bundle", setup };
+}
+
+/** An esbuild plugin that loads one of Node's modules only when one of its exports is read. */
+function loadOnUse(filter) {
+  const namespace = "load-on-use";
+  const setup = ({ onResolve, onLoad }) => {
+    onResolve({ filter, namespace: "file" }, ({ path }) => ({ path, namespace }));
+    onLoad({ filter, namespace }, ({ path }) => {
+      const getter = (name) => `get ${name}() { return require("${path}").${name}; }`;
+      const getters = Object.keys(process.getBuiltinModule(path)).map(getter);
+      return { contents: `module.exports = { ${getters.join()} };` };
+    });
+  };
+  return { name: namespace, setup };
 }
 
 /** An esbuild plugin that replaces each of these modules with its getter in another bundle. */

@@ -17,7 +17,7 @@ export async function generateSchemas() {
     ),
     "workspace.schema.json": toJsonSchema(
       ".fleetmeta.yaml",
-      workspaceFileSchema.extend({ content }),
+      workspaceFileSchema.unwrap().extend({ content }),
     ),
   };
 }

@@ -7,7 +7,7 @@ import { hasCode } from "./errors.js";
 import { formatBytes } from "./format.js";
 import { LIMITS } from "./limits.js";
 
-const decoder = new TextDecoder();
+const BYTE_ORDER_MARK = "\uFEFF";
 
 function statOf(path: string): Stats | undefined {
   try {
@@ -29,7 +29,8 @@ export function readText(path: string, name: string, stats = statOf(path)): stri
   if (stats.size > LIMITS.fileBytes) {
     throw new Error(`${name}: is larger than ${formatBytes(LIMITS.fileBytes)}`);
   }
-  return decoder.decode(readFileSync(path));
+  const text = readFileSync(path, { encoding: "utf8" });
+  return text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text;
 }
 
 /** What every machine throws for a path or link that leaves the folder it may read. */

@@ -6,21 +6,23 @@ import type { WorkspaceState } from "../workspaces/workspace-state.js";
 import type { Definition } from "./field-set.js";
 import type { FieldResult } from "./checks.js";
 
-const storedField = z
-  .object({
-    type: z.enum(["string", "number", "boolean", "enum", "json"]),
-    description: z.string().optional(),
-    values: z.array(z.string()).readonly().optional(),
-    includeInList: z.boolean().optional(),
-    // It was parsed from JSON. `z.json()` would copy it, and drop a `__proto__` key.
-    value: z.custom<Json>((value) => value !== undefined),
-    /** When the value was read. */
-    at: z.iso.datetime(),
-  })
-  .refine(({ type, values, value }) => {
-    if (type === "enum") return values && (value === null || values.some((one) => one === value));
-    return value === null || type === "json" || typeof value === type;
-  });
+const storedField = z.lazy(() =>
+  z
+    .object({
+      type: z.enum(["string", "number", "boolean", "enum", "json"]),
+      description: z.string().optional(),
+      values: z.array(z.string()).readonly().optional(),
+      includeInList: z.boolean().optional(),
+      // It was parsed from JSON. `z.json()` would copy it, and drop a `__proto__` key.
+      value: z.custom<Json>((value) => value !== undefined),
+      /** When the value was read. */
+      at: z.iso.datetime(),
+    })
+    .refine(({ type, values, value }) => {
+      if (type === "enum") return values && (value === null || values.some((one) => one === value));
+      return value === null || type === "json" || typeof value === type;
+    }),
+);
 
 /** One workspace's stored fields, by collector and then by field name. */
 const storedFields = z.record(z.string(), z.record(z.string(), storedField));

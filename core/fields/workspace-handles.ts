@@ -84,7 +84,8 @@ export class WorkspaceHandles {
         trackers.withJob((job) => this.readFile(job, workspace, path, options?.anywhere)),
       exec: (program, args = [], options) =>
         trackers.withJob((job) => {
-          if (workspace.spec.restricted && !this.isBuiltIn(job)) throw restrictedError(workspace);
+          if (workspace.spec.restricted && !this.registry.isBuiltIn(job.work.plugin))
+            throw restrictedError(workspace);
           const given = checkCommand({ ...options, program, args, cwd: workspace.path });
           const command = job.work.lowPriority ? atLowPriority(given) : given;
           const running = workspace.call(job, command, (on, caller) => on.exec(command, caller));
@@ -125,11 +126,6 @@ export class WorkspaceHandles {
 
   private isTrusted({ spec }: WorkspaceState): boolean {
     return (this.settings.trustAll && !spec.restricted) || spec.trusted === true;
-  }
-
-  private isBuiltIn({ work }: Job): boolean {
-    const loaded = this.registry.plugins.find(({ plugin }) => plugin.name === work.plugin);
-    return loaded?.origin === "built-in";
   }
 
   private async requireTrust(job: Job, workspace: WorkspaceState, request: TrustRequest) {

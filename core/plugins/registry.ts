@@ -83,6 +83,11 @@ export class Registry {
     }
   }
 
+  /** Whether the plugin of this name ships with fleetmeta. */
+  isBuiltIn(name: string | undefined): boolean {
+    return this.plugins.find(({ plugin }) => plugin.name === name)?.origin === "built-in";
+  }
+
   knownFields(): KnownFields {
     return {
       names: this.collectors.flatMap(({ collector }) => collector.names ?? []),

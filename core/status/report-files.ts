@@ -34,27 +34,29 @@ const KEPT_SESSIONS = 32;
 /** The sender of the reports that an agent or a person makes directly. */
 const DIRECT = "";
 
-const stored = z.object({
-  version: z.literal([1, VERSION]),
-  status: z.enum(REPORTED_STATUSES),
-  /** Empty when the report had none. Version 1 repeats the task in that case. */
-  message: z.string(),
-  /** The question in which a hook's last message ended, before that was shortened. */
-  question: z.string().optional(),
-  /** The sender's latest task, for a later report that names none. */
-  task: z.string(),
-  created_at: z.iso.datetime(),
-  renewed_at: z.iso.datetime(),
-  hook: storedHookShape.optional(),
-  /** The workspace's folder, if it is on this machine, so that a fleet can find it by its reports. */
-  folder: z.string().optional(),
-  /** When a person last prompted the hook's session. */
-  prompted_at: z.iso.datetime().optional(),
-  /** In a direct report: when the sender last reported `idle` or `busy` before it. */
-  cleared_at: z.iso.datetime().optional(),
-  /** Set once a session has overtaken a direct report, or a hook's session has moved elsewhere. */
-  superseded: z.boolean().optional(),
-});
+const stored = z.lazy(() =>
+  z.object({
+    version: z.literal([1, VERSION]),
+    status: z.enum(REPORTED_STATUSES),
+    /** Empty when the report had none. Version 1 repeats the task in that case. */
+    message: z.string(),
+    /** The question in which a hook's last message ended, before that was shortened. */
+    question: z.string().optional(),
+    /** The sender's latest task, for a later report that names none. */
+    task: z.string(),
+    created_at: z.iso.datetime(),
+    renewed_at: z.iso.datetime(),
+    hook: storedHookShape.optional(),
+    /** The workspace's folder, if it is on this machine, so that a fleet can find it by its reports. */
+    folder: z.string().optional(),
+    /** When a person last prompted the hook's session. */
+    prompted_at: z.iso.datetime().optional(),
+    /** In a direct report: when the sender last reported `idle` or `busy` before it. */
+    cleared_at: z.iso.datetime().optional(),
+    /** Set once a session has overtaken a direct report, or a hook's session has moved elsewhere. */
+    superseded: z.boolean().optional(),
+  }),
+);
 
 export interface Report extends z.infer<typeof stored> {
   /** In milliseconds since the epoch. It is not part of the file's contents. */

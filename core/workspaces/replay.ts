@@ -21,14 +21,16 @@ export const NOT_ENTERED: Failure = {
   remedy: "use --refresh, or force_refresh",
 };
 
-const storedRecording = z.object({
-  /** A digest of the revision. */
-  revision: z.string(),
-  startedAt: z.iso.datetime(),
-  visits: z.number(),
-  /** Each call's encrypted {@link Answer}, by a digest of the call. */
-  answers: z.record(z.string(), z.string()),
-});
+const storedRecording = z.lazy(() =>
+  z.object({
+    /** A digest of the revision. */
+    revision: z.string(),
+    startedAt: z.iso.datetime(),
+    visits: z.number(),
+    /** Each call's encrypted {@link Answer}, by a digest of the call. */
+    answers: z.record(z.string(), z.string()),
+  }),
+);
 
 type Recording = z.infer<typeof storedRecording>;
 

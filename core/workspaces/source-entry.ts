@@ -45,6 +45,8 @@ export class SourceEntry implements Scope {
     readonly path: string,
     /** Whether it is a `path` or `discover` entry, whose workspaces are folders of `machine`. */
     readonly listsFolders: boolean,
+    /** Whether it is the built-in `path` source's, whose workspaces the compiler has checked. */
+    readonly isPlainPath: boolean,
   ) {}
 }
 
@@ -103,7 +105,8 @@ export class SourceOpener {
     const id = digest([entry.value, dir]);
     const label = this.environment.redact(source.label || key);
     const listsFolders = key === PATH_KEY || key === DISCOVER_KEY;
-    return new SourceEntry(id, plugin, source, label, machine, dir, listsFolders);
+    const isPlainPath = key === PATH_KEY && this.registry.isBuiltIn(plugin);
+    return new SourceEntry(id, plugin, source, label, machine, dir, listsFolders, isPlainPath);
   }
 
   /** An entry for a folder or glob that is not in the configuration. */

@@ -20,18 +20,26 @@ import { exclude } from "./names.js";
 import { Replay } from "./replay.js";
 import { holding, type ListedWorkspace, type WorkspaceState } from "./workspace-state.js";
 import { SourceOpener, type SourceEntry } from "./source-entry.js";
-import { checkDetails, checkHistory, checkMachineSpecs, checkSpecs } from "./source-results.js";
+import {
+  checkDetails,
+  checkHistory,
+  checkMachineSpecs,
+  checkSpecs,
+  redactSpec,
+} from "./source-results.js";
 
 /** What is stored of an entry's workspaces, to show while it cannot be listed. */
-const storedList = z.array(
-  z.object({
-    key: z.string().min(1),
-    names: z.array(z.string()),
-    path: z.string(),
-    project: z.string().optional(),
-    role: z.string().optional(),
-    local: z.boolean().optional(),
-  }),
+const storedList = z.lazy(() =>
+  z.array(
+    z.object({
+      key: z.string().min(1),
+      names: z.array(z.string()),
+      path: z.string(),
+      project: z.string().optional(),
+      role: z.string().optional(),
+      local: z.boolean().optional(),
+    }),
+  ),
 );
 
 type StoredRow = z.infer<typeof storedList>[number];
@@ -82,12 +90,16 @@ export class SourceLister {
       timeout: this.timeouts.collection,
       cacheable: entry.source.watch === true,
       invoke: () => entry.source.list(this.listingFor(entry)),
-      check: (returned, redact, own) =>
-        checkSpecs(returned, redact).map((spec, index) =>
+      check: (returned, redact, own) => {
+        const specs = entry.isPlainPath
+          ? (returned as WorkspaceSpec[]).map((spec) => redactSpec(spec, redact))
+          : checkSpecs(returned, redact);
+        return specs.map((spec, index) =>
           spec instanceof Error
             ? this.placeholder({ ...rowFor(entry), key: `${entry.id}#${index}` }, spec)
             : this.withReplay(entry, this.withRealPath(entry, this.restrict(own, entry, spec))),
-        ),
+        );
+      },
     });
     const result = await this.runner.result(job, entry.listSlot, work);
     if (entry.listed && entry.listed.finishedAt >= result.finishedAt) return;

@@ -22,52 +22,58 @@ const openSourceSchema = expect.object({
   list: expect.function(),
 });
 
-const agentStateSchema = expect.object({
-  status: z.enum(STATUSES).catch("unknown"),
-  detail: optionalString,
-  task: optionalString,
-  question: z.string().nullish().catch(undefined),
-  reportedAt: optionalString,
-  failed: z.boolean().optional().catch(undefined),
-  unreadable: z.boolean().optional().catch(undefined),
-  live: z.boolean().optional().catch(undefined),
-});
+const agentStateSchema = z.lazy(() =>
+  expect.object({
+    status: z.enum(STATUSES).catch("unknown"),
+    detail: optionalString,
+    task: optionalString,
+    question: z.string().nullish().catch(undefined),
+    reportedAt: optionalString,
+    failed: z.boolean().optional().catch(undefined),
+    unreadable: z.boolean().optional().catch(undefined),
+    live: z.boolean().optional().catch(undefined),
+  }),
+);
 
-const specSchema = expect.object({
-  // A number is left as it is, because the workspace's id is a digest of the key's JSON.
-  key: z.custom<string>((key) => typeof key === "string" || typeof key === "number", "a string"),
-  names: expect
-    .list(optionalString)
-    .transform((names) => names.filter((name) => name !== undefined)),
-  machine: machineSchema,
-  path: expect.string().refine((path) => !path.includes("\0"), "free of NUL characters"),
-  repository: optionalString,
-  membership: z.enum(["disputed", "unproven"]).optional().catch("disputed"),
-  project: optionalString,
-  role: optionalString,
-  trusted: z.boolean().optional().catch(undefined),
-  found: z.boolean().optional().catch(true),
-  unavailable: expect.optional(
-    z.union(
-      [
-        z.string(),
-        z.object({ code: z.string(), message: z.string(), remedy: z.string().optional() }),
-      ],
-      "a string or a failure",
+const specSchema = z.lazy(() =>
+  expect.object({
+    // A number is left as it is, because the workspace's id is a digest of the key's JSON.
+    key: z.custom<string>((key) => typeof key === "string" || typeof key === "number", "a string"),
+    names: expect
+      .list(optionalString)
+      .transform((names) => names.filter((name) => name !== undefined)),
+    machine: machineSchema,
+    path: expect.string().refine((path) => !path.includes("\0"), "free of NUL characters"),
+    repository: optionalString,
+    membership: z.enum(["disputed", "unproven"]).optional().catch("disputed"),
+    project: optionalString,
+    role: optionalString,
+    trusted: z.boolean().optional().catch(undefined),
+    found: z.boolean().optional().catch(true),
+    unavailable: expect.optional(
+      z.union(
+        [
+          z.string(),
+          z.object({ code: z.string(), message: z.string(), remedy: z.string().optional() }),
+        ],
+        "a string or a failure",
+      ),
     ),
-  ),
-  agent: expect.optional(agentStateSchema),
-  revision: optionalString,
-  details: expect.optional(expect.function<NonNullable<WorkspaceSpec["details"]>>()),
-  history: expect.optional(expect.function<NonNullable<WorkspaceSpec["history"]>>()),
-});
+    agent: expect.optional(agentStateSchema),
+    revision: optionalString,
+    details: expect.optional(expect.function<NonNullable<WorkspaceSpec["details"]>>()),
+    history: expect.optional(expect.function<NonNullable<WorkspaceSpec["history"]>>()),
+  }),
+);
 
-const machineSpecSchema = expect.object({
-  id: expect.string(),
-  names: expect.list(expect.string()),
-  path: expect.string(),
-  transport: z.custom(isRecord, "an object with connect or call"),
-});
+const machineSpecSchema = z.lazy(() =>
+  expect.object({
+    id: expect.string(),
+    names: expect.list(expect.string()),
+    path: expect.string(),
+    transport: z.custom(isRecord, "an object with connect or call"),
+  }),
+);
 
 /** Gives the plugin's own objects. */
 export function checkMachineSpecs(given: unknown): readonly MachineSpec[] {
@@ -92,18 +98,21 @@ export function checkSpecs(returned: unknown, redact: Redact): (WorkspaceSpec | 
   });
 }
 
-/** Gives a copy, in which everything that users see is redacted. Keys and paths stay exact. */
 function checkSpec(given: unknown, name: string, redact: Redact): WorkspaceSpec {
   // An unavailable workspace's folder is never used, and may not be known.
   const lacksPath = isRecord(given) && given.unavailable && given.path === undefined;
   const spec = parseResult(specSchema, lacksPath ? { ...given, path: "/" } : given, name);
-  const { names, project, role, unavailable, agent, details, history } = spec;
-  return {
-    ...spec,
-    ...redactStrings({ names, project, role, unavailable, agent }, redact),
-    details: details?.bind(given),
-    history: history?.bind(given),
-  };
+  const { details, history } = spec;
+  return redactSpec(
+    { ...spec, details: details?.bind(given), history: history?.bind(given) },
+    redact,
+  );
+}
+
+/** Gives a copy, in which everything that users see is redacted. Keys and paths stay exact. */
+export function redactSpec(spec: WorkspaceSpec, redact: Redact): WorkspaceSpec {
+  const { names, project, role, unavailable, agent } = spec;
+  return { ...spec, ...redactStrings({ names, project, role, unavailable, agent }, redact) };
 }
 
 const stringOrNull = () => expect.string().nullable().default(null);

@@ -32,12 +32,18 @@ type BundleCode = (
 ) => void;
 
 const CACHE_VERSION = 2;
+/**
+ * V8 optimises and collects garbage on other threads, to gain speed and short pauses later on. A
+ * command that soon ends gains neither, and the threads take the cores from its git processes.
+ */
+const SHORT_RUN_FLAGS = "--no-opt --no-incremental-marking";
+/** About how long a host takes to load all that it needs. */
+const START_UP_MS = 70;
 
 const serves = process.argv.includes("serve") || process.argv.includes("mcp");
 // Left alone, V8 lets garbage grow to several times a server's live data on a machine with memory to spare.
-if (serves) {
-  process.getBuiltinModule("node:v8").setFlagsFromString("--heap-growing-percent=20");
-}
+if (serves) setFlags("--heap-growing-percent=20");
+const runsOn = serves || process.argv.includes("wait") || process.argv.includes("--watch");
 const command = /^[a-z-]{1,10}$/.exec(process.argv[2] ?? "")?.[0] ?? "list";
 
 const commandBundle = open("command.js", command);
@@ -46,7 +52,12 @@ const bundles = new Map([
   // The two hosts differ only in that the larger holds the servers' libraries too.
   ["bundle:host", open(serves ? "server-host.js" : "host.js", `${command}.host`)],
 ]);
+let savesCode = false;
 evaluate(commandBundle);
+
+function setFlags(flags: string): void {
+  process.getBuiltinModule("node:v8").setFlagsFromString(flags);
+}
 
 function open(name: string, cacheName: string): Bundle {
   const file = join(import.meta.dirname, name);
@@ -67,10 +78,15 @@ function evaluate(bundle: Bundle): object {
 
   const script = new Script(source, { filename: file, cachedData: loadCode(cacheName, digest) });
   if (script.cachedDataRejected !== false) {
+    savesCode = true;
     // V8 compiles lazily, so only at exit does the code include every function that the command ran.
     process.once("exit", (exitCode) => {
       if (exitCode === 0) saveCode(cacheName, digest, script);
     });
+  }
+  // Compiled code, even Node's own, holds only under the same flags. So they change after start-up.
+  if (bundle !== commandBundle && !runsOn && !savesCode) {
+    setTimeout(() => setFlags(SHORT_RUN_FLAGS), START_UP_MS).unref();
   }
   const run = script.runInThisContext() as BundleCode;
   run((bundle.exports = {}), requireFromBundle, file, import.meta.dirname);

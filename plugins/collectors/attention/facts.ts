@@ -76,7 +76,13 @@ export function factsOf(workspace: Workspace): Facts {
     return readRoleField(workspace, name as PullRequestFieldName, from);
   }
 
-  return ((name: FactName) => read(name).catch((error: unknown) => error as Error)) as Facts;
+  // Many rules ask for the same few facts.
+  const known = new Map<FactName, Promise<unknown>>();
+  return ((name: FactName) => {
+    const fact = known.get(name) ?? read(name).catch((error: unknown) => error);
+    known.set(name, fact);
+    return fact;
+  }) as Facts;
 }
 
 async function readRoleField(workspace: Workspace, name: PullRequestFieldName, from: string) {

@@ -108,7 +108,7 @@ export class Definitions {
   private async parse(file: string, text: string): Promise<WorkspaceFile> {
     const document = await this.host.parseYaml(text, file);
     // Check the version first: for another version, any other error would be misleading.
-    await document.at("version").parse(workspaceFileSchema.shape.version);
+    await document.at("version").parse(workspaceFileSchema.unwrap().shape.version);
     const located = await document.parse(workspaceFileSchema);
     const variables = await parseSection<VariableSpec>(located.at("variables"), this.host);
     const data = await parseSection<FieldSpec>(located.at("data"), this.host);

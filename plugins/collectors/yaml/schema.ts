@@ -24,15 +24,17 @@ function onlyLists(entry: object): boolean {
   return keys.length > 0 && keys.every((key) => ["include_in_list", "includeInList"].includes(key));
 }
 
-const variable = z.strictObject({
-  cmd,
-  type: z
-    .enum(["string", "number", "boolean", "json"])
-    .describe(
-      "How templates see the output; string by default, and json where a part is used, looped over or tested",
-    )
-    .optional(),
-});
+const variable = z.lazy(() =>
+  z.strictObject({
+    cmd,
+    type: z
+      .enum(["string", "number", "boolean", "json"])
+      .describe(
+        "How templates see the output; string by default, and json where a part is used, looped over or tested",
+      )
+      .optional(),
+  }),
+);
 
 const field = z.lazy(() =>
   z
@@ -101,15 +103,19 @@ const fieldName = z
   .regex(/^[^\s,=!|\\]+$/, "needs a name without spaces or any of , = ! | \\")
   .regex(/^(?!(name|status|project|role)$)/, "is reserved; choose another name");
 
-const variables = z
-  .record(variableName, z.union([variable, z.literal(false)]))
-  .refine(withinLimit, `holds more than ${MAX_ENTRIES} variables`)
-  .describe("Commands whose output other commands use; false masks a lower file's variable");
+const variables = z.lazy(() =>
+  z
+    .record(variableName, z.union([variable, z.literal(false)]))
+    .refine(withinLimit, `holds more than ${MAX_ENTRIES} variables`)
+    .describe("Commands whose output other commands use; false masks a lower file's variable"),
+);
 
-const data = z
-  .record(fieldName, z.union([field, z.literal(false)]))
-  .refine(withinLimit, `holds more than ${MAX_ENTRIES} fields`)
-  .describe("Fields, each the output of a command; false masks a field of a lower layer");
+const data = z.lazy(() =>
+  z
+    .record(fieldName, z.union([field, z.literal(false)]))
+    .refine(withinLimit, `holds more than ${MAX_ENTRIES} fields`)
+    .describe("Fields, each the output of a command; false masks a field of a lower layer"),
+);
 
 /** The keys that this plugin adds to the operator's files. */
 export const operatorSettings = {
@@ -121,15 +127,17 @@ export const operatorSettings = {
 };
 
 /** A workspace's own `.fleetmeta.yaml`. */
-export const workspaceFileSchema = z.strictObject({
-  version: z
-    .literal(1, "is not supported: this fleetmeta reads version 1")
-    .describe("The version of this file's format")
-    .optional(),
-  variables: variables.optional(),
-  data: data.optional(),
-  content: z.unknown().describe("Guidance documents inside this workspace").optional(),
-});
+export const workspaceFileSchema = z.lazy(() =>
+  z.strictObject({
+    version: z
+      .literal(1, "is not supported: this fleetmeta reads version 1")
+      .describe("The version of this file's format")
+      .optional(),
+    variables: variables.optional(),
+    data: data.optional(),
+    content: z.unknown().describe("Guidance documents inside this workspace").optional(),
+  }),
+);
 
 export type VariableSpec = z.infer<typeof variable>;
 export type DataEntry = z.infer<typeof field>;

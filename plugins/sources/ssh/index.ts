@@ -9,46 +9,50 @@ const config = z.strictObject({
     .describe("How long a server stays connected to a host after its last request; 60s by default"),
 });
 
-const entry = z
-  .strictObject({
-    ssh: z
-      .string()
-      .regex(/^[^\s-]\S*$/, "must be a destination such as user@host; options go in ssh_args")
-      .describe(
-        "An alias, user@host or ssh://user@host:port. Workspaces' ids follow from this, ssh_args and their folders",
-      ),
-    path: z
-      .string()
-      .min(1)
-      .optional()
-      .describe(
-        "A folder or a glob on that host, where ~ and relative paths start at the home folder; a main checkout brings all its worktrees. Put a bare ~ in quotes, since YAML reads it as null",
-      ),
-    discover: z
-      .boolean()
-      .optional()
-      .describe("In place of path: lists where that host's agents run, or ran within the last day"),
-    ssh_args: z
-      .array(z.union([z.string(), z.number()]))
-      .default([])
-      .describe(
-        "More arguments for ssh, one word each; none by default. Relative paths start at this file's folder. fleetmeta always sets BatchMode=yes, RemoteCommand=none and EscapeChar=none. Unless these arguments say otherwise, it overrides your SSH files with RequestTTY=no, ControlMaster=no, ClearAllForwardings=yes, ForwardX11=no, ForwardAgent=no, PermitLocalCommand=no, SessionType=default, StdinNull=no, ForkAfterAuthentication=no and IgnoreUnknown=*",
-      ),
-    exclude: excludeSchema,
-    trust: z
-      .boolean()
-      .optional()
-      .describe(
-        "Runs the commands that these workspaces define, without approval; false by default",
-      ),
-  })
-  .superRefine(({ path, discover = false }, context) => {
-    if (discover === (path === undefined)) return;
-    const message = discover
-      ? "cannot go with discover; use two entries"
-      : "is required, unless discover is true";
-    context.addIssue({ code: "custom", path: ["path"], message });
-  });
+const entry = z.lazy(() =>
+  z
+    .strictObject({
+      ssh: z
+        .string()
+        .regex(/^[^\s-]\S*$/, "must be a destination such as user@host; options go in ssh_args")
+        .describe(
+          "An alias, user@host or ssh://user@host:port. Workspaces' ids follow from this, ssh_args and their folders",
+        ),
+      path: z
+        .string()
+        .min(1)
+        .optional()
+        .describe(
+          "A folder or a glob on that host, where ~ and relative paths start at the home folder; a main checkout brings all its worktrees. Put a bare ~ in quotes, since YAML reads it as null",
+        ),
+      discover: z
+        .boolean()
+        .optional()
+        .describe(
+          "In place of path: lists where that host's agents run, or ran within the last day",
+        ),
+      ssh_args: z
+        .array(z.union([z.string(), z.number()]))
+        .default([])
+        .describe(
+          "More arguments for ssh, one word each; none by default. Relative paths start at this file's folder. fleetmeta always sets BatchMode=yes, RemoteCommand=none and EscapeChar=none. Unless these arguments say otherwise, it overrides your SSH files with RequestTTY=no, ControlMaster=no, ClearAllForwardings=yes, ForwardX11=no, ForwardAgent=no, PermitLocalCommand=no, SessionType=default, StdinNull=no, ForkAfterAuthentication=no and IgnoreUnknown=*",
+        ),
+      exclude: excludeSchema,
+      trust: z
+        .boolean()
+        .optional()
+        .describe(
+          "Runs the commands that these workspaces define, without approval; false by default",
+        ),
+    })
+    .superRefine(({ path, discover = false }, context) => {
+      if (discover === (path === undefined)) return;
+      const message = discover
+        ? "cannot go with discover; use two entries"
+        : "is required, unless discover is true";
+      context.addIssue({ code: "custom", path: ["path"], message });
+    }),
+);
 
 export default definePlugin({
   apiVersion: 1,

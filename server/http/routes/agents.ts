@@ -26,7 +26,7 @@ const MAX_BODY_BYTES = 64 * 1024;
 
 const { shape: reportShape } = spellOut(parametersOf("report"), JSON_SYNTAX);
 const { workspace: reporterName, ...reportedParts } = reportShape;
-const reportBody = strictly({ ...reportedParts, hook: hookShape.optional() });
+const reportBody = strictly({ ...reportedParts, hook: hookShape().optional() });
 
 const statusRoute: Route = {
   path: "/agents/{name}/status",
