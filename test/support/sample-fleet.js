@@ -61,11 +61,12 @@ function recordSession(box, cwd, { task, message }) {
 
 /** Writes the transcript of an earlier Claude Code session, with what its requests used. */
 function recordUsage(box, cwd, index) {
-  const replies = Array.from({ length: 12 + ((index * 17) % 50) }, (_, number) => {
+  const length = 12 + ((index * 17) % 50);
+  const replies = Array.from({ length }, (_, number) => {
     const context = 30_000 + number * 2500;
     const usage = { input_tokens: 40, output_tokens: 900, cache_read_input_tokens: context };
     const message = { id: randomUUID(), model: "claude-sonnet-4-5", content: [], usage };
-    const timestamp = new Date(Date.now() - (index * 34 + 62 - number) * HOUR).toISOString();
+    const timestamp = new Date(Date.now() - (index * 33 + length - number) * HOUR).toISOString();
     return `${JSON.stringify({ type: "assistant", timestamp, cwd, message })}\n`;
   });
   box.write(`home/.claude/projects/${cwd.replace(/[/.]/g, "-")}`, {

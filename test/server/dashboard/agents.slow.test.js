@@ -5,7 +5,7 @@ import { koaMiddleware } from "fleetmeta";
 import { listen, served } from "../../support/doors.js";
 import { scene } from "../../support/github/scene.js";
 import { testWith } from "../../support/programs.js";
-import { PROGRAM, sandbox } from "../../support/sandbox.js";
+import { eventually, PROGRAM, sandbox } from "../../support/sandbox.js";
 import { claudeSession } from "../../support/sessions.js";
 import { append, claudeFile, claudeReply, codexQuotas } from "../../support/usage-records.js";
 import { browserTest, open, shown } from "./page.js";
@@ -138,8 +138,7 @@ testWith("chromium", "ps")(
     });
     await row("app").click();
     await page.getByRole("button", { name: "Copy attach command" }).click();
-    await shown(page.locator("#detail-summary"), "Copied");
-    const command = await page.evaluate(() => navigator.clipboard.readText());
+    const command = await eventually(() => page.evaluate(() => navigator.clipboard.readText()));
     t.true(command.endsWith(` --config ${box.path("c.yaml")}`));
     const script = `${command} --print 2>&1; true`;
     const options = { cwd: box.repository("other/app"), env: box.env };

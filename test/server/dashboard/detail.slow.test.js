@@ -1,4 +1,5 @@
 import { koaMiddleware } from "fleetmeta";
+import { withNote } from "fleetmeta/plugin";
 import { listen, served } from "../../support/doors.js";
 import { eventually, sandbox } from "../../support/sandbox.js";
 import { gate, madeUpFleet, numbered, waiting } from "./made-up-fleet.js";
@@ -137,6 +138,25 @@ test("the list never reads what only the panel shows, and there a failure does n
     page.locator("#detail-summary"),
     /checks\s+unknown\s+Review comments\s+unknown\s+Ports\s+unknown\s+Kept from removal\s+unknown/,
   );
+});
+
+test("a value has its note, and Copied stays while the panel is drawn again", async (t) => {
+  const reads = { total: () => withNote(7, "may be too low") };
+  const fleet = await madeUpFleet(t, { a: {} }, { reads });
+  const { page, row } = await open(t, fleet.url, { permissions: ["clipboard-write"] });
+  await row("a").click();
+  await shown(valueOf(page, "total"), /^7\s+may be too low$/);
+  // The label would otherwise end by itself.
+  await page.evaluate(() => {
+    const { setTimeout } = window;
+    window.setTimeout = (run, delay) => delay < 2000 && setTimeout(run, delay);
+  });
+  const button = page.getByRole("button", { name: "Copy path" });
+  await button.click();
+  await shown(button, "Copied");
+  fleet.set({ a: { task: "Go on" } });
+  await shown(page.locator("#detail-summary"), "Go on");
+  t.is(await button.innerText(), "Copied");
 });
 
 test("double-clicks on Older and Newer stay within the pages", async (t) => {

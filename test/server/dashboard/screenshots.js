@@ -8,7 +8,7 @@ import { launch } from "./browser.js";
 import { madeUpFleet } from "./made-up-fleet.js";
 
 const VIEWS = {
-  light: { viewport: { width: 1280, height: 720 } },
+  light: { viewport: { width: 1400, height: 720 } },
   dark: { viewport: { width: 1920, height: 1080 }, colorScheme: "dark" },
   phone: { viewport: { width: 390, height: 800 }, isMobile: true },
 };

@@ -46,9 +46,9 @@ function fieldItem({ name, description, reading }: FollowedField, failedAlone: b
 }
 
 function readingOf(reading: FieldReading, failedAlone: boolean): Content {
-  const { value, error, failure, stale_since: staleSince } = reading;
+  const { value, note, error, failure, stale_since: staleSince } = reading;
   const known = value !== null && valueOf(value);
-  if (error === undefined) return known || quiet("none");
+  if (error === undefined) return [known || quiet("none"), prose("note", note)];
   if (isRunning(failure)) return [known, prose("note", error)];
   if (!failedAlone) return [known, mark(staleSince ? "stale" : "unknown", error)];
   return [known || quiet("unknown"), folded("problem", staleSince ? `Stale: ${error}` : error)];

@@ -1,7 +1,7 @@
 import { agentCountOf, causesOf, type Cause } from "../../../view/causes.js";
 import { PART_NAMES } from "../../parts.js";
 import type { View } from "../address.js";
-import { byId, showMessage, element, prose, count } from "../dom.js";
+import { byId, showMessage, element, prose, count, type Content } from "../dom.js";
 import { adviceOn, collides, verdictFor, type Fleet, type JoinedAgent } from "../fleet.js";
 import { causeNote, isRunning } from "../labels.js";
 import { patch, arrange } from "../patch.js";
@@ -30,7 +30,7 @@ export function drawList(fleet: Fleet, { filter, attention }: View): JoinedAgent
   const found = search(all, filter);
   const shown = found.filter(({ agent }) => !attention || chipsOf(agent).includes(attention));
 
-  drawNotes([...elsewhereNote(fleet), ...adviceOn(fleet)], causes);
+  drawNotes(fleet, causes);
   drawChips(found, attention);
   drawTable(shown, all);
   const isNarrowed = shown.length < all.length;
@@ -46,18 +46,28 @@ function cardFor(fleet: Fleet): string {
   return fleet.hasLoaded(PART_NAMES) ? "no-match" : "loading";
 }
 
-function elsewhereNote({ elsewhere }: Fleet): string[] {
-  if (elsewhere === 0) return [];
+function elsewhereNote({ elsewhere }: Fleet): Content {
+  if (elsewhere === 0) return undefined;
   const agents = `${count(elsewhere, "agent")} elsewhere ${elsewhere === 1 ? "needs" : "need"} you`;
-  return [`${agents}; see fleetmeta --all, or start the server with --all`];
+  const [list, flag] = ["fleetmeta --all", "--all"].map((text) => element("code", {}, text));
+  return element(
+    "div",
+    { class: "advice" },
+    agents,
+    "; see ",
+    list,
+    ", or start the server with ",
+    flag,
+  );
 }
 
 /** Above the list: the server's advice, and each cause that several agents share. */
-function drawNotes(advice: readonly string[], causes: readonly Cause<JoinedAgent>[]): void {
+function drawNotes(fleet: Fleet, causes: readonly Cause<JoinedAgent>[]): void {
   const items = causes.map(({ text, affects }) => causeNote(text, affects));
   const rest = items.splice(MOST_CAUSES);
   patch(byId("notes"), [
-    advice.map((text) => prose("advice", text)),
+    elsewhereNote(fleet),
+    adviceOn(fleet).map((text) => prose("advice", text)),
     items,
     rest.length > 0 &&
       element("details", {}, element("summary", {}, count(rest.length, "more cause")), rest),
