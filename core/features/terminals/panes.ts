@@ -60,6 +60,20 @@ export async function listProcesses(run: Run): Promise<Map<number, TerminalProce
   );
 }
 
+/** Whether one of these processes is the program, or is Node with a script of that name. */
+export async function runsProgram(
+  run: Run,
+  pids: readonly number[],
+  program: string,
+): Promise<boolean> {
+  if (pids.length === 0) return false;
+  const args = ["-ww", "-o", "args=", "-p", pids.join()];
+  const { stdout } = await run({ cwd: "/", program: "ps", args });
+  return [...stdout.matchAll(/^(?:\S*node +)?(?:\S*\/)?(\S+)/gm)].some(
+    ([, name]) => name === program,
+  );
+}
+
 /** The panes of the servers that hold any of these terminals, by terminal. */
 export async function findPanes(
   run: Run,

@@ -1,10 +1,5 @@
 import { ProcessScan } from "../../agents/process-scan.js";
-import {
-  type AgentSession,
-  type AgentState,
-  type Machine,
-  type WorkspaceProcess,
-} from "../../api/index.js";
+import { type AgentSession, type AgentState, type Machine } from "../../api/index.js";
 import { inject, service } from "../../base/di.js";
 import { isInside } from "../../base/files.js";
 import { shellWord } from "../../base/shell-word.js";
@@ -17,7 +12,14 @@ import { AgentStatus } from "../../status/agent-status.js";
 import { WorkspaceFinder, type Target } from "../../workspaces/workspace-finder.js";
 import { WorkspaceIndex } from "../../workspaces/workspace-index.js";
 import { holding, type WorkspaceState } from "../../workspaces/workspace-state.js";
-import { findPanes, listProcesses, type Pane, type Run, type TerminalProcess } from "./panes.js";
+import {
+  findPanes,
+  listProcesses,
+  runsProgram,
+  type Pane,
+  type Run,
+  type TerminalProcess,
+} from "./panes.js";
 
 /** A shell command for a person's terminal. */
 export interface TerminalCommand {
@@ -101,7 +103,12 @@ export class Terminals {
     const { sessions = [], failed, detail } = state;
     const running = sessions.filter(({ status }) => status !== "offline");
     const [first] = running;
-    const ended = first ? undefined : await this.endedIn(job, workspace, state);
+    const run: Run = (command) =>
+      workspace.call(job, command, (machine) => machine.exec(command, job));
+    const last = first ? undefined : await this.endedIn(job, workspace, state);
+    const isReopened =
+      last && (await this.isReopened(job, workspace, run, last).catch(() => false));
+    const ended = isReopened ? undefined : last;
     const about = {
       id,
       name,
@@ -115,13 +122,11 @@ export class Terminals {
       return { ...about, session: "ended", terminals: [], certain: false, resume: resumeOf(ended) };
     }
 
-    const run: Run = (command) =>
-      workspace.call(job, command, (machine) => machine.exec(command, job));
-    const [processes, { processes: working, doubt }] = await Promise.all([
+    const [processes, { own, doubt }] = await Promise.all([
       listProcesses(run),
-      workspace.call(job, "processes", (machine) => this.scan.visibleWithin(job, machine, path)),
+      this.processesIn(job, workspace),
     ]);
-    const nearby = this.ownOf(workspace, working).flatMap(({ pid, program, folder }) => {
+    const nearby = own.flatMap(({ pid, program, folder }) => {
       const found = processes.get(pid);
       return found?.tty ? { ...found, program, folder } : [];
     });
@@ -150,12 +155,35 @@ export class Terminals {
     return (await this.agents.resumable(job, workspace, last?.id)) ?? last;
   }
 
-  /** Leaves out the processes of workspaces that lie inside this one. */
-  private ownOf({ machine, path }: WorkspaceState, working: readonly WorkspaceProcess[]) {
-    const inner = this.index.lastListed.filter(
-      (other) => other.machine === machine && other.path !== path && isInside(path, other.path),
+  /** Whether an ended session's program runs there again. It may write nothing until it is prompted. */
+  private async isReopened(
+    job: Job,
+    workspace: WorkspaceState,
+    run: Run,
+    { resumeCommand = "" }: { resumeCommand?: string },
+  ) {
+    const [program] = resumeCommand.split(" ");
+    if (!program) return false;
+    const { own } = await this.processesIn(job, workspace);
+    return runsProgram(
+      run,
+      own.flatMap(({ pid, terminal }) => (terminal ? pid : [])),
+      program,
     );
-    return working.filter(({ folder }) => !inner.some((other) => isInside(other.path, folder)));
+  }
+
+  /** Leaves out the processes of workspaces that lie inside this one. */
+  private async processesIn(job: Job, workspace: WorkspaceState) {
+    const { path } = workspace;
+    const { processes, doubt } = await workspace.call(job, "processes", (machine) =>
+      this.scan.visibleWithin(job, machine, path),
+    );
+    const inner = this.index.lastListed.filter(
+      (other) =>
+        other.machine === workspace.machine && other.path !== path && isInside(path, other.path),
+    );
+    const own = processes.filter(({ folder }) => !inner.some((it) => isInside(it.path, folder)));
+    return { own, doubt };
   }
 }
 

@@ -106,6 +106,13 @@ test("it says when there is no agent, and how to resume an ended agent", async (
   const result = await box.cli(["attach"]);
   t.like(result, { stdout: resume, exitCode: 1 });
   t.regex(result.stderr, /has failed: acme died in mid-turn\n.*has ended/);
+
+  box.terminal(box.path("it's over"), ["sleep", "600"]);
+  t.is((await printed(box, "it's over")).stdout, resume, "another program is not its agent");
+  const { pane } = await box.pane("it's over", "again");
+  const reopened = await printed(box, "it's over");
+  t.like(reopened, { stdout: "", exitCode: 1 });
+  t.regex(reopened.stderr, new RegExp(`may be in[^]*acme in .*${pane} `));
 });
 
 test("a session that left only its transcript can be resumed", async (t) => {
