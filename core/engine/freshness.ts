@@ -13,7 +13,7 @@ class TokenGroup {
   private wasPaced = false;
   private changed = false;
 
-  constructor(private readonly tokens: ReadonlySet<ChangeToken>) {}
+  constructor(private readonly tokens: Iterable<ChangeToken>) {}
 
   /** The answer for a time that has passed never changes. */
   changedBefore(time: number, paced: boolean): boolean {
@@ -48,7 +48,7 @@ export class Freshness {
   replayed = false;
   /** Shared values that invalidate the result only if they come out different. */
   compared?: Set<ComparedValue>;
-  private tokens?: Set<ChangeToken>;
+  private tokens?: Set<ChangeToken> | readonly ChangeToken[];
   private groups?: Set<TokenGroup>;
 
   constructor(
@@ -126,7 +126,14 @@ export class Freshness {
   }
 
   dependOn(token: ChangeToken): void {
-    (this.tokens ??= new Set()).add(token);
+    if (!(this.tokens instanceof Set)) this.tokens = new Set(this.tokens);
+    this.tokens.add(token);
+  }
+
+  /** For a finished job. A server keeps thousands, and a set takes five times an array's memory. */
+  compact(): void {
+    if (this.tokens instanceof Set && this.tokens.size <= MAX_COPIED_TOKENS)
+      this.tokens = [...this.tokens];
   }
 
   /** Depends on everything that another result depends on. */
@@ -161,7 +168,7 @@ export class Freshness {
   }
 
   private groupManyTokens(): void {
-    if (!this.tokens || this.tokens.size <= MAX_COPIED_TOKENS) return;
+    if (!(this.tokens instanceof Set) || this.tokens.size <= MAX_COPIED_TOKENS) return;
     (this.groups ??= new Set()).add(new TokenGroup(this.tokens));
     this.tokens = undefined;
   }

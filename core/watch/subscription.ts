@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { invalidate, type ChangeToken } from "./change-token.js";
 import type { Folder, Folders, Listener } from "./folders.js";
 import { listRaw, lstatRaw, readLinkRaw } from "./raw-path.js";
@@ -11,8 +10,8 @@ export class Subscription implements Listener, Watch {
   readonly owners = new Set<object>();
   token: ChangeToken = { changedAt: Infinity };
   protected ended = false;
-  /** The entries to watch in each folder; null means all of them. */
-  protected readonly watchedNames = new Map<Folder, Set<string> | null>();
+  /** The entries on the way, seldom more than one. Without a name, all of the folder's count. */
+  private entries: readonly { folder: Folder; name?: string }[] = [];
 
   constructor(
     protected readonly folders: Folders,
@@ -29,13 +28,13 @@ export class Subscription implements Listener, Watch {
     for (let links = 0, name = names.shift(); name !== undefined; name = names.shift()) {
       if (name === "" || name === ".") continue;
       const descends = enter || names.length > 0;
-      const known = name === ".." ? (folder.parent ?? folder) : folder.children.get(name);
+      const known = name === ".." ? (folder.parent ?? folder) : folder.children?.get(name);
       if (known && descends) {
         folder = known;
         continue;
       }
 
-      const full = join(folder.path, name);
+      const full = folder.pathOf(name);
       const stats = lstatRaw(full);
       if (stats?.isDirectory() && descends) {
         folder = this.folders.open(folder, name, stats);
@@ -47,7 +46,7 @@ export class Subscription implements Listener, Watch {
       names.unshift(...target.split("/"));
       if (target.startsWith("/")) folder = this.folders.root();
     }
-    this.listenToAll(folder);
+    this.listenFor(folder);
     return folder;
   }
 
@@ -55,11 +54,11 @@ export class Subscription implements Listener, Watch {
   followChildren(path: string): void {
     const folder = this.follow(path, true);
     if (!folder) return;
-    for (const link of listRaw(folder.path, "links")) this.follow(join(folder.path, link), false);
+    for (const link of listRaw(folder.path, "links")) this.follow(folder.pathOf(link), false);
   }
 
   onChange(folder: Folder, name: string, _structural: boolean): void {
-    if (this.watchedNames.get(folder)?.has(name) !== false) this.end();
+    if (this.covers(folder, name)) this.end();
   }
 
   onDropped(_folder: Folder): void {
@@ -70,19 +69,17 @@ export class Subscription implements Listener, Watch {
     if (this.ended) return;
     this.ended = true;
     invalidate(this.token, this.folders.clock);
-    for (const folder of this.watchedNames.keys()) this.folders.unlisten(folder, this);
-    this.watchedNames.clear();
+    for (const { folder } of this.entries) this.folders.unlisten(folder, this);
+    this.entries = [];
     this.onEnd();
   }
 
-  protected listenToAll(folder: Folder): void {
-    this.watchedNames.set(folder, null);
-    this.folders.listen(folder, this);
+  private covers(folder: Folder, name?: string): boolean {
+    return this.entries.some((entry) => entry.folder === folder && (entry.name ?? name) === name);
   }
 
-  private listenFor(folder: Folder, name: string): void {
-    const names = this.watchedNames.get(folder);
-    if (names !== null) this.watchedNames.set(folder, (names ?? new Set<string>()).add(name));
+  private listenFor(folder: Folder, name?: string): void {
+    if (!this.covers(folder, name)) this.entries = this.entries.concat({ folder, name });
     this.folders.listen(folder, this);
   }
 }

@@ -1,4 +1,4 @@
-import { join, relative } from "node:path";
+import { relative } from "node:path";
 import { hasCode } from "../base/errors.js";
 import { invalidate, type ChangeToken } from "./change-token.js";
 import type { Folder } from "./folders.js";
@@ -18,7 +18,7 @@ export class Tree extends Subscription implements TreeWatch {
   private isIgnored?: (path: string) => boolean;
   private top?: Folder;
   /** The folders below `top`. */
-  private subfolders = new Set<Folder>();
+  private readonly subfolders = new Set<Folder>();
   /** Entries that appeared or were replaced, and may be folders. */
   private readonly newEntries = new Set<string>();
 
@@ -45,7 +45,7 @@ export class Tree extends Subscription implements TreeWatch {
     if (this.ended || !this.top) return added;
     // A garbled path could match the wrong folder, and watching too much is always safe.
     const skipped = new Set([...excluded].filter((path) => !isGarbled(path)).map(toRaw));
-    const before = this.subfolders;
+    const before = new Set(this.subfolders);
     const found = new Set<Folder>();
     const visit = (parent: Folder, prefix: string, belowNew: boolean) => {
       added.any ||= belowNew;
@@ -57,7 +57,8 @@ export class Tree extends Subscription implements TreeWatch {
         try {
           const folder = this.folders.open(parent, name);
           found.add(folder);
-          this.listenToAll(folder);
+          this.subfolders.add(folder);
+          this.folders.listen(folder, this);
           visit(folder, `${prefix}${name}/`, belowNew || !before.has(folder));
         } catch (error) {
           // The folder was removed during the walk; an event in its parent will report that.
@@ -66,7 +67,6 @@ export class Tree extends Subscription implements TreeWatch {
       }
     };
     visit(this.top, "", false);
-    this.subfolders = found;
     for (const folder of before) if (!found.has(folder)) this.forget(folder);
     return added;
   }
@@ -76,7 +76,7 @@ export class Tree extends Subscription implements TreeWatch {
       super.onChange(folder, name, structural);
       return;
     }
-    const path = join(folder.path, name);
+    const path = folder.pathOf(name);
     const decides = this.decidedBy.includes(name);
     if (!decides && this.passesOver(path)) return;
     invalidate(this.token, this.folders.clock);
@@ -86,7 +86,7 @@ export class Tree extends Subscription implements TreeWatch {
   }
 
   override onDropped(folder: Folder): void {
-    if (!this.subfolders.delete(folder)) {
+    if (!this.subfolders.has(folder)) {
       super.onDropped(folder);
       return;
     }
@@ -97,6 +97,7 @@ export class Tree extends Subscription implements TreeWatch {
 
   override end(): void {
     invalidate(this.layout, this.folders.clock);
+    for (const folder of this.subfolders) this.forget(folder);
     super.end();
   }
 
@@ -105,7 +106,7 @@ export class Tree extends Subscription implements TreeWatch {
   }
 
   private forget(folder: Folder): void {
-    this.watchedNames.delete(folder);
+    this.subfolders.delete(folder);
     this.folders.unlisten(folder, this);
   }
 }
