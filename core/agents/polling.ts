@@ -11,25 +11,44 @@ const DORMANT_POLL_MS = 500;
 
 type Check = () => boolean;
 
-/** A token that looks again whenever it is consulted, for changes that raise no file event. */
-export function polledToken(holds: Check): ChangeToken {
-  return {
-    get changedAt() {
-      return holds() ? Infinity : -Infinity;
-    },
-  };
+let turn: object | undefined;
+
+/** The same object until the event loop's next turn. */
+function currentTurn(): object {
+  if (!turn) setImmediate(() => (turn = undefined));
+  return (turn ??= {});
 }
+
+/**
+ * A token that looks for itself, for changes that raise no file event. It looks once in a turn of the
+ * event loop, since every row of every list consults it, and a request starts in a later turn.
+ */
+class PolledToken implements ChangeToken {
+  private lookedIn?: object;
+  private changed = false;
+
+  constructor(private readonly holds: Check) {}
+
+  get changedAt(): number {
+    if (!this.changed && this.lookedIn !== currentTurn()) {
+      this.lookedIn = currentTurn();
+      this.changed = !this.holds();
+    }
+    return this.changed ? -Infinity : Infinity;
+  }
+}
+
+export const polledToken = (holds: Check): ChangeToken => new PolledToken(holds);
 
 /**
  * The files and processes that one inspection of this machine depends on. File events would not
  * do: a death raises none, and every log that was ever read would keep its watch.
  */
 export class Dependencies {
-  readonly token = polledToken(() => this.hold());
+  readonly token = polledToken(() => !this.changed && this.poll());
   private readonly checks = new Map<string, Check>();
   private readonly dormantChecks = new Map<string, Check>();
   private dormantPolledAt = performance.now();
-  private polledThisTurn = false;
   private changed = false;
 
   /** Looks a path up, and depends on what it finds. Throws if it cannot tell whether one is there. */
@@ -62,16 +81,6 @@ export class Dependencies {
   lasts(duration: number): void {
     const end = performance.now() + duration;
     this.checks.set(`lasts ${duration}`, () => performance.now() < end);
-  }
-
-  private hold(): boolean {
-    // Every row of a list consults the token, and a request starts in a later turn of the event loop.
-    if (!this.changed && !this.polledThisTurn) {
-      this.polledThisTurn = true;
-      setImmediate(() => (this.polledThisTurn = false));
-      this.changed = !this.poll();
-    }
-    return !this.changed;
   }
 
   private poll(): boolean {

@@ -4,8 +4,6 @@ import type { ComparedValue, JobResult, Request } from "./job.js";
 
 /** A result with more tokens than this passes them on as one group, rather than as copies. */
 const MAX_COPIED_TOKENS = 256;
-/** A hint can be lost, so listeners go by hints for no longer than this. */
-const HINTS_LAST_MS = 2 * 60_000;
 
 /** A fixed set of tokens that many results depend on, and that is searched once for all of them. */
 class TokenGroup {
@@ -119,10 +117,8 @@ export class Freshness {
 
   /** Like {@link cannotWatch}, but its tokens will learn of a change soon enough for a listener. */
   restOnHints(reason?: string): void {
-    const now = this.clock.now();
     this.unwatched ??= reason;
-    this.expiresAt = Math.min(this.expiresAt, now);
-    this.hintedUntil = Math.min(this.hintedUntil, now + HINTS_LAST_MS);
+    this.expiresAt = Math.min(this.expiresAt, this.clock.now());
   }
 
   dependOn(token: ChangeToken): void {

@@ -66,7 +66,7 @@ export class Reports {
     return message ? [{ name: "reports", result: "warning", message }] : [];
   }
 
-  /** Stands in for a watch on that folder, by looking at it whenever it is consulted. */
+  /** Stands in for a watch on that folder, by polling it. */
   changeTokenOf(id: string): ChangeToken {
     const seen = this.files.changedAt(id);
     return polledToken(() => this.files.changedAt(id) === seen);

@@ -8,6 +8,7 @@ import type { NewWatches, TreeWatch, Watch, Watches } from "./watches.js";
 /** Paths are looked at again after this many times as long as the last look took, or a second. */
 const PAUSE_FACTOR = 50;
 const SHORTEST_PAUSE_MS = 1000;
+const MISSING = "";
 
 /**
  * Tells listeners where to look, on a system whose file events come late and in no fixed order. A
@@ -21,8 +22,8 @@ export class Hints implements Watches {
   constructor(private readonly clock: Clock) {}
 
   path(path: string, depth: "entry" | "children", onEnd: () => void): Watch {
-    const version = () => (depth === "entry" ? versionOf(path) : versionWithChildren(path));
-    return new PolledPath(this.polled, this.clock, version, onEnd);
+    const version = depth === "entry" ? versionOf : versionWithChildren;
+    return new PolledPath(this.polled, this.clock, path, version, onEnd);
   }
 
   tree(path: string, onEnd: () => void): TreeWatch {
@@ -33,7 +34,8 @@ export class Hints implements Watches {
   poll(): void {
     const startedAt = this.clock.now();
     if (startedAt < this.dueAt) return;
-    for (const path of this.polled) if (path.hasChanged()) path.end();
+    const folders = new Map<string, string>();
+    for (const path of this.polled) if (path.hasChanged(folders)) path.end();
     const pause = PAUSE_FACTOR * (this.clock.now() - startedAt);
     this.dueAt = startedAt + Math.max(pause, SHORTEST_PAUSE_MS);
   }
@@ -43,19 +45,30 @@ class PolledPath implements Watch {
   readonly owners = new Set<object>();
   token: ChangeToken = { changedAt: Infinity };
   private readonly seen: string;
+  private readonly folder: string;
+  private folderSeen?: string;
 
   constructor(
     private readonly polled: Set<PolledPath>,
     protected readonly clock: Clock,
-    private readonly version: () => string,
+    private readonly path: string,
+    private readonly version: (path: string) => string,
     private readonly onEnd: () => void,
   ) {
-    this.seen = version();
+    this.seen = version(path);
+    this.folder = dirname(path);
     polled.add(this);
   }
 
-  hasChanged(): boolean {
-    return this.version() !== this.seen;
+  /** Most paths are missing, and stay so while their folder is unchanged. `folders` is for one look. */
+  hasChanged(folders: Map<string, string>): boolean {
+    if (this.seen === MISSING) {
+      const version = folders.get(this.folder) ?? versionOf(this.folder, true);
+      folders.set(this.folder, version);
+      if (version === this.folderSeen) return false;
+      this.folderSeen = version;
+    }
+    return this.version(this.path) !== this.seen;
   }
 
   end(): void {
@@ -73,7 +86,7 @@ class RecursiveWatch extends PolledPath implements TreeWatch {
   private isIgnored?: (path: string) => boolean;
 
   constructor(polled: Set<PolledPath>, clock: Clock, path: string, onEnd: () => void) {
-    super(polled, clock, () => versionOf(path), onEnd);
+    super(polled, clock, path, versionOf, onEnd);
     try {
       if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
       const options = { recursive: true, persistent: false };
@@ -117,13 +130,15 @@ class RecursiveWatch extends PolledPath implements TreeWatch {
   }
 }
 
-/** Differs after a change to the entry at this path. What a folder holds does not count. */
-function versionOf(path: string): string {
+/** Differs after a change to the entry at this path. The names in a folder count only `withNames`. */
+function versionOf(path: string, withNames = false): string {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats) return "";
+    if (!stats) return MISSING;
     const { ino, mode, size, ctimeMs, birthtimeMs } = stats;
-    return stats.isDirectory() ? `${ino} ${mode} ${birthtimeMs}` : `${ino} ${size} ${ctimeMs}`;
+    return stats.isDirectory() && !withNames
+      ? `${ino} ${mode} ${birthtimeMs}`
+      : `${ino} ${size} ${ctimeMs}`;
   } catch (error) {
     return messageOf(error);
   }
@@ -132,7 +147,7 @@ function versionOf(path: string): string {
 function versionWithChildren(path: string): string {
   const own = versionOf(path);
   try {
-    const names = own === "" ? [] : readdirSync(path);
+    const names = own === MISSING ? [] : readdirSync(path);
     return [own, ...names.map((name) => `${name} ${versionOf(join(path, name))}`)].join("/");
   } catch {
     return own;

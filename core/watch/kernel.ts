@@ -41,6 +41,8 @@ export function reportsChanges(path: Buffer): boolean {
  */
 const thresholds = new Map<() => void, number>();
 let events = 0;
+/** So few may stay counted from earlier turns, which saves a trickle of events a turn for each. */
+const CARRIED_EVENTS = 64;
 
 /** Calls `callback` after any turn of the event loop that delivers half of `capacity` events or more. */
 export function onOverflow(capacity: number, callback: () => void): () => void {
@@ -50,7 +52,7 @@ export function onOverflow(capacity: number, callback: () => void): () => void {
 
 /** Counts one event read from the queue. */
 export function countEvent(): void {
-  // Node drains the whole queue in one turn. Resetting after two turns always covers that one.
-  if (events++ === 0) setImmediate(() => setImmediate(() => (events = 0)));
+  // Node drains the whole queue in one turn, so the count may start over between any two.
+  if (++events === CARRIED_EVENTS) setImmediate(() => (events = 0));
   for (const [callback, threshold] of thresholds) if (events === Math.ceil(threshold)) callback();
 }

@@ -19,12 +19,7 @@ export class Pace {
 
   /** The same token, for changes that listeners see at this pace. */
   apply(token: ChangeToken): ChangeToken {
-    return {
-      get changedAt() {
-        return token.changedAt;
-      },
-      isDue: (time) => token.changedAt < this.lookAt(time),
-    };
+    return new PacedToken(token, this);
   }
 
   /** Counts a command that runs for a listener. */
@@ -39,12 +34,27 @@ export class Pace {
   }
 
   /** Gives the time of the latest look, which is this one if the rest is over. */
-  private lookAt(time: number): number {
+  lookAt(time: number): number {
     const rest = this.running > 0 ? Infinity : REST_FACTOR * this.spent;
     if (time > this.lookedAt + Math.min(rest, LONGEST_REST_MS)) {
       this.lookedAt = time;
       this.spent = 0;
     }
     return this.lookedAt;
+  }
+}
+
+class PacedToken implements ChangeToken {
+  constructor(
+    private readonly token: ChangeToken,
+    private readonly pace: Pace,
+  ) {}
+
+  get changedAt(): number {
+    return this.token.changedAt;
+  }
+
+  isDue(time: number): boolean {
+    return this.changedAt < this.pace.lookAt(time);
   }
 }

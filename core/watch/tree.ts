@@ -1,4 +1,3 @@
-import { relative } from "node:path";
 import { hasCode } from "../base/errors.js";
 import { invalidate, type ChangeToken } from "./change-token.js";
 import type { Folder } from "./folders.js";
@@ -102,7 +101,8 @@ export class Tree extends Subscription implements TreeWatch {
   }
 
   private passesOver(path: string): boolean {
-    return this.isIgnored?.(fromRaw(relative(this.top?.path ?? "/", path))) ?? false;
+    const prefix = this.top?.pathOf("") ?? "";
+    return this.isIgnored?.(fromRaw(path.slice(prefix.length))) ?? false;
   }
 
   private forget(folder: Folder): void {

@@ -31,11 +31,18 @@ export class TrackedPaths {
     for (const file of files) {
       for (let path = file; !paths.has(path); path = posix.dirname(path)) paths.add(path);
     }
-    this.sums = Uint32Array.from(paths, checksumOf);
+    this.sums = Uint32Array.from(paths, checksumOf).sort();
   }
 
   mayHave(path: string): boolean {
-    return this.sums.includes(checksumOf(path));
+    const sum = checksumOf(path);
+    let [low, high] = [0, this.sums.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.sums[middle] as number) < sum) low = middle + 1;
+      else high = middle;
+    }
+    return this.sums[low] === sum;
   }
 }
 
@@ -44,6 +51,7 @@ const checksumOf = (path: string) => crc32(path.toLowerCase());
 /** The rules of a local checkout. Each file is read once, when it is first needed. */
 export class IgnoreRules {
   private readonly inFolders = new Map<string, Rule[]>();
+  private readonly folders = new Map<string, boolean>();
 
   /** `outsideFiles` are the ignore files outside the tree, highest precedence first. */
   constructor(
@@ -55,24 +63,30 @@ export class IgnoreRules {
   /** Whether git is certain to pass over whatever is at this path, be it a file or a folder. */
   ignores(path: string): boolean {
     if (isGarbled(path) || READ_BY_GIT.test(path)) return false;
-    const names = path.split("/");
-    const excluded = names.some((_, at) => this.excludes(names.slice(0, at + 1), names.length));
-    return excluded && !this.tracked.mayHave(path);
+    return this.excludes(path, false) && !this.tracked.mayHave(path);
   }
 
-  /** Whether the rules name the last of these entries, which is a folder if the path goes deeper. */
-  private excludes(names: readonly string[], depthOfPath: number): boolean {
-    const isFolder = names.length < depthOfPath;
-    for (let depth = names.length - 1; depth >= 0; depth--) {
+  /** Whether the rules name this path or a folder above it. */
+  private excludes(path: string, isFolder: boolean): boolean {
+    const parent = posix.dirname(path);
+    if (parent !== "." && this.excludesFolder(parent)) return true;
+    for (let folder = parent; ; folder = posix.dirname(folder)) {
+      const rules = this.rulesIn(folder);
+      const below = folder === "." ? path : path.slice(folder.length + 1);
       // Git compares bytes.
-      const path = Buffer.from(names.slice(depth).join("/")).toString("latin1");
-      const rule = this.rulesIn(names.slice(0, depth).join("/")).find(
+      const bytes = rules.length > 0 ? Buffer.from(below).toString("latin1") : "";
+      const rule = rules.find(
         ({ pattern, negated, foldersOnly }) =>
-          (negated || isFolder || !foldersOnly) && pattern.test(path),
+          (negated || isFolder || !foldersOnly) && pattern.test(bytes),
       );
-      if (rule) return !rule.negated;
+      if (rule || folder === ".") return rule?.negated === false;
     }
-    return false;
+  }
+
+  private excludesFolder(folder: string): boolean {
+    const excluded = this.folders.get(folder) ?? this.excludes(folder, true);
+    this.folders.set(folder, excluded);
+    return excluded;
   }
 
   private rulesIn(folder: string): Rule[] {
@@ -83,7 +97,7 @@ export class IgnoreRules {
       rules =
         readRules(posix.join(this.top, file), lstatSync) ??
         (this.tracked.mayHave(file) ? [MAY_KEEP_ANYTHING] : []);
-      const outside = folder === "" ? this.outsideFiles : [];
+      const outside = folder === "." ? this.outsideFiles : [];
       rules = rules.concat(outside.flatMap((path) => readRules(path, statSync) ?? []));
       this.inFolders.set(folder, rules);
     }
