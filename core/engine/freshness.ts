@@ -11,7 +11,7 @@ class TokenGroup {
   private wasPaced = false;
   private changed = false;
 
-  constructor(private readonly tokens: Iterable<ChangeToken>) {}
+  constructor(private readonly tokens: ReadonlySet<ChangeToken>) {}
 
   /** The answer for a time that has passed never changes. */
   changedBefore(time: number, paced: boolean): boolean {
@@ -46,7 +46,7 @@ export class Freshness {
   replayed = false;
   /** Shared values that invalidate the result only if they come out different. */
   compared?: Set<ComparedValue>;
-  private tokens?: Set<ChangeToken> | readonly ChangeToken[];
+  private tokens?: Set<ChangeToken>;
   private groups?: Set<TokenGroup>;
 
   constructor(
@@ -122,14 +122,7 @@ export class Freshness {
   }
 
   dependOn(token: ChangeToken): void {
-    if (!(this.tokens instanceof Set)) this.tokens = new Set(this.tokens);
-    this.tokens.add(token);
-  }
-
-  /** For a finished job. A server keeps thousands, and a set takes five times an array's memory. */
-  compact(): void {
-    if (this.tokens instanceof Set && this.tokens.size <= MAX_COPIED_TOKENS)
-      this.tokens = [...this.tokens];
+    (this.tokens ??= new Set()).add(token);
   }
 
   /** Depends on everything that another result depends on. */
@@ -164,7 +157,7 @@ export class Freshness {
   }
 
   private groupManyTokens(): void {
-    if (!(this.tokens instanceof Set) || this.tokens.size <= MAX_COPIED_TOKENS) return;
+    if (!this.tokens || this.tokens.size <= MAX_COPIED_TOKENS) return;
     (this.groups ??= new Set()).add(new TokenGroup(this.tokens));
     this.tokens = undefined;
   }

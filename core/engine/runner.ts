@@ -191,7 +191,6 @@ export class Runner {
     const { work, request, freshness, inputs, startedAt } = job;
     const cacheable = work.cacheable && !error && !job.stopped;
     freshness.expireAt(startedAt + MAX_AGE_MS);
-    freshness.compact();
     const finishedAt = this.clock.now();
     const result = {
       value,

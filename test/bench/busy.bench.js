@@ -1,10 +1,11 @@
 // What a server costs while a dashboard is open, and agents write.
-import { appendFileSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PART_NAMES } from "../../dist/server/dashboard/parts.js";
 import { countGit } from "../support/git.js";
 import { eventually } from "../support/sandbox.js";
 import { median, report } from "./harness.js";
+import { cpuSecondsWithChildren } from "./processes.js";
 import { createWorktrees, fetchBody } from "./worktrees.js";
 
 const FILES = 50_000;
@@ -95,7 +96,7 @@ async function openDashboard(box, path, env) {
       for (const row of Object.values(changes.verdict?.changed ?? {})) verdicts.set(row.name, row);
     }
   })();
-  const spent = () => familySeconds(server.child.pid);
+  const spent = () => cpuSecondsWithChildren(server.child.pid);
   await eventually(() => Object.values(cursors).every(Boolean) && Date.now() - newsAt > 2000);
   // The watches are set up after the first answer.
   for (let before = -1; spent() - before > 0.1; await sleep(1000)) before = spent();
@@ -118,21 +119,4 @@ async function openDashboard(box, path, env) {
       await server.ended;
     },
   };
-}
-
-/** The processor time of a process and all its descendants, the ended ones included. */
-function familySeconds(pid) {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const ticks = stat.slice(stat.lastIndexOf(")")).split(" ").slice(12, 16);
-    const children = readdirSync(`/proc/${pid}/task`).flatMap(
-      (task) => readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? [],
-    );
-    const parts = [...ticks.map((count) => count / 100), ...children.map(familySeconds)];
-    return parts.reduce((sum, seconds) => sum + seconds);
-  } catch (error) {
-    // It has just ended, and its parent now has its time.
-    if (error.code === "ENOENT" || error.code === "ESRCH") return 0;
-    throw error;
-  }
 }

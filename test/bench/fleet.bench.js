@@ -5,8 +5,8 @@ import { cpuSeconds, peakMegabytes } from "./processes.js";
 import { createWorktrees, fetchBody, FIELDS, run } from "./worktrees.js";
 
 const SIZES = [
-  { count: 50, rounds: 21, warm: 100, edited: 10, oneShot: 1.8, shared: 2, memory: 150 },
-  { count: 500, rounds: 7, warm: 500, edited: 80, oneShot: 1.25, shared: 2.5, memory: 350 },
+  { count: 50, rounds: 21, warm: 100, edited: 10, oneShot: 1.8, shared: 2, memory: 120 },
+  { count: 500, rounds: 7, warm: 500, edited: 80, oneShot: 1.25, shared: 2.5, memory: 250 },
 ];
 
 const THREE_COMMANDS = {
