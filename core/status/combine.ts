@@ -83,9 +83,13 @@ export function combine(evidence: Evidence): Combined {
   const rank = urgencyAmong(claims);
   const ranked = claims.toSorted((a, b) => rank(a) - rank(b) || breakTie(a, b));
   const listed = ranked.filter((claim) => sessions.includes(claim));
+  const failure = ranked.find(
+    (it) => it.failed && rank(it) === TROUBLE && (it === ranked[0] || it.liveness === "alive"),
+  );
   const top = ranked[0] && {
     ...ranked[0],
-    failed: ranked[0].failed && rank(ranked[0]) === TROUBLE,
+    failed: failure !== undefined && ranked[0].status !== "waiting",
+    error: failure?.error,
   };
   const ends = claims.flatMap(({ failed, since, finish }) => (failed ? since : (finish?.at ?? [])));
   const expiresAt = Math.min(...deadlines);
@@ -100,14 +104,21 @@ const mayBeStuck = (session: Session) => session.suspended || awaitsModel(sessio
 /** Leaves a session its failure, or the end of its turn, only while that is news. */
 function unlessSeen(session: Session, all: readonly Session[], { isSeen }: Evidence): Session {
   const { status, failed, since, finish } = session;
-  if (failed) return { ...session, failed: !isSeen(since), finish: undefined };
+  const isPromptedAfter = (time: number, sessions = all) =>
+    sessions.some(({ promptedAt = 0 }) => promptedAt > time);
+  if (failed) {
+    // One that still runs waits for a person, however much another gets done beside it.
+    const waits = session.liveness === "alive" && !isPromptedAfter(since);
+    const lasting = session.lasting || waits;
+    return { ...session, failed: !isSeen(since), lasting, finish: undefined };
+  }
   if (!finish) return session;
   // Nothing shows whether a question that outlived its turn is still on the screen.
   if (status === "waiting")
     return isSeen(finish.at) ? { ...session, status: "idle", finish: undefined } : session;
   // Whoever prompts another session of the workspace has not thereby answered this one.
   const prompted = finish.question ? [session] : all;
-  const isOver = status !== "idle" || prompted.some(({ promptedAt = 0 }) => promptedAt > finish.at);
+  const isOver = status !== "idle" || isPromptedAfter(finish.at, prompted);
   return isOver || isSeen(finish.at) ? { ...session, finish: undefined } : session;
 }
 

@@ -14,6 +14,14 @@ const NOT_ASKED = /(`+)[^\n]*?\1|^[ \t]*(?:>|#+ ).*$/gm;
 const QUESTION_MARK = /(?<![\s?])\?+[*_)!]*(?=\s|$)|[？؟]|(?<=\p{L}\s)\?(?=[ \t]*$)/gmu;
 const LIST_ITEM = /^(?:\s*(?:[-*•]|\**\(?\w{1,2}[.)])\**\s|\s{2,}\S)/;
 const ADDRESSES_READER = /\b(you|your|I|me|we|which|should|shall)\b/i;
+/** Only a person can answer such a sentence, so an explanation after it is not its answer. */
+const ASKS_READER =
+  /\b(want me|(do|would|can|could|did|are|have) you(?! know\b)|you(['’]d)? (like|prefer|want)|(shall|should) (I|we)(?! have\b))\b[^.!]*$/i;
+/** How long such an explanation may be. */
+const EXPLANATION_LENGTH = 600;
+/** A last sentence that asks without a question mark, unlike "Let me know if you need more". */
+const REQUEST =
+  /(?:^|[.!:;] )[*_]*(?:(?:please |just )?(?:let me know|tell me) (?:which|whether|how you)|please (?:confirm|choose|pick|clarify|provide))\b[^.!\n]*[.!*_]*(?![^])/im;
 /** What follows a question that still stands, unlike the answer to a rhetorical one. */
 const AFTERTHOUGHT =
   /^(\(|(if|or|otherwise|once|either|please|just|let me|tell me|say|reply|my|I['’](d|ll)|I (can|could|would|will|need|recommend|suggest|lean))\b)/i;
@@ -46,16 +54,21 @@ export function withoutEnvelope(error = ""): string {
 export function closingQuestion(message = ""): string | undefined {
   const text = message.replaceAll("\r", "").replace(FENCED_CODE, "").trim().slice(-EXAMINED);
   const prose = text.replace(NOT_ASKED, (code) => "x".repeat(code.length));
+  const index = openQuestionMark(prose) ?? REQUEST.exec(prose)?.index;
+  if (index === undefined) return undefined;
+  return withBothEnds(text.slice(prose.lastIndexOf("\n", index) + 1));
+}
+
+/** Where the last question mark is, unless the text goes on to answer it. */
+function openQuestionMark(prose: string): number | undefined {
   const mark = [...prose.matchAll(QUESTION_MARK)].at(-1);
   if (!mark) return undefined;
+  const question = prose.slice(prose.lastIndexOf("\n", mark.index) + 1, mark.index);
+  const rest = prose.slice(mark.index + mark[0].length);
+  if (ASKS_READER.test(question) && rest.length <= EXPLANATION_LENGTH) return mark.index;
 
-  const [start, end] = [prose.lastIndexOf("\n", mark.index) + 1, mark.index + mark[0].length];
-  const after = prose
-    .slice(end)
-    .split("\n")
-    .filter((line) => /[\p{L}\p{N}]/u.test(line));
+  const after = rest.split("\n").filter((line) => /[\p{L}\p{N}]/u.test(line));
   const [remark, ...more] = after.filter((line) => !LIST_ITEM.test(line));
   if (more.length > 0 || (remark && !AFTERTHOUGHT.test(remark.trim()))) return undefined;
-  if (after.length > 0 && !ADDRESSES_READER.test(prose.slice(start, end))) return undefined;
-  return withBothEnds(text.slice(start));
+  return after.length === 0 || ADDRESSES_READER.test(question) ? mark.index : undefined;
 }

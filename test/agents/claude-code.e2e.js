@@ -2,7 +2,7 @@ import test from "ava";
 import { readFileSync } from "node:fs";
 import { eventually } from "../support/sandbox.js";
 import { setUpProgram } from "./support/agent.js";
-import { suspend } from "./support/conversation.js";
+import { HUNG_UP, suspend } from "./support/conversation.js";
 import { watchFleet } from "./support/fleet.js";
 import { claude } from "./support/programs.js";
 
@@ -247,6 +247,30 @@ const headless = test.macro(async (t, hooks) => {
 
 test("a headless run that exits at a limit has failed, with no hooks", headless, "none");
 test("a headless run that exits at a limit has failed, with hooks", headless, "current");
+
+test("a subscription's limit says when it resets, and a hang-up is a failure", async (t) => {
+  const login = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "not-a-real-token" };
+  const env = (url) => ({ ...claude.env(url), ...login });
+  const program = await setUpProgram(t, { ...claude, env });
+  const fleet = await watchFleet(t, program);
+  const reason = async () => (await fleet.look()).attention_reason;
+
+  const closed = await program.start({ args: ["--allowedTools", "Bash"] });
+  (await closed.prompt(TASK)).reply(claude.shell(program.command.text));
+  await program.command.started();
+  closed.tmux("kill-pane", "-t", closed.pane);
+  await fleet.expect("a hang-up", { attention_reason: HUNG_UP }, { within: 20_000 });
+
+  const headers = {
+    "anthropic-ratelimit-unified-status": "rejected",
+    "anthropic-ratelimit-unified-reset": Date.UTC(2099, 0, 15, 12) / 1000,
+    "anthropic-ratelimit-unified-representative-claim": "five_hour",
+  };
+  const limit = { status: 429, type: "rate_limit_error", headers };
+  program.model.fail(await (await program.start()).prompt("Go on"), "No more", limit);
+  await eventually(async () => /limit/.test(await reason()));
+  t.regex(await reason(), /usage limit reached; it resets on 2099-01-1\d at/);
+});
 
 test("the trust dialog needs input", async (t) => {
   const program = await setUpProgram(t, claude);

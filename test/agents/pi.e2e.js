@@ -8,7 +8,7 @@ import { pi } from "./support/programs.js";
 test("pi: every event shows once the extension is installed", async (t) => {
   const setUp = await setUpProgram(t, pi);
   await setUp.installHooks();
-  await converse(t, pi, setUp, { within: 2000 });
+  await converse(t, pi, setUp);
 });
 
 test("pi: a retry, a question in prose, quitting, and resuming from another folder", async (t) => {

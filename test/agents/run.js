@@ -9,6 +9,7 @@ import { INSTALL_FOLDER, NODE_FOLDER } from "./support/programs.js";
 /** A whole run repeats these tests in that way. */
 const ALSO_WITHOUT_PROC = [
   "every event shows*",
+  "pi: every event shows*",
   "every way of stopping shows, with hooks",
   "the trust*",
 ];

@@ -1,4 +1,5 @@
 // What each of Claude Code's sessions is doing, from its file, its transcript and the history.
+import { posix } from "node:path";
 import {
   parseRecords,
   shellQuote,
@@ -6,8 +7,8 @@ import {
   type StatusMachine,
 } from "fleetmeta/plugin";
 import * as z from "zod";
+import { endedSessions, isAtLeast, RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
-import { failedRuns, RECENT_MS } from "../shared/headless.js";
 import { atFirstDialog } from "../shared/starting.js";
 import { readSessionFiles, time, type SessionFile } from "./session-files.js";
 import { readSubagents, type Subagent } from "./subagents.js";
@@ -18,6 +19,11 @@ const HISTORY_BYTES = 128 * 1024;
 const TAIL_BYTES = [32 * 1024, 512 * 1024];
 /** The host looks at the folder of every session, so old ones in the history are left out. */
 const HISTORY_MS = 7 * 86_400_000;
+
+/** The last such record shows how far a turn got. */
+const TURN_RECORD = /"type":"(assistant|api-request|continued-in)"|"subtype":"turn_duration"/;
+/** The turn was finished, or goes on in the background. */
+const LEFT_WELL = /"(stop_reason":"end_turn|type":"continued-in|subtype":"turn_duration)"/;
 
 const historyEntry = z.object({
   sessionId: z.string().min(1),
@@ -36,10 +42,10 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
     const parked = session.jobId && sessions.find((it) => it.parkedJobId === session.jobId);
     return parked ? { ...session, tmux: parked.tmux } : session;
   };
-  const [prompts, observed, failed] = await Promise.all([
+  const [prompts, observed, closed] = await Promise.all([
     readPrompts(machine),
     Promise.all(sessions.map((session) => observe(machine, withPane(session)))),
-    readFailedRuns(machine, sessions),
+    readClosed(machine, sessions),
   ]);
   const open = observed.flat().map((session) => {
     // In a long turn the transcript's end holds no prompt.
@@ -50,21 +56,32 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
     };
   });
   const ended = lastPrompted(prompts).filter(({ id }) => !open.some((it) => it.id === id));
-  return [...open, ...starting.map(atFirstDialog), ...failed, ...ended];
+  return [...open, ...starting.map(atFirstDialog), ...closed, ...ended];
 }
 
-async function readFailedRuns(machine: StatusMachine, open: SessionFile[]) {
+async function readClosed(machine: StatusMachine, open: SessionFile[]) {
   const options = { depth: 2, names: ["*.jsonl"], maxAge: RECENT_MS };
   const files = await machine.list(`${machine.folder}/projects`, options);
   const closed = files.filter(({ name }) => !open.some((it) => name === `${it.sessionId}.jsonl`));
-  return failedRuns(machine, closed, {
+  const lastOf = new Map(closed.toReversed().map((file) => [posix.dirname(file.path), file]));
+  const isUnfinished = (tail: string[]) =>
+    !LEFT_WELL.test(tail.findLast((line) => TURN_RECORD.test(line)) ?? "");
+  const latest = closed.filter((file) => lastOf.get(posix.dirname(file.path)) === file);
+  return endedSessions(machine, latest, {
     eventsOf,
-    error: /"isApiErrorMessage":true/,
-    describe({ name }, { folder }, tail) {
+    mayHaveFailed: (tail) =>
+      isUnfinished(tail) || tail.some((line) => line.includes('"isApiErrorMessage":true')),
+    describe({ name }, { folder, isAtWork }, tail) {
       const id = name.replace(/\.jsonl$/, "");
-      const reply = tail.findLast((line) => line.includes('"type":"assistant"')) ?? "";
-      const isHeadless = reply.includes('"entrypoint":"sdk');
-      return folder && { id, folder: folder.path, isHeadless, resumeCommand: resumeCommandOf(id) };
+      const last = (key: string) =>
+        [...tail.join().matchAll(RegExp(`"${key}":"(.*?)"`, "g"))].at(-1)?.[1];
+      return (
+        folder && {
+          ...{ id, folder: folder.path, resumeCommand: resumeCommandOf(id) },
+          isHeadless: last("entrypoint")?.startsWith("sdk") ?? false,
+          isCutShort: isAtWork && isUnfinished(tail) && isAtLeast(last("version"), "2.1.358"),
+        }
+      );
     },
   });
 }
@@ -110,11 +127,11 @@ async function observe(machine: StatusMachine, session: SessionFile): Promise<Ob
       // Moving to a new worktree rewrites the session file before the transcript.
       status === "idle" ? 0 : session.modifiedAt,
     ),
-    failed: status === "idle" && transcript.failed,
     prompts: transcript.prompts,
     task: transcript.task,
     promptedAt: promptedAt ?? undefined,
     // Whoever resumes a session sees how its last turn ended.
+    failed: status === "idle" && transcript.failed && (transcript.since ?? Infinity) > startedAt,
     ...(status === "idle" && finishedAt > startedAt && { finishedAt }),
     ...(session.status === "shell" && { phase: "tool" }),
     ...(status === "busy" && { phase: phase ?? phaseOfSubagents(machine, subagents) }),

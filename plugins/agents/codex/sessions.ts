@@ -7,10 +7,11 @@ import {
   type StatusMachine,
 } from "fleetmeta/plugin";
 import * as z from "zod";
+import { endedSessions, isAtLeast, RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
-import { failedRuns, RECENT_MS } from "../shared/headless.js";
 import { atFirstDialog, inTerminals, type Starting } from "../shared/starting.js";
 import { findHolders, isHeld, POLL_MS, type Holder } from "./locks.js";
+import { addRetries } from "./retries.js";
 import { eventsOf, headerOf, PLAN_QUESTION } from "./transcript.js";
 
 /** After a rewind, a thread goes on in a new rollout, whose name has a second id. */
@@ -43,17 +44,19 @@ const idOf = (name: string) => THREAD_ID.exec(name)?.[1];
 export const resumeCommandOf = (id: string) => `codex resume ${shellQuote(id)}`;
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
+  // These come first, so that a thread which starts meanwhile does not seem to lack its lock.
+  const recent = await listRecent(machine);
   const [files, processLocks] = await Promise.all([
     machine.list(`${machine.folder}/thread-writer-locks`),
     machine.list(`${machine.folder}/tmp`, { depth: 3, names: [".lock"] }),
   ]);
   const locks = files.filter(({ name }) => idOf(name));
   const names = locks.map(({ name }) => `rollout-*-${idOf(name)}*.jsonl`);
-  const [rollouts, holders, history, failed] = await Promise.all([
+  const [rollouts, holders, history, closed] = await Promise.all([
     names.length > 0 ? machine.list(`${machine.folder}/sessions`, { depth: 4, names }) : [],
     findHolders(machine, [...locks, ...processLocks]),
     names.length > 0 ? machine.tail(`${machine.folder}/history.jsonl`, HISTORY_BYTES) : [],
-    readFailedRuns(machine, locks),
+    readClosed(machine, recent, locks),
   ]);
   const found = locks.map(async (lock, index) => {
     const newest = rollouts.find(({ name }) => idOf(name) === idOf(lock.name));
@@ -65,6 +68,8 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
     const pid = holders[locks.length + index]?.process?.pid;
     return pid ? { pid, startedAt } : [];
   });
+  const asking = threads.filter((it) => isHeld(it.holder) && it.status === "busy");
+  await addRetries(machine, asking);
   const [waiting, starting] = await Promise.all([
     askDaemon(machine, threads),
     findUntrusted(machine, processes, threads),
@@ -84,7 +89,7 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
       resumeCommand: resumeCommandOf(id),
     };
   });
-  return [...open, ...starting, ...failed];
+  return [...open, ...starting, ...closed];
 }
 
 /** `/cd`, and implementing a plan in a fresh context, go on in a new thread and leave the old one open. */
@@ -113,7 +118,7 @@ async function findUntrusted(machine: StatusMachine, processes: Starting[], thre
 }
 
 /** A rollout's folder is named after the day, in a time zone that is not known. */
-async function readFailedRuns(machine: StatusMachine, locks: FileEntry[]) {
+async function listRecent(machine: StatusMachine) {
   const days = [1, 0, -1, -2].map((offset) =>
     new Date(Date.now() + offset * RECENT_MS).toISOString().slice(0, 10).replaceAll("-", "/"),
   );
@@ -121,16 +126,30 @@ async function readFailedRuns(machine: StatusMachine, locks: FileEntry[]) {
   const files = await Promise.all(
     days.map((day) => machine.list(`${machine.folder}/sessions/${day}`, options)),
   );
-  const closed = files
-    .flat()
-    .filter(({ name }) => !locks.some((it) => idOf(it.name) === idOf(name)));
-  return failedRuns(machine, closed, {
+  return files.flat().sort((a, b) => b.modifiedAt - a.modifiedAt);
+}
+
+/** The next Codex that starts removes the lock that a crash has left. */
+function readClosed(machine: StatusMachine, rollouts: FileEntry[], locks: FileEntry[]) {
+  const open = new Set(locks.map(({ name }) => idOf(name)));
+  const closed = rollouts.filter(({ name }) => !open.has(idOf(name)));
+  return endedSessions(machine, closed, {
     eventsOf,
-    error: /"type":"task_complete".*"error":\{/,
-    async describe({ path, name }) {
+    mayHaveFailed(tail) {
+      const mark = tail.findLast((line) => /"type":"(task_\w+|turn_aborted)"/.test(line));
+      return !mark || /"type":"task_started"|"error":\{/.test(mark);
+    },
+    async describe({ path, name }, { status, finishedAt, openCalls, folder }) {
       const header = headerOf((await machine.head(path, HEAD_BYTES))[0]);
+      if (!header || header.isSubagent) return undefined;
       const id = idOf(name) ?? name;
-      return header && { ...header, id, resumeCommand: resumeCommandOf(id) };
+      // In a very long turn the start is out of reach.
+      const wasInTurn = status ? isInTurn({ status, finishedAt }) : openCalls.size > 0;
+      return {
+        ...{ id, folder: folder?.path ?? header.folder, resumeCommand: resumeCommandOf(id) },
+        isHeadless: header.isHeadless,
+        isCutShort: wasInTurn && isAtLeast(header.version, "0.177.3"),
+      };
     },
   });
 }
@@ -173,7 +192,8 @@ async function readThread(
   return { ...state, ...header, id, folder, status, since, holder, approvalPolicy };
 }
 
-const isInTurn = ({ status, finishedAt }: Thread) => status !== "idle" && finishedAt === undefined;
+const isInTurn = ({ status, finishedAt }: Pick<TranscriptState, "status" | "finishedAt">) =>
+  (status === "busy" || status === "waiting") && finishedAt === undefined;
 
 async function askDaemon(machine: StatusMachine, threads: Thread[]) {
   const ids = threads.filter((it) => isHeld(it.holder) && isInTurn(it)).map(({ id }) => id);

@@ -44,6 +44,7 @@ const firstRecord = z.object({
     thread_source: optionalString,
     source: optionalString,
     forked_from_id: optionalString,
+    cli_version: optionalString,
   }),
 });
 
@@ -101,6 +102,7 @@ export function headerOf(line = "") {
     isSubagent: by !== "user",
     isHeadless: source === "exec",
     forkedFrom: forked_from_id,
+    version: first.payload.cli_version,
   };
 }
 

@@ -9,10 +9,12 @@ import {
 } from "fleetmeta/plugin";
 import { parseDocument } from "yaml";
 import * as z from "zod";
-import { progressOf, readTranscript } from "../shared/events.js";
-import { failedRuns, RECENT_MS } from "../shared/headless.js";
+import { endedSessions, RECENT_MS } from "../shared/ended.js";
+import { phaseAfter, progressOf, readTranscript } from "../shared/events.js";
 import { absolutePath, timestamp } from "../shared/schemas.js";
-import { eventsOf, isKnownFormat } from "./transcript.js";
+import { FIRST_QUESTION, inTerminals } from "../shared/starting.js";
+import { asksForTrust, readAttempts } from "./process-log.js";
+import { eventsOf, hasOpenShell, isKnownFormat } from "./transcript.js";
 
 const HEAD_BYTES = 16 * 1024;
 const TAIL_BYTES = [64 * 1024, 1024 * 1024];
@@ -23,6 +25,7 @@ const EXITS_WITHIN_MS = 5000;
 const openSession = z.object({
   schemaVersion: z.literal(1),
   working: z.boolean(),
+  openedAt: timestamp,
   refreshedAt: timestamp,
 });
 const openSessions = z.record(z.string(), openSession.nullable().catch(null));
@@ -33,6 +36,8 @@ const workspaceFile = z.object({
 
 type OpenSession = z.infer<typeof openSession>;
 type State = Omit<ObservedSession, "id" | "folder">;
+/** With what still goes on after a turn, if the session keeps working: a command, or a subagent's call. */
+type Logged = State & { leftOver?: "shell" | "call" };
 
 export async function readSessions(machine: StatusMachine): Promise<ObservedSession[]> {
   const options = { depth: 2, names: ["inuse.*.lock", "events.jsonl"] };
@@ -43,23 +48,29 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
       modifiedAt > Date.now() - RECENT_MS &&
       !locks.some((lock) => posix.dirname(lock.path) === posix.dirname(path)),
   );
-  return (await Promise.all([readOpen(machine, locks), readFailedRuns(machine, closed)])).flat();
+  return (await Promise.all([readOpen(machine, locks), readClosed(machine, closed)])).flat();
 }
 
 export const resumeCommandOf = (id: string) => `copilot --resume=${shellQuote(id)}`;
 
-function readFailedRuns(machine: StatusMachine, logs: FileEntry[]) {
+/** The next Copilot CLI that starts removes the lock that a crash has left. */
+function readClosed(machine: StatusMachine, logs: FileEntry[]) {
   const error = /"type":"session.error"/;
-  return failedRuns(machine, logs, {
+  const lastReply = (tail: string[]) => tail.findLast((it) => it.includes('"assistant.message"'));
+  return endedSessions(machine, logs, {
     eventsOf,
-    error,
-    async describe({ path, modifiedAt }, _, tail) {
+    mayHaveFailed: (tail) =>
+      tail.some((line) => error.test(line)) || !lastReply(tail)?.includes('"toolRequests":[]'),
+    async describe({ path, modifiedAt }, { isAtWork }, tail) {
       const id = posix.basename(posix.dirname(path));
       const workspace = await readWorkspace(machine, posix.dirname(path));
       const [failure] = eventsOf(tail.findLast((line) => error.test(line)) ?? "");
-      const isHeadless = modifiedAt - (failure?.at ?? 0) < EXITS_WITHIN_MS;
       return (
-        workspace && { id, folder: workspace.cwd, isHeadless, resumeCommand: resumeCommandOf(id) }
+        workspace && {
+          ...{ id, folder: workspace.cwd, resumeCommand: resumeCommandOf(id) },
+          isHeadless: modifiedAt - (failure?.at ?? 0) < EXITS_WITHIN_MS,
+          isCutShort: isAtWork,
+        }
       );
     },
   });
@@ -112,8 +123,11 @@ async function readSession(
   }
 
   const id = posix.basename(folder);
+  const times = { lockedAt: lock.modifiedAt, rewoundAt: rewind?.modifiedAt ?? 0 };
+  const state = open ? reconcile(logged, open, times) : logged;
   return {
-    ...(open ? reconcile(logged, open, rewind?.modifiedAt) : logged),
+    ...state,
+    ...(await fromProcessLog(machine, state, process)),
     id,
     folder: workspace.cwd,
     process,
@@ -126,7 +140,7 @@ async function readEvents(
   machine: StatusMachine,
   folder: string,
   lock: FileEntry,
-): Promise<State | undefined> {
+): Promise<Logged | undefined> {
   const [file] = await machine.list(folder, { names: ["events.jsonl"] });
   // The log begins with the first prompt.
   if (!file) return { status: "idle", since: lock.modifiedAt };
@@ -140,16 +154,26 @@ async function readEvents(
   ]);
   const { status = "unknown", since, activeAt, failed, question, prompts, promptedAt } = logged;
   if (!isKnownFormat(head[0]) || status === "unknown" || since === undefined) return undefined;
-  return {
-    status,
-    since,
-    activeAt,
-    failed,
-    question,
-    prompts,
-    promptedAt,
-    ...progressOf(machine, logged),
-  };
+  const state = { status, since, activeAt, failed, question, prompts, promptedAt };
+  const hasShell = status === "idle" && hasOpenShell(await machine.tail(file.path, TAIL_BYTES[0]));
+  const leftOver = logged.openCalls.size > 0 ? "call" : hasShell ? "shell" : undefined;
+  return { ...state, ...progressOf(machine, logged), leftOver };
+}
+
+async function fromProcessLog(
+  machine: StatusMachine,
+  { status, since, phase, activeAt = since, promptedAt = 0 }: State,
+  { pid, seenAt: startedAt }: { pid: number; seenAt: number },
+): Promise<Partial<State>> {
+  if (phase === "model") {
+    const attempts = await readAttempts(machine, pid, Math.max(since, activeAt));
+    return { phase: phaseAfter(machine, attempts) };
+  }
+  const isUnused = status === "idle" && promptedAt < startedAt;
+  if (!isUnused || !(await asksForTrust(machine, pid))) return {};
+  const [terminal] = await inTerminals(machine, [{ pid, startedAt }]);
+  if (!terminal) return {};
+  return { status: "waiting", since: startedAt, question: FIRST_QUESTION, finishedAt: undefined };
 }
 
 /**
@@ -157,15 +181,23 @@ async function readEvents(
  * The `working` flag changes at once, but cannot tell work from a question. It also stays set when
  * a prompt is withdrawn in its first moments, which shows only as a rewind of the session.
  */
-function reconcile(logged: State, { working, refreshedAt }: OpenSession, rewoundAt = 0): State {
-  const inTurn = logged.status === "busy" || logged.status === "waiting";
+function reconcile(
+  { leftOver, ...logged }: Logged,
+  { working, openedAt, refreshedAt }: OpenSession,
+  { lockedAt, rewoundAt }: { lockedAt: number; rewoundAt: number },
+): State {
   if (working && logged.status === "idle") {
     const since = Math.max(refreshedAt, logged.since);
-    return rewoundAt > since
-      ? logged
-      : { ...logged, status: "busy", since, failed: false, phase: "model" };
+    if (rewoundAt > since) return logged;
+    // The flag stays set while a command runs in the background, which a server does for ever.
+    if (leftOver === "shell" && refreshedAt < logged.since) return { ...logged, phase: "tool" };
+    const phase = leftOver === "call" ? "tool" : "model";
+    return { ...logged, status: "busy", since, failed: false, phase };
   }
-  if (!working && inTurn && refreshedAt > logged.since) {
+  // A second terminal that opens the session clears the flag, and leaves the lock to the first.
+  const isFromBystander = refreshedAt === openedAt && lockedAt < logged.since;
+  const inTurn = logged.status === "busy" || logged.status === "waiting";
+  if (!working && inTurn && refreshedAt > logged.since && !isFromBystander) {
     return { ...logged, status: "idle", since: refreshedAt, question: undefined, phase: undefined };
   }
   return logged;

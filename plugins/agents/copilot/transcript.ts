@@ -48,6 +48,20 @@ type Event = z.infer<typeof event>;
 /** Whether a log that starts with this line is in the known format. */
 export const isKnownFormat = (line = "") => parseRecords([line], firstEvent).length > 0;
 
+const SHELL_STARTED = /"content":"<command (?:started in background )?with shellId: ([\w-]+)/;
+const SHELL_ENDED = /(?:"shell_completed","shellId":"|<shellId: (?=\S+ completed))([\w-]+)/;
+
+/** Whether these lines leave a command in the background, and do not show its end. */
+export function hasOpenShell(lines: readonly string[]): boolean {
+  const open = new Set<string>();
+  for (const line of lines) {
+    const [started, ended] = [SHELL_STARTED.exec(line)?.[1], SHELL_ENDED.exec(line)?.[1]];
+    if (started) open.add(started);
+    if (ended) open.delete(ended);
+  }
+  return open.size > 0;
+}
+
 export function eventsOf(line: string): TranscriptEvent[] {
   return parseRecords([line], event).flatMap((entry) => {
     // A subagent's questions are the session's, but its turns are not.

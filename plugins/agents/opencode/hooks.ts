@@ -87,7 +87,7 @@ function onVersion1Event(journal, type, data) {
     case "question.rejected":
       return journal.answer(requestID);
     case "session.deleted":
-      if (sessionID === journal.session) journal.write({ type: "exit" });
+      if (sessionID === journal.session) journal.write({ type: "turn-end" }, { type: "exit" });
   }
 }
 
@@ -132,7 +132,7 @@ function onVersion2Event(journal, type, data) {
     case "session.moved":
       return isMain && journal.moveTo(data.location.directory);
     case "session.deleted":
-      return isMain && journal.write({ type: "exit" });
+      return isMain && journal.write({ type: "turn-end" }, { type: "exit" });
     default:
       if (type.startsWith("session.execution.")) throw new Error("unknown end of a turn");
       if (type.endsWith(".delta")) journal.progress();

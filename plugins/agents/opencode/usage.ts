@@ -1,6 +1,7 @@
 import type { StatusMachine, TranscriptFile, UsageEvent } from "fleetmeta/plugin";
 import * as z from "zod";
 import { optionalPath, optionalString } from "../shared/schemas.js";
+import { openDatabase } from "../shared/sqlite.js";
 import { count, recordWith } from "../shared/usage.js";
 
 /** For each version's table of messages, a query that takes their counts and none of their text. */
@@ -36,14 +37,6 @@ const row = z.object({
   }),
 });
 
-/** The part of `node:sqlite` that is used, which the types of Node 20 lack. */
-interface Sqlite {
-  DatabaseSync: new (
-    path: string,
-    options: { readOnly: true },
-  ) => { prepare(sql: string): { all(): { line: string }[] }; close(): void };
-}
-
 export async function listDatabases(
   machine: StatusMachine,
   folder: string,
@@ -64,18 +57,17 @@ export async function listDatabases(
 }
 
 function readRows(path: string, isLocal: boolean): string[] {
-  const sqlite = isLocal && (process.getBuiltinModule("node:sqlite") as Sqlite | undefined);
-  if (!sqlite) {
+  const database = isLocal && openDatabase(path);
+  if (!database) {
     const need = isLocal ? "Node 22.13 or later" : "fleetmeta to run on that machine";
     throw new Error(`opencode keeps its usage in a database, and reading that needs ${need}`);
   }
-  const database = new sqlite.DatabaseSync(path, { readOnly: true });
   try {
     const select = (query: string) =>
       database
         .prepare(query)
         .all()
-        .map(({ line }) => line);
+        .map(({ line }) => line as string);
     const tables = select("SELECT name AS line FROM sqlite_master");
     // Version 1 has an unused table with the name of version 2's.
     const queries = [

@@ -1,6 +1,7 @@
 // The state that a transcript's events give.
 import type {
   ObservedSession,
+  Phase,
   StatusMachine,
   ToolRequest,
   TranscriptEvent,
@@ -23,6 +24,11 @@ export interface TranscriptState {
   finishedAt?: number;
   /** The ids of this turn's calls that have not ended. */
   openCalls: Set<string | undefined>;
+  /**
+   * Whether a call is open, or the model has been asked about its result. An exit leaves this set.
+   * A prompt alone does not set it, since programs record nothing when one is withdrawn.
+   */
+  isAtWork: boolean;
   /** The times of the requests to the model since anything else happened. */
   attempts: number[];
   /** The question that has been open the longest. */
@@ -79,15 +85,21 @@ export function progressOf(
   const { status, failed, finishedAt, lastMessage, resetsAt, openCalls, attempts } = state;
   if (failed) return { lastMessage, error: resetsAt ? describeLimit(resetsAt) : lastMessage };
   if (status !== "busy") return { lastMessage, finishedAt };
-  if (openCalls.size > 0) return { lastMessage, phase: "tool" };
+  return { lastMessage, phase: openCalls.size > 0 ? "tool" : phaseAfter(machine, attempts) };
+}
 
-  // Nothing records that an attempt is being answered, but then no other follows it.
+/** Nothing records that a request to the model is being answered, but then no other follows it. */
+export function phaseAfter(machine: StatusMachine, attempts: readonly number[]): Phase {
   const [previous = 0, last] = attempts.slice(-2);
   const nextBy = last === undefined ? 0 : last + 2 * (last - previous) + RETRY_SLACK_MS;
-  if (nextBy <= Date.now()) return { lastMessage, phase: "model" };
+  if (nextBy <= Date.now()) return "model";
   machine.expireAt(nextBy);
-  return { lastMessage, phase: "retry" };
+  return "retry";
 }
+
+/** For a session that ended in mid-turn, as when its terminal was closed or its connection lost. */
+export const cutShort = ({ activeAt = 0, lastMessage }: TranscriptState) =>
+  ({ since: activeAt, failed: true, error: "it exited in mid-turn", lastMessage }) as const;
 
 function describeLimit(resetsAt: number): string {
   const day = new Date(resetsAt).toLocaleDateString("sv");
@@ -98,6 +110,7 @@ function describeLimit(resetsAt: number): string {
 function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
   const state: TranscriptState = {
     failed: false,
+    isAtWork: false,
     requests: [],
     prompts: [],
     openCalls: new Set(),
@@ -107,6 +120,9 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
   let lasting: { question?: string; since?: number } | undefined;
   let resetsAt: number | undefined;
   let closing: { at?: number; text: string } | undefined;
+  /** What has become of the latest result of a call. */
+  let result: "recorded" | "sent" | undefined;
+  const isAtWork = () => state.openCalls.size + questions.size > 0 || result === "sent";
 
   const become = (status: TranscriptState["status"], since?: number, failed = false) => {
     Object.assign(state, { status, since, failed });
@@ -114,7 +130,7 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
     closing = undefined;
     if (status === "busy") return;
     if (state.finishedAt === undefined) lasting = undefined;
-    resetsAt = undefined;
+    resetsAt = result = undefined;
     state.openCalls.clear();
     questions.clear();
     state.requests = [];
@@ -133,13 +149,16 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         state.promptedAt = at;
         state.requests = [];
         state.openCalls.clear();
-        lasting = undefined;
+        lasting = result = undefined;
         break;
       case "limit":
         resetsAt = event.resetsAt;
         break;
       case "attempt":
+        // Nothing else marks a turn that the program began by itself.
+        if (state.status === "idle") become("busy", at);
         if (at !== undefined) state.attempts.push(at);
+        result &&= "sent";
         break;
       case "task":
         state.task = event.text;
@@ -151,6 +170,7 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
       case "turn-start":
         if (state.status !== "busy") become("busy", at);
         closing = undefined;
+        result &&= "sent";
         break;
       case "reply-end":
         if (closing) Object.assign(state, { status: "idle", since: at });
@@ -167,6 +187,7 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         become("idle", at, true);
         break;
       case "exit":
+        state.isAtWork = state.status === "busy" && isAtWork();
         become("offline", at, state.failed);
         break;
       case "unknown":
@@ -188,6 +209,7 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         if (event.type === "answer") lasting = undefined;
         if (event.type === "tool-start") state.openCalls.add(event.id);
         if (event.type === "tool-end") state.openCalls.delete(event.id);
+        if (event.type === "tool-end") result = "recorded";
         if (event.type !== "tool-start" && questions.delete(event.id) && state.status)
           become("busy", at);
         break;
@@ -197,6 +219,7 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         break;
     }
   }
+  if (state.status !== "offline") state.isAtWork = state.status === "busy" && isAtWork();
   const [open] = questions.values();
   if (open) return { ...state, ...open, status: "waiting" };
   return lasting ? { ...state, ...lasting, status: "waiting", isLasting: true } : state;

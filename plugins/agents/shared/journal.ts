@@ -8,13 +8,12 @@ import {
   type TranscriptEvent,
 } from "fleetmeta/plugin";
 import * as z from "zod";
-import { progressOf, readTranscript } from "./events.js";
+import { cutShort, progressOf, readTranscript } from "./events.js";
+import { RECENT_MS } from "./ended.js";
 import { absolutePath, optionalString } from "./schemas.js";
 
 const HEAD_BYTES = 8 * 1024;
 const TAIL_BYTES = [64 * 1024, 1024 * 1024];
-/** The host forgets a session that ended longer ago. */
-const RECENT_MS = 86_400_000;
 
 const at = z.number().min(0).max(8.64e15);
 const header = z.object({
@@ -85,6 +84,7 @@ async function readJournal(machine: StatusMachine, { path, name, modifiedAt }: F
       ...progressOf(machine, state),
       // A journal records only the attempts that failed, and also when one is answered.
       ...(status === "busy" && attempts.length > 0 && { phase: "retry" as const }),
+      ...(status === "offline" && state.isAtWork && cutShort(state)),
     },
   ];
 }

@@ -53,11 +53,14 @@ export async function inTerminals(machine: StatusMachine, all: Starting[]): Prom
   );
 }
 
+export const FIRST_QUESTION =
+  "It asks something before it starts, such as whether to trust this folder";
+
 export const atFirstDialog = ({ pid, startedAt, folder }: Terminal): ObservedSession => ({
   id: `starting-${pid}`,
   folder,
   status: "waiting",
   since: startedAt,
   process: { pid, seenAt: startedAt },
-  question: "It asks something before it starts, such as whether to trust this folder",
+  question: FIRST_QUESTION,
 });

@@ -49,10 +49,20 @@ export async function identify(listing: Listing, folder: string): Promise<Checko
   for (const gitDir of [posix.join(folder, ".git"), folder]) {
     const objects = posix.join(gitDir, "objects");
     await listing.watch({ path: objects, depth: "entry" });
-    if ((await listing.machine.resolveFolder(objects, listing)) === undefined) continue;
+    const real = await listing.machine.resolveFolder(objects, listing);
+    if (real === undefined) continue;
     const head = await listing.machine.readFile("/", posix.join(gitDir, "HEAD"), listing);
-    if (head !== undefined) return { kind: "main", commonDir: gitDir };
-    await read(listing, gitDir, "HEAD");
+    if (head === undefined) {
+      await read(listing, gitDir, "HEAD");
+      continue;
+    }
+    // A link that leads out of the folder names a repository, as a `.git` file does.
+    const target = real === objects ? gitDir : await listing.machine.resolveFolder(gitDir, listing);
+    const isOwn = target === undefined || `${target}/`.startsWith(`${folder}/`);
+    return {
+      kind: "main",
+      ...(isOwn ? { commonDir: gitDir } : { commonDir: target, claimed: target }),
+    };
   }
   // Some tools replace a worktree's `.git` file with a link to its git folder.
   const target = await listing.machine.resolveFolder(posix.join(folder, ".git"), listing);

@@ -5,16 +5,18 @@ import { watchFleet } from "./fleet.js";
 /** These programs give no sign of when they have recorded an event, or run its hook. */
 const WITHIN = 20_000;
 
+export const HUNG_UP = "The agent failed (it exited in mid-turn); look into it, and resume it";
+
 /**
  * Takes a program through every kind of event, and checks the status after each. `crash` kills
  * whatever runs its turns. `suspends` is for a program whose turn Ctrl-Z stops, and `showsTools` for
  * one that shows whether it waits for a tool or for the model.
  */
 export async function converse(t, program, setUp, options = {}) {
-  const { crash, suspends, showsTools, within = WITHIN } = options;
+  const { crash, suspends, showsTools } = options;
   const { command, model } = setUp;
   const fleet = await watchFleet(t, setUp);
-  const expect = (step, expected) => fleet.expect(step, expected, { within });
+  const expect = (step, expected) => fleet.expect(step, expected, { within: WITHIN });
   const impatient = await watchFleet(t, setUp, { stuck_after: "100ms" });
   const agent = await setUp.start({ asJob: suspends });
   const task = "Fix the login form";

@@ -35,6 +35,7 @@ const other = { hook: { program: "acme", session: "b" } };
 const dead = { liveness: "dead" };
 const unseen = { liveness: "unknowable" };
 const asked = { finishedAt: at(90), lastMessage: "Go on?" };
+const broke = { failed: true, lastMessage: "No credit" };
 const prompted = seen("busy", 95, { id: "b", promptedAt: at(95) });
 const correction = { evidence: "correction" };
 
@@ -96,6 +97,9 @@ const TABLE = [
   ["a waiting of format 1 may be a hook's", [said("waiting", 90, "", { version: 1 }), seen("idle", 91)], { status: "idle" }],
   ["a crash is dated by its last activity", [seen("busy", 50, { ...dead, activeAt: at(90) })], { failed: true, reportedAt: iso(90) }],
   ["a failure says why", [seen("idle", 90, { failed: true, lastMessage: "No credit" })], { detail: "No credit" }],
+  ["a running session's failure outlasts another's work", [seen("idle", 90, broke), seen("idle", 95, { id: "b" })], { failed: true, detail: "No credit" }],
+  ["and shows beside it", [seen("idle", 90, broke), seen("busy", 80, { id: "b", activeAt: at(95) })], { status: "busy", failed: true, detail: "No credit" }],
+  ["until someone prompts either", [seen("idle", 90, broke), prompted], { status: "busy", failed: undefined }],
   ["a failure that was seen is over", [seen("busy", 90, dead), { seenEnd: at(90) }], { status: "offline", failed: undefined }],
   ["so is a reported one", [said("failed", 90, "No disk"), { seenEnd: at(90) }], { status: "idle", failed: undefined }],
   ["seeing one end hides no other", [seen("busy", 90, dead), { seenEnd: at(95) }], { failed: true }],

@@ -14,6 +14,11 @@ const QUESTIONS = [
   "Should I drop it? If so, I will take a backup first.",
   "Should I rename `a?.b`?",
   "Shall I push? 🙂",
+  "Want me to add tests? They would take a minute.",
+  "2. **Auth**: should I use JWT or sessions? JWT is simpler.\n\nWith those answers I can start.",
+  "Which do you prefer?\n\n**Option A** keeps the table.\n\n**Option B** drops it.",
+  "Both would work. Let me know which you prefer.",
+  "Please confirm that the table may go.",
   "テストを追加しますか？",
   "Voulez-vous continuer ?",
 ];
@@ -30,6 +35,11 @@ const STATEMENTS = [
   "Why did it fail? The cache was stale.",
   "## What did I change?\n- The form\n- Its test",
   "What changed?\n- The form",
+  "All tests pass. Let me know if you need anything else.",
+  "Did you know? The cache was never used.",
+  "I did as you prefer. Why did it fail? The cache was stale.",
+  'The form now says "Please confirm your address".',
+  "Please confirm it, said the issue. So I did.",
   "Should I have used a map? No.\n\nAll tests pass.",
 ];
 

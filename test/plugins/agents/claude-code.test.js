@@ -244,6 +244,13 @@ test("requests that follow each other are retries, until one is being answered",
   t.is(await phaseAfter([130, 85, 40], "generate_session_title"), "model");
   session.write("approved");
   t.is((await session.state()).sessions[0].phase, "tool");
+
+  const attempt = { type: "api-request", querySource: "repl_main_thread" };
+  withRecords(session, "idle", [attempt, attempt]);
+  const busy = { ...session.at("busy").session, pid: process.pid, cwd: session.box.path("app") };
+  const own = { ...busy, procStart: undefined, pidDomain: undefined };
+  session.overwrite({ "sessions/1.json": JSON.stringify(own) });
+  t.is((await session.state()).sessions[0].phase, "retry", "in a turn that nobody prompted");
 });
 
 test("a usage limit says when it resets", async (t) => {
@@ -267,6 +274,37 @@ test("a session that exited after an error has failed only if it was headless", 
   }
   t.true(await failsFrom("sdk-cli"));
   t.is(await failsFrom("cli"), undefined);
+});
+
+test("a session that exits in mid-turn has failed, unlike one that was stopped first", async (t) => {
+  const session = setUp(t);
+  async function exitAt(moment, records = []) {
+    withRecords(session, moment, records);
+    rmSync(session.box.path("home/.claude/sessions/1.json"));
+    return (await session.state()).detail;
+  }
+  t.is(await exitAt("approved"), "it exited in mid-turn");
+  t.is(await exitAt("question"), "it exited in mid-turn");
+  for (const moment of ["busy", "idle", "denied"]) t.is(await exitAt(moment), undefined, moment);
+  t.is(await exitAt("approved", [{ type: "continued-in" }]), undefined, "sent to the background");
+  t.is(await exitAt("approved", [{ version: "2.0.9" }]), undefined, "it may have had no file");
+});
+
+test("a failed run shows, however many have ended elsewhere since", async (t) => {
+  const { box, state, overwrite } = setUp(t);
+  const run = (cwd) => {
+    const timestamp = new Date().toISOString();
+    return toLog([JSON.stringify(apiError({ entrypoint: "sdk-cli", cwd, timestamp }))]);
+  };
+  overwrite({ "projects/app/first.jsonl": run(box.path("app")) });
+  for (let n = 0; n < 40; n++) overwrite({ [`projects/p${n}/${n}.jsonl`]: run(`/gone/${n}`) });
+  t.like(await state(), { status: "offline", failed: true });
+});
+
+test("a resumed session does not fail again for its last error", async (t) => {
+  const { state, write } = setUp(t);
+  write("error", { startedAt: Date.now() + 3_600_000 });
+  t.is(summary(await state()), "idle: Write the docs");
 });
 
 test("a session counts in each terminal, and a spare or parked process in none", async (t) => {

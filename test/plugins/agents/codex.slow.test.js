@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { testAsRootWith, testWith } from "../../support/programs.js";
 import { PROGRAM } from "../../support/sandbox.js";
@@ -53,6 +53,20 @@ test("a thread that nothing holds has ended, in the folder that CODEX_HOME names
     permission: `offline, failed: ${TASK}`,
     idle: `offline: ${TASK}`,
   });
+});
+
+test("a crash still shows once the next Codex has removed its lock", async (t) => {
+  const { box, at, state, id } = await setUp(t);
+  const today = new Date().toISOString().slice(0, 10).replaceAll("-", "/");
+  rmSync(box.path(`home/.codex/thread-writer-locks/${id}.lock`));
+  async function detailAt(moment, change = (log) => log) {
+    const log = change(toLog(at(moment).lines));
+    box.write(`home/.codex/sessions/${today}`, { [`rollout-1-${id}.jsonl`]: log });
+    return (await state()).detail;
+  }
+  for (const moment of ["busy", "question"]) t.is(await detailAt(moment), "it exited in mid-turn");
+  for (const moment of ["idle", "error", "esc"]) t.is(await detailAt(moment), undefined, moment);
+  t.is(await detailAt("busy", (log) => log.replace("0.177.3", "0.99.0")), undefined);
 });
 
 test("a daemon that does not answer leaves the status to the rollout", async (t) => {

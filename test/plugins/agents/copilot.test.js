@@ -78,6 +78,69 @@ test("a crash in mid-turn is a failure, in the folder that COPILOT_HOME names", 
   t.is(summary(await state({ env })), `offline, failed: ${TASK}`);
 });
 
+test("a turn that was cut short has failed, also once its lock is gone", async (t) => {
+  const { box, at, state, write, overwrite, session, events } = setUp(t);
+  const shutdown = { type: "session.shutdown", timestamp: new Date().toISOString(), data: {} };
+  async function closeAt(moment, ...more) {
+    write(moment);
+    overwrite({ [events]: toLog([...at(moment).lines, ...more]) });
+    rmSync(box.path("home/.copilot", session, `inuse.${process.pid}.lock`));
+    return (await state()).detail;
+  }
+  for (const moment of ["approved", "question", "answered"]) {
+    t.is(await closeAt(moment), "it exited in mid-turn", moment);
+    t.is(await closeAt(moment, JSON.stringify(shutdown)), "it exited in mid-turn", moment);
+  }
+  for (const moment of ["busy", "idle", "denied"]) t.is(await closeAt(moment), undefined, moment);
+});
+
+test("a second terminal does not end the first one's question", async (t) => {
+  const { box, at, state, write, overwrite, session } = setUp(t);
+  const [id] = Object.keys(at("idle").open);
+  const later = new Date(Date.now() + 60_000);
+  const entry = { schemaVersion: 1, openedAt: later, refreshedAt: later, working: false };
+  write("question");
+  overwrite({ "open-sessions-state.json": JSON.stringify({ [id]: entry }) });
+  t.is(summary(await state()), "waiting: Which store?");
+  utimesSync(box.path("home/.copilot", session, `inuse.${process.pid}.lock`), later, later);
+  t.is((await state()).status, "idle", "resumed after a crash");
+});
+
+test("a turn that leaves a command in the background has ended", async (t) => {
+  const { at, state, write, overwrite, events } = setUp(t);
+  const record = (type, data) => JSON.stringify({ type, data, timestamp: new Date() });
+  const started = record("tool.execution_complete", {
+    result: { content: "<command started in background with shellId: 0>" },
+  });
+  const ended = record("system.notification", { kind: { type: "shell_completed", shellId: "0" } });
+  async function sessionAfter(...records) {
+    write("idle");
+    overwrite({
+      [events]: toLog(at("idle").lines.toSpliced(-3, 0, ...records)),
+      "open-sessions-state.json": JSON.stringify(at("busy").open),
+    });
+    return (await state()).sessions[0];
+  }
+  t.like(await sessionAfter(started), { status: "idle", phase: "tool", finished: true });
+  t.like(await sessionAfter(started, ended), { status: "busy", phase: "model" });
+});
+
+test("the process's log shows a retry, until one is being answered", async (t) => {
+  const { at, state, write, overwrite, events } = setUp(t);
+  const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString();
+  const backdate = (text) => text.replace(/20\d\d-\d\d-\d\dT[\d:.]+Z/g, ago(600));
+  write("busy");
+  async function phaseAfter(seconds) {
+    overwrite({
+      [events]: backdate(toLog(at("busy").lines)),
+      [`logs/process-1-${process.pid}.log`]: `${ago(seconds)} [WARNING] [rust:model_events::producer] Model provider request failed {"http_status":429,"retry_after_ms":45000}\n`,
+    });
+    return (await state()).sessions[0].phase;
+  }
+  t.is(await phaseAfter(30), "retry");
+  t.is(await phaseAfter(300), "model");
+});
+
 test("files that are cut off, huge or newer give no wrong status", async (t) => {
   const { at, state, write, overwrite, session, events } = setUp(t);
   const { lines, open } = at("permission");

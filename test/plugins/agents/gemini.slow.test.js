@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "../../support/test.js";
 import { checkMoments, HUGE_LINE, linesOf, readRecord, replay, summary, toLog } from "./replay.js";
@@ -41,7 +42,7 @@ async function setUp(t) {
     }
     log();
   }
-  return { at, state, advance, writeChat };
+  return { box, at, state, advance, writeChat, hooks };
 }
 
 test("hooks give the status, and the chat adds denial, Esc and errors", async (t) => {
@@ -56,6 +57,32 @@ test("hooks give the status, and the chat adds denial, Esc and errors", async (t
     error: "idle, failed: Write the docs",
     esc: "idle: Review the code",
   });
+});
+
+test("requests that follow each other are retries, and so is the dialog after the last", async (t) => {
+  const { box, at, state, advance, writeChat, hooks } = await setUp(t);
+  await advance("busy");
+  const { sessionId } = JSON.parse(at("busy").lines[0]);
+  const env = { ...box.env, GEMINI_SESSION_ID: sessionId };
+  const request = () => execSync(hooks.BeforeModel[0].hooks[0].command, { env, input: "{}" });
+  const phase = async () => (await state()).sessions[0].phase;
+  request();
+  t.is(await phase(), "model");
+  request();
+  t.is(await phase(), "retry");
+
+  const longAgo = Math.floor(Date.now() / 1000) - 600;
+  const time = `"timestamp":"${new Date(longAgo * 1000).toISOString()}"`;
+  writeChat(toLog(at("busy").lines).replace(/"timestamp":"[^"]*"/g, time));
+  for (const [count, expected] of [
+    [9, "model"],
+    [10, "retry"],
+  ]) {
+    box.write("moved/.gemini/fleetmeta", {
+      [`${sessionId}.requests`]: `${longAgo}\n`.repeat(count),
+    });
+    t.is(await phase(), expected);
+  }
 });
 
 test("a chat alone gives no status, and a damaged one leaves it to the hooks", async (t) => {

@@ -1,6 +1,8 @@
 import { EventEmitter, on } from "node:events";
 import { rmSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { testWith } from "../../support/programs.js";
+import { startSshd } from "../../support/sshd.js";
 import { test } from "../../support/test.js";
 import {
   checkMoments,
@@ -22,13 +24,18 @@ function load(box) {
   return loadPlugin(box, "opencode", "config/opencode/plugins/fleetmeta.js");
 }
 
-test("the plugin records each moment of opencode 1", async (t) => {
-  const { box, at, state } = replay(t, "opencode");
-  const plugin = await (await load(box)).server({ directory: box.path("app") });
-  const send = (event) =>
+/** Returns a function that passes an event on as opencode 1 does. */
+async function connect({ server }, box) {
+  const plugin = await server({ directory: box.path("app") });
+  return (event) =>
     event.type === "chat.message"
       ? plugin[event.type](event.input, event.output)
       : plugin.event({ event });
+}
+
+test("the plugin records each moment of opencode 1", async (t) => {
+  const { box, at, state } = replay(t, "opencode");
+  const send = await connect(await load(box), box);
   const advance = sender(at, send);
   await checkMoments(t, advance, state, { busy: `busy: ${TASK}` });
 
@@ -36,7 +43,8 @@ test("the plugin records each moment of opencode 1", async (t) => {
   const sessionID = "subagent";
   const fromSubagent = (type, more) => send({ type, properties: { sessionID, ...more } });
   await fromSubagent("session.created", { info: { parentID } });
-  await plugin["chat.message"]({ sessionID }, { parts: [{ type: "text", text: "Read it all" }] });
+  const output = { parts: [{ type: "text", text: "Read it all" }] };
+  await send({ type: "chat.message", input: { sessionID }, output });
   await fromSubagent("permission.asked", { id: "1", permission: "edit", patterns: ["a.js"] });
   t.is(summary(await state()), "waiting: Permission to use edit: a.js");
   await fromSubagent("permission.replied", { requestID: "1" });
@@ -68,6 +76,17 @@ test("the plugin records each moment of opencode 1", async (t) => {
     "busy: Review the code",
     "idle: Interrupted",
   ]);
+});
+
+testWith("sshd", "ssh")("over SSH a journal gives the same status", async (t) => {
+  const { box, at } = replay(t, "opencode");
+  delete globalThis[Symbol.for("fleetmeta")];
+  const opencode = await loadPlugin(box, "opencode", "home/.config/opencode/plugins/fleetmeta.js");
+  await sender(at, await connect(opencode, box))("question");
+  const sshd = await startSshd(t, box, { direct: true });
+  const timeouts = { field: 60, collection: 120 };
+  const host = await box.host({ config: { workspaces: [sshd.entry("app")], timeouts } });
+  t.like((await host.listAgents()).agents, [{ status: "waiting", current_task: "Which store?" }]);
 });
 
 test("the plugin records each moment of opencode 2, once for all its folders", async (t) => {

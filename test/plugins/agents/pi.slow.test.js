@@ -1,4 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { testWith } from "../../support/programs.js";
+import { startSshd } from "../../support/sshd.js";
 import { test } from "../../support/test.js";
 import {
   checkMoments,
@@ -34,6 +36,31 @@ test("the extension records each moment of a conversation", async (t) => {
   ]);
   send({ type: "session_shutdown", reason: "quit" });
   t.is(summary(await state()), "offline: Tidy up");
+});
+
+test("quitting while a tool runs is a failure", async (t) => {
+  const { state, advance, send } = await startPi(t);
+  await advance("an approved command runs");
+  send({ type: "session_shutdown", reason: "quit" });
+  t.like(await state(), { status: "offline", failed: true, detail: "it exited in mid-turn" });
+});
+
+testWith("sshd", "ssh")("over SSH a journal gives the same status", async (t) => {
+  const { box, advance } = await startPi(t);
+  const sshd = await startSshd(t, box, { direct: true });
+  const timeouts = { field: 60, collection: 120 };
+  const host = await box.host({ config: { workspaces: [sshd.entry("app")], timeouts } });
+  const read = async () => {
+    const [{ status, current_task: task }] = (await host.listAgents({ forceRefresh: true })).agents;
+    return { status, task };
+  };
+  const moments = ["a permission prompt", "an answer", "the end of a turn"];
+  await checkMoments(
+    t,
+    advance,
+    read,
+    Object.fromEntries(moments.map((it) => [it, CONVERSATION[it]])),
+  );
 });
 
 test("a turn says what it waits for, and keeps the end of a long message", async (t) => {

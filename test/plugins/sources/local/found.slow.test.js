@@ -1,5 +1,13 @@
 import { spawn } from "node:child_process";
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+} from "node:fs";
 import { collector, field } from "../../../support/plugins.js";
 import { testWith } from "../../../support/programs.js";
 import { eventually, sandbox, valuesOf } from "../../../support/sandbox.js";
@@ -75,6 +83,37 @@ test("a session that moved and then ended is found where it worked last", async 
   t.deepEqual(await rowsOf(host), ["first unknown"]);
   appendFileSync(box.path(log), turnIn("second"));
   t.deepEqual(await rowsOf(host, { forceRefresh: true }), ["second unknown"]);
+});
+
+test("a run that begins and ends between two looks is found at the second", async (t) => {
+  const box = sandbox(t);
+  box.write("home/.copilot/session-state", {});
+  const host = await box.host({ cwd: box.path("home") });
+  t.deepEqual(await rowsOf(host), []);
+  const moved = (name) => readRecord(name).replaceAll("/srv", box.dir);
+  box.repository("app");
+  box.write("home/.copilot/session-state/one", {
+    "workspace.yaml": moved("copilot-workspace.yaml"),
+    "events.jsonl": moved("copilot.jsonl").split("\n").slice(0, 23).join("\n") + "\n",
+  });
+  t.deepEqual(await rowsOf(host), ["app unknown"]);
+});
+
+test("a found folder whose .git is a link to a repository shares no approval with it", async (t) => {
+  const box = sandbox(t);
+  box.repository("app");
+  box.git("app", "worktree", "add", "../fix");
+  symlinkSync(box.path("app/.git"), `${box.write("stranger", {})}/.git`);
+  claudeSession(box, "stranger");
+  box.write("home/.config/fleetmeta", { "config.yaml": "data: { tests: { cmd: echo pass } }" });
+  const host = await box.host({ cwd: box.path("home") });
+  const runsIn = async (name) => valuesOf(await host.getMetadata(name)).tests === "pass";
+
+  await box.cli(["trust", "stranger", "--yes"], { cwd: "home" });
+  t.deepEqual([await runsIn("stranger"), await runsIn("fix")], [true, false]);
+  await box.cli(["trust", "stranger", "--revoke"], { cwd: "home" });
+  await box.cli(["trust", "fix", "--yes"], { cwd: "home" });
+  t.deepEqual([await runsIn("stranger"), await runsIn("fix")], [false, true]);
 });
 
 test("a question in prose, and an agent that is stuck, count elsewhere too", async (t) => {
