@@ -188,7 +188,8 @@ function stateAfter(events: readonly TranscriptEvent[]): TranscriptState {
         break;
       case "exit":
         state.isAtWork = state.status === "busy" && isAtWork();
-        become("offline", at, state.failed);
+        // A failure is known by its time, and one that was seen must not become a new one.
+        become("offline", state.failed ? state.since : at, state.failed);
         break;
       case "unknown":
         become("unknown", at);
