@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { eventually, PROGRAM, sandbox } from "../../support/sandbox.js";
 import { startModel } from "./model.js";
@@ -97,8 +97,16 @@ export async function setUpProgram(t, program) {
 
   /** Runs `fleetmeta init hooks PROGRAM --install`, as a user would. */
   async function installHooks() {
-    const { exitCode, stderr } = await box.cli(["init", "hooks", program.name, "--install"]);
+    const { exitCode, stdout, stderr } = await box.cli([
+      "init",
+      "hooks",
+      program.name,
+      "--install",
+    ]);
     t.is(exitCode, 0, stderr);
+    // A plugin runs inside its program, which still sees /proc.
+    const [, plugin] = (WITHOUT_PROC && /^Wrote (.*\.js)$/m.exec(stdout)) || [];
+    if (plugin) writeFileSync(plugin, readFileSync(plugin, "utf8").replaceAll("/proc/", "/none/"));
   }
 
   return { box, folder, command, model, start, installHooks };
