@@ -106,6 +106,7 @@ function isWorthComparing({ value, freshness, finishedAt }: JobResult<Observatio
  * result is outdated, and as unchanged again if the slot's next result gives the same value.
  */
 class DerivedToken<T> implements ChangeToken {
+  readonly isPolled = true;
   private differs = false;
 
   constructor(

@@ -24,6 +24,7 @@ function currentTurn(): object {
  * event loop, since every row of every list consults it, and a request starts in a later turn.
  */
 class PolledToken implements ChangeToken {
+  readonly isPolled = true;
   private lookedIn?: object;
   private changed = false;
 

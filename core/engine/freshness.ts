@@ -1,34 +1,8 @@
 import type { Clock } from "../base/clock.js";
 import type { ChangeToken } from "../watch/change-token.js";
+import { TokenGroup } from "../watch/token-group.js";
 import type { ComparedValue, JobResult, Request } from "./job.js";
 
-/** A result with more tokens than this passes them on as one group, rather than as copies. */
-const MAX_COPIED_TOKENS = 256;
-
-/** A fixed set of tokens that many results depend on, and that is searched once for all of them. */
-class TokenGroup {
-  private checkedFor?: number;
-  private wasPaced = false;
-  private changed = false;
-
-  constructor(private readonly tokens: ReadonlySet<ChangeToken>) {}
-
-  /** The answer for a time that has passed never changes. */
-  changedBefore(time: number, paced: boolean): boolean {
-    if (time !== this.checkedFor || paced !== this.wasPaced)
-      this.changed = anyChangedBefore(this.tokens, time, paced);
-    this.checkedFor = time;
-    this.wasPaced = paced;
-    return this.changed;
-  }
-}
-
-function anyChangedBefore(tokens: Iterable<ChangeToken>, time: number, paced: boolean): boolean {
-  for (const token of tokens) {
-    if (token.changedAt < time && !(paced && token.isDue?.(time) === false)) return true;
-  }
-  return false;
-}
 
 /** What a result depends on: an expiry time, and tokens that record when a watched file changes. */
 export class Freshness {
@@ -46,8 +20,9 @@ export class Freshness {
   replayed = false;
   /** Shared values that invalidate the result only if they come out different. */
   compared?: Set<ComparedValue>;
-  private tokens?: Set<ChangeToken>;
-  private groups?: Set<TokenGroup>;
+  private group?: TokenGroup;
+  /** What it has come to depend on since its group was formed. */
+  private added?: Set<ChangeToken | TokenGroup>;
 
   constructor(
     private readonly clock: Clock,
@@ -57,7 +32,7 @@ export class Freshness {
 
   /** Whether nothing has been recorded that could ever invalidate the result. */
   get isEmpty(): boolean {
-    return !this.tokens && !this.groups && !this.compared && this.expiresAt === Infinity;
+    return !this.group && !this.added && !this.compared && this.expiresAt === Infinity;
   }
 
   /** Whether a change was seen before this time. `paced` leaves out those that a listener is to see later. */
@@ -74,9 +49,7 @@ export class Freshness {
 
   /** Whether anything else changed before this time. */
   ownChangedBefore(time: number, paced = false): boolean {
-    if (this.tokens && anyChangedBefore(this.tokens, time, paced)) return true;
-    for (const group of this.groups ?? []) if (group.changedBefore(time, paced)) return true;
-    return false;
+    return this.grouped()?.changedBefore(time, paced) ?? false;
   }
 
   /** Whether the result is neither expired nor invalidated at this moment. */
@@ -122,7 +95,7 @@ export class Freshness {
   }
 
   dependOn(token: ChangeToken): void {
-    (this.tokens ??= new Set()).add(token);
+    (this.added ??= new Set()).add(token);
   }
 
   /** Depends on everything that another result depends on. */
@@ -143,9 +116,8 @@ export class Freshness {
   /** Like {@link include}, but leaves out the compared values. */
   includeOwn(other: Freshness): void {
     this.includeExpiry(other);
-    other.groupManyTokens();
-    if (other.tokens) for (const token of other.tokens) this.dependOn(token);
-    if (other.groups) for (const group of other.groups) (this.groups ??= new Set()).add(group);
+    const group = other.grouped();
+    if (group) (this.added ??= new Set()).add(group);
   }
 
   private includeExpiry(other: Freshness): void {
@@ -156,10 +128,13 @@ export class Freshness {
     this.replayed ||= other.replayed;
   }
 
-  private groupManyTokens(): void {
-    if (!this.tokens || this.tokens.size <= MAX_COPIED_TOKENS) return;
-    (this.groups ??= new Set()).add(new TokenGroup(this.tokens));
-    this.tokens = undefined;
+  /** All of its tokens so far. */
+  private grouped(): TokenGroup | undefined {
+    if (!this.added) return this.group;
+    const parts = [...(this.group ? this.added.add(this.group) : this.added)];
+    const [first, second] = parts;
+    this.added = undefined;
+    return (this.group = first instanceof TokenGroup && !second ? first : new TokenGroup(parts));
   }
 }
 

@@ -8,7 +8,7 @@ import { cpuSecondsWithChildren, peakMegabytes } from "./processes.js";
 import { fetchBody } from "./worktrees.js";
 
 const COUNT = Math.min(300, Number(process.env.BENCH_MAX_WORKSPACES ?? Infinity));
-const SECONDS = 12;
+const SECONDS = 10;
 const COMMANDS = 6;
 /** As often as the page asks. */
 const POLL_MS = 500;
@@ -46,7 +46,8 @@ export default async function ({ box }) {
     note: `${Math.round(await loading)} ms`,
   });
 
-  const editOwn = (round) => box.write(paths[round], { "notes.txt": `${Math.random()}\n` });
+  const editOwn = (round) =>
+    box.write(paths[round], { [`notes-${round}.txt`]: `${Math.random()}\n` });
   const editShared = (round) => box.write(paths[round], sharedFile(Math.random()));
   await reportCpu("no edits", () => {});
   await reportCpu("an edit a second, elsewhere", editOwn, 20);
