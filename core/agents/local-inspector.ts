@@ -2,6 +2,7 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { FileEntry, ListFilesOptions } from "../api/index.js";
+import { toError } from "../base/errors.js";
 import { readText, realFolder } from "../base/files.js";
 import type { Inspector, Place } from "./inspector.js";
 import type { Dependencies } from "./polling.js";
@@ -25,13 +26,28 @@ export class LocalInspector implements Inspector {
     return attempt(() => this.dependencies.isFolder(path));
   }
 
-  list(folder: string, { depth = 1, names = ["*"], maxAge = Infinity }: ListFilesOptions) {
-    return attempt(() => {
-      const wanted = new RegExp(`^(${names.map(patternSource).join("|")})$`, "s");
-      const files = this.walk(folder, depth, wanted);
-      const oldest = Date.now() - maxAge;
-      return files.filter(({ modifiedAt }) => modifiedAt >= oldest);
-    });
+  list(top: string, options: ListFilesOptions): Promise<FileEntry[]> {
+    const { depth = 1, names = ["*"], maxAge = Infinity, onUnreadable } = options;
+    const wanted = new RegExp(`^(${names.map(patternSource).join("|")})$`, "s");
+    const oldest = Date.now() - maxAge;
+    const files: FileEntry[] = [];
+    const walk = (folder: string, depth: number) => {
+      if (depth < 1) return;
+      try {
+        if (!this.dependencies.stat(folder)?.isDirectory()) return;
+        const prefix = join(folder, "/");
+        for (const entry of readdirSync(folder, { withFileTypes: true })) {
+          const { name } = entry;
+          if (entry.isDirectory()) walk(prefix + name, depth - 1);
+          const file = entry.isFile() && wanted.test(name) && this.entryOf(prefix + name, name);
+          if (file && file.modifiedAt >= oldest) files.push(file);
+        }
+      } catch (error) {
+        if (!onUnreadable) throw error;
+        onUnreadable(folder, toError(error));
+      }
+    };
+    return attempt(() => walk(top, depth)).then(() => files);
   }
 
   readFile(path: string): Promise<string | undefined> {
@@ -88,20 +104,17 @@ export class LocalInspector implements Inspector {
     return { path, checkout, createdAt: Math.floor(statSync(checkout ?? path).birthtimeMs) };
   }
 
-  private walk(folder: string, depth: number, wanted: RegExp, files: FileEntry[] = []) {
-    if (depth < 1 || !this.dependencies.stat(folder)?.isDirectory()) return files;
-    const prefix = join(folder, "/");
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      const { name } = entry;
-      const path = prefix + name;
-      if (entry.isDirectory()) this.walk(path, depth - 1, wanted, files);
-      const stats = entry.isFile() && wanted.test(name) && this.dependencies.stat(path);
-      if (!stats) continue;
-      const modifiedAt = Math.floor(stats.mtimeMs);
-      const createdAt = Math.floor(stats.birthtimeMs);
-      files.push({ path, name, size: stats.size, modifiedAt, createdAt });
-    }
-    return files;
+  private entryOf(path: string, name: string): FileEntry | undefined {
+    const stats = this.dependencies.stat(path);
+    if (!stats) return undefined;
+    const { size, mtimeMs, birthtimeMs } = stats;
+    return {
+      path,
+      name,
+      size,
+      modifiedAt: Math.floor(mtimeMs),
+      createdAt: Math.floor(birthtimeMs),
+    };
   }
 }
 

@@ -1,13 +1,16 @@
 // Lists the transcripts of a machine's agent programs, and reads them line by line for plugins.
+import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import type {
   Machine,
+  StatusMachine,
   Transcript,
   TranscriptEvent,
   TranscriptFile,
   TranscriptPosition,
   TranscriptReader,
+  TranscriptSource,
   UsageEvent,
   UsageReading,
 } from "../api/index.js";
@@ -55,7 +58,10 @@ export class Transcripts {
     if (!(await inspector.isFolder(folder))) return [];
 
     const call = { job, machine, inspector, env, local: machine === inspections.local };
-    const files = await source.list(createStatusMachine(call, folder, () => undefined));
+    const files = await listFiles(
+      source,
+      createStatusMachine(call, folder, () => undefined),
+    );
     // The list outlives its job, so each reading is that of whichever job calls.
     const inspectors = new WeakMap<Job, Inspector>();
     const open = (file: TranscriptFile) => {
@@ -73,6 +79,18 @@ export class Transcripts {
       usage: (since) => readUsage(open(file), load(), since),
     }));
   }
+}
+
+/** A folder that cannot be listed costs only itself: it comes as a transcript that cannot be read. */
+async function listFiles(source: TranscriptSource, machine: StatusMachine) {
+  const unreadable: TranscriptFile[] = [];
+  function onUnreadable(path: string, error: Error) {
+    const lines = () => Promise.reject(error);
+    unreadable.push({ path, name: basename(path), size: 0, modifiedAt: Date.now(), lines });
+  }
+  const list: StatusMachine["list"] = (path, options) =>
+    machine.list(path, { ...options, onUnreadable });
+  return [...(await source.list({ ...machine, list })), ...unreadable];
 }
 
 async function readEvents(lines: LineReader, reader: Promise<TranscriptReader>, offset: number) {

@@ -70,6 +70,8 @@ export interface ListFilesOptions {
   names?: readonly string[];
   /** Leaves out files that were last modified longer ago, in milliseconds. */
   maxAge?: number;
+  /** On this machine, a folder that cannot be read is then passed to it, and does not fail the list. */
+  onUnreadable?: (folder: string, error: Error) => void;
 }
 
 /**

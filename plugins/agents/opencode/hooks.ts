@@ -32,6 +32,8 @@ ${JOURNALS}
 // opencode may load this file once for each folder, and tells each copy about every session.
 const shared = (globalThis[Symbol.for("fleetmeta")] ??= { journals: new Map(), handled: new Set() });
 const { journals, handled } = shared;
+/** By message, the requests that are under way. */
+const steps = (shared.steps ??= new Map());
 
 /** A subagent is a session of its own. Its work and its questions count as its parent's. */
 function register(id, parent, folder) {
@@ -55,6 +57,12 @@ function permissionFor(action, details, command) {
   return command ? "Permission to run: " + command : "Permission to use " + action + ": " + details.join(", ");
 }
 
+/** For where fleetmeta cannot read opencode's database. */
+function recordUsage(journal, sessionID, request) {
+  const parent = sessionID === journal.session ? undefined : journal.session;
+  if (request.tokens) journal.append({ type: "usage", folder: journal.folder, parent, ...request });
+}
+
 function onVersion1Event(journal, type, data) {
   const { sessionID, id, requestID, status, error, part } = data;
   const outcome = sessionID === journal.session ? journal.outcome : {};
@@ -68,6 +76,11 @@ function onVersion1Event(journal, type, data) {
       outcome.message = undefined;
       if (error?.name !== "MessageAbortedError") outcome.error = error?.data?.message ?? error?.name ?? "Error";
       return;
+    case "message.updated": {
+      const { id: message, time, modelID: model, providerID: provider, tokens, summary } = data.info ?? {};
+      const request = { message, created: time?.created, model, provider, tokens, summary };
+      return time?.completed && recordUsage(journal, sessionID, request);
+    }
     case "message.part.delta":
       return journal.progress();
     case "message.part.updated":
@@ -99,8 +112,16 @@ function onVersion2Event(journal, type, data) {
     case "session.inbox.enqueued":
       return isMain && item.type === "user" && journal.prompt(item.payload.text);
     case "session.execution.started":
-    case "session.step.started":
       return start(journal, sessionID);
+    case "session.step.started":
+      steps.set(data.assistantMessageID, { created: data.started, model: data.model?.id, provider: data.model?.providerID });
+      return start(journal, sessionID);
+    case "session.step.ended":
+    case "session.step.failed": {
+      const { assistantMessageID: message, tokens } = data;
+      recordUsage(journal, sessionID, { message, tokens, ...steps.get(message) });
+      return steps.delete(message);
+    }
     case "session.execution.failed":
       outcome.error = data.error.message || "Error";
       return stop(journal, sessionID);

@@ -1,4 +1,4 @@
-// What happened in a session is in our plugin's journal, and what it used is in opencode's database.
+// What happened in a session is in our plugin's journal, and what it used is in opencode's database too.
 import type { StatusMachine, TranscriptFile } from "fleetmeta/plugin";
 import { dataFolder } from "./sessions.js";
 import { listDatabases } from "./usage.js";

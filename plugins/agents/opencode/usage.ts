@@ -10,25 +10,29 @@ const QUERIES = {
     SELECT json_object(
       'at', data -> '$.time.created', 'tokens', data -> '$.tokens', 'parent', parent_id,
       'model', data -> '$.modelID', 'provider', data -> '$.providerID',
-      'folder', data -> '$.path.cwd', 'summary', data ->> '$.summary' IS 1
+      'folder', data -> '$.path.cwd', 'summary', data ->> '$.summary' IS 1, 'message', message.id
     ) AS line FROM message JOIN session ON session.id = session_id
     WHERE json_valid(data) AND data -> '$.tokens' IS NOT NULL`,
   session_message: `
     SELECT json_object(
       'at', data -> '$.time.created', 'tokens', data -> '$.tokens', 'parent', parent_id,
       'model', data -> '$.model.id', 'provider', data -> '$.model.providerID',
-      'folder', directory, 'summary', type = 'compaction'
+      'folder', directory, 'summary', type = 'compaction', 'message', session_message.id
     ) AS line FROM session_message JOIN session_v2 ON session_v2.id = session_id
     WHERE json_valid(data) AND data -> '$.tokens' IS NOT NULL`,
 };
 
+/** A row of those queries, or a line of our plugin's journal. */
 const row = z.object({
+  type: z.literal("usage").optional(),
+  message: z.string(),
   at: z.number(),
+  created: z.number().optional(),
   parent: optionalString,
   model: optionalString,
   provider: optionalString,
   folder: optionalPath,
-  summary: z.coerce.boolean(),
+  summary: z.coerce.boolean().optional(),
   tokens: z.object({
     input: count,
     output: count,
@@ -84,7 +88,8 @@ function readRows(path: string, isLocal: boolean): string[] {
 export function usageOf(line: Buffer): UsageEvent[] {
   const json = recordWith(line, '"tokens":');
   if (json === undefined) return [];
-  const { at, parent, model, provider, folder, summary, tokens } = row.parse(json);
+  const record = row.parse(json);
+  const { created: at = record.at, parent, model, provider, folder, summary, tokens } = record;
   const { input, cache } = tokens;
   const output = tokens.output + tokens.reasoning;
   const total = input + output + cache.read + cache.write;
@@ -93,7 +98,18 @@ export function usageOf(line: Buffer): UsageEvent[] {
   // A fork copies messages under new ids.
   const id = [at, model, input, output, cache.read, cache.write].join(" ");
   const counts = { input, output, cacheRead: cache.read, cacheWrite: cache.write };
-  const request = { type: "request" as const, at, id, ...counts, model, provider, folder };
+  // The journal counts only for a message that was not read from the database.
+  const source = { group: record.message, secondary: record.type === "usage" };
+  const request = {
+    type: "request" as const,
+    at,
+    id,
+    ...source,
+    ...counts,
+    model,
+    provider,
+    folder,
+  };
   if (parent) return [request];
   return [
     request,

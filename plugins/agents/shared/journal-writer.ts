@@ -48,8 +48,12 @@ class Journal {
   }
 
   write(...events) {
+    this.last = { ...events.at(-1), at: Date.now() };
+    this.append(...events);
+  }
+
+  append(...events) {
     const at = Date.now();
-    this.last = { ...events.at(-1), at };
     attempt(() => {
       if (!fs.existsSync(this.path)) {
         fs.mkdirSync(JOURNALS, { recursive: true, mode: 0o700 });

@@ -33,7 +33,9 @@ const event = z.union([
   z.object({ at }).transform((line) => ({ ...line, type: "unknown" as const })),
 ]);
 
-export const eventsOf = (line: string): TranscriptEvent[] => parseRecords([line], event);
+/** A line of type `usage` is for its program's `usageOf`. */
+export const eventsOf = (line: string): TranscriptEvent[] =>
+  line.startsWith('{"type":"usage"') ? [] : parseRecords([line], event);
 
 /** The sessions of the journals in a folder. */
 export async function readJournals(

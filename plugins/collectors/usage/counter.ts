@@ -34,6 +34,8 @@ export class Counter {
   }
 
   private async values(workspace: Workspace) {
+    // A workspace that cannot be entered must fail alone, and not in work that the others share.
+    await workspace.transcripts();
     const machine = await workspace.share("totals", () => this.totals(workspace), COUNTING);
     const own = new Set<string | undefined>(await workspace.ownFolders(machine.folders));
     const contexts = machine.contexts.filter(({ folder }) => own.has(folder));

@@ -1,6 +1,6 @@
 // What a notification says.
 import type { Agent } from "fleetmeta/plugin";
-import { comparedFields, type Rule } from "./rules.js";
+import { comparedFields, limitedFields, type Rule } from "./rules.js";
 
 /** With these, a summary stays within the 4,096 bytes that ntfy shows as a message. */
 const SUMMARY = { lines: 10, lineLength: 90 };
@@ -30,7 +30,13 @@ function reasonFor(rule: Rule, { status, metadata, errors }: Agent): string {
   const compared = comparedFields(rule);
   const explainsMatch =
     compared.includes("attention") || (compared.includes("status") && status === "waiting");
-  return oneLine(explainsMatch && typeof reason === "string" ? reason : `Matches ${rule.when}`);
+  if (explainsMatch && typeof reason === "string") return oneLine(reason);
+  const values = limitedFields(rule).flatMap((field) => {
+    const value = metadata[field];
+    return typeof value === "number" ? `${field} is ${Number(value.toFixed(2))}` : [];
+  });
+  const match = `Matches ${rule.when}`;
+  return oneLine(values.length > 0 ? `${values.join(", ")}. ${match}` : match);
 }
 
 /** How every status provider words a permission prompt. */

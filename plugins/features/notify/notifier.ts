@@ -4,7 +4,7 @@ import { toMilliseconds, type PluginHost, type WorkerContext } from "fleetmeta/p
 import { isSameState, Matches, type Match } from "./matches.js";
 import { messageAbout, type Message } from "./message.js";
 import { runProgram, addressProblem, callWebhook, RefusedError } from "./destinations.js";
-import type { Rule } from "./rules.js";
+import { limitedFields, type Rule } from "./rules.js";
 import { Deliveries } from "./deliveries.js";
 
 const AGENT_FIELDS = ["attention", "attention_reason", "git_branch", "pull_request_url"];
@@ -57,7 +57,8 @@ class Notifier {
   private async follow(): Promise<void> {
     const { fleet, signal } = this.context;
     // A local path is of use to a program, and is kept from web services.
-    const extraFields = this.rule.run ? [...AGENT_FIELDS, "path"] : AGENT_FIELDS;
+    const path = this.rule.run ? ["path"] : [];
+    const extraFields = [...AGENT_FIELDS, ...limitedFields(this.rule), ...path];
     const options = { where: this.rule.when, fields: [], extraFields };
     for await (const list of fleet.follow(options)) {
       const { hasNew, ended } = this.matches.update(list);

@@ -39,7 +39,7 @@ const ruleSchema = () =>
       format: z
         .enum(["json", "slack", "text"])
         .describe(
-          "What a webhook is sent. json, the default, is { when, text, agents }, with each agent's attention, attention_reason, git_branch and pull_request_url. text is NAME: REASON, for ten agents at most. slack is { text }, with mentions, links and formatting turned off",
+          "What a webhook is sent. json, the default, is { when, text, agents }, with each agent's attention, attention_reason, git_branch, pull_request_url and any field that the rule compares with < or >. text is NAME: REASON, for ten agents at most. slack is { text }, with mentions, links and formatting turned off",
         )
         .optional(),
       summarize_above: z
@@ -99,8 +99,15 @@ export function readRules(host: PluginHost): Rule[] {
   return layers.at(-1) ?? [];
 }
 
+const conditionsOf = ({ when }: Pick<Rule, "when">) => when.replace(/\\./gs, "").split(",");
+const fieldOf = (condition: string) => condition.replace(/[!=~<>].*/s, "").trim();
+
 /** The field of each of the rule's conditions. */
-export function comparedFields({ when }: Pick<Rule, "when">): string[] {
-  const conditions = when.replace(/\\./gs, "").split(",");
-  return conditions.map((condition) => condition.replace(/[!=~<>].*/s, "").trim());
+export const comparedFields = (rule: Pick<Rule, "when">): string[] =>
+  conditionsOf(rule).map(fieldOf);
+
+/** The fields that the rule sets a limit for, as in `usage_cost_usd>50`. */
+export function limitedFields(rule: Pick<Rule, "when">): string[] {
+  const limits = conditionsOf(rule).filter((condition) => /^[^!=~]*[<>]/.test(condition));
+  return [...new Set(limits.map(fieldOf))];
 }

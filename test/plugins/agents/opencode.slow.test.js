@@ -103,6 +103,13 @@ test("the plugin records each moment of opencode 2, once for all its folders", a
   const send = (event) => nextTurn(bus.emit("event", event));
   await checkMoments(t, sender(at, send), state, CONVERSATION);
 
+  // The journal stands in for a database that cannot be read.
+  box.write("data/opencode", { "opencode.db": "not a database" });
+  const host = await box.host({ paths: [box.path("app")] });
+  const { data } = await host.getMetadata("app", { fields: ["usage_tokens", "agent_model"] });
+  t.like(data, { usage_tokens: { value: 4 * 2150 }, agent_model: { value: "scripted" } });
+  t.regex(data.usage_tokens.note, /opencode\.db could not be read/);
+
   const [{ id: sessionID }] = (await state()).sessions;
   const emit = (type, data) => send({ id: type, type, data: { sessionID, ...data } });
   await emit("session.retry.scheduled");
@@ -145,7 +152,7 @@ test("usage is read from the database, or the error says what that needs", async
     const database = new sqlite.DatabaseSync(box.path("home/.local/share/opencode/opencode.db"));
     database.exec(`
       CREATE TABLE session_v2 (id, parent_id, directory);
-      CREATE TABLE session_message (session_id, type, data)`);
+      CREATE TABLE session_message (id, session_id, type, data)`);
     const now = Date.now();
     for (const [id, parent, at] of [
       ["main", null, now],
@@ -153,7 +160,9 @@ test("usage is read from the database, or the error says what that needs", async
       ["sub", "main", now + 1],
     ]) {
       database.prepare("INSERT INTO session_v2 VALUES (?, ?, ?)").run(id, parent, box.path("app"));
-      database.prepare("INSERT INTO session_message VALUES (?, 'assistant', ?)").run(id, data(at));
+      database
+        .prepare("INSERT INTO session_message VALUES (?, ?, 'assistant', ?)")
+        .run(`in ${id}`, id, data(at));
     }
     database.close();
   }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { testWith } from "../../../support/programs.js";
 import { valuesOf } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
@@ -161,6 +161,18 @@ test("a field's note names only what may concern its workspace", async (t) => {
     (await box.cli(["show", "login", "--fields", "usage_tokens"], { cwd: "app" })).stdout,
     /1260 \(may be/,
   );
+});
+
+test("a folder that cannot be listed, or a worktree that is gone, costs only itself", async (t) => {
+  const { box, app } = scene(t);
+  box.git("app", "worktree", "add", "../a-gone");
+  rmSync(box.path("a-gone"), { recursive: true });
+  append(box, ONE, [claudeReply(app, 1)]);
+  symlinkSync("sessions", `${box.write("home/.codex", {})}/sessions`);
+  const host = await box.host({ paths: ["app"] });
+  const { agents, notes } = await host.listAgents({ fields: ["usage_tokens"] });
+  t.like(agents, [{ name: "a-gone" }, { metadata: { usage_tokens: REPLY }, errors: undefined }]);
+  t.regex(notes.join(), /in app: may be too low: \S+sessions could not be read: ELOOP/);
 });
 
 test("a line that was cut off and runs into a reply is damaged", async (t) => {

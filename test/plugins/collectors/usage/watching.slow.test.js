@@ -34,10 +34,10 @@ test("the manual's rules tell of a budget and of a quota, once each is passed", 
   t.true((await fetch(`${url}/usage`)).ok);
 
   append(box, codexFile(1), [reading(2, 90)]);
-  t.regex((await quota.request(1)).body, /"app"/);
+  t.regex((await quota.request(1)).body, /"app: quota_percent is 90\. Matches quota_percent>=90"/);
   t.is(budget.requests.length, 0);
   append(box, claudeFile("one"), [claudeReply(app, 1, { usage: { output_tokens: 2_100_000 } })]);
-  t.regex((await budget.request(1)).body, /"app"/);
+  t.regex((await budget.request(1)).body, /"app: usage_cost_usd is 52\.5\d?\. Matches/);
   t.is(quota.requests.length, 1);
 });
 
