@@ -106,5 +106,5 @@ function sizeOf(worktrees: readonly Candidate[]): string | undefined {
   const total = worktrees.reduce((sum, { megabytes = NaN }) => sum + megabytes, 0);
   if (Number.isNaN(total)) return undefined;
   if (total >= 1024) return `${(total / 1024).toFixed(1)} GB`;
-  return `${total.toFixed(total < 10 ? 1 : 0)} MB`;
+  return `${Math.max(total, 0.1).toFixed(total < 10 ? 1 : 0)} MB`;
 }

@@ -11,7 +11,7 @@ import {
 import { count, Evidence, fewOf, wasMergedByPullRequest } from "./evidence.js";
 import { factsOf, type FactTypes, type Work } from "./facts.js";
 import { describeMounts } from "./mounts.js";
-import { gitField, linksInto, onlyCopies, type GitCommand } from "./untracked-files.js";
+import { gitField, isLasting, linksInto, onlyCopies, type GitCommand } from "./untracked-files.js";
 
 export interface RemovalOptions {
   keep_new_for: Duration;
@@ -34,6 +34,8 @@ interface OwnFacts {
   only_copies: string[];
   /** The symbolic links of other checkouts that lead into it. */
   links: string[];
+  /** Whether it stands for the main checkout, which a bare clone lacks. */
+  is_lasting: boolean;
 }
 
 type AllFacts = FactTypes & OwnFacts;
@@ -52,6 +54,7 @@ export function removalFactsOf(workspace: Workspace, options: RemovalOptions): R
     mounts: () => describeMounts(workspace),
     folder_shared: () => workspace.isShared(),
     only_copies: () => onlyCopies(workspace, options.disposable),
+    is_lasting: () => isLasting(workspace),
     links: () => linksInto(workspace),
   };
   return ((name: keyof FactTypes) =>
@@ -85,6 +88,11 @@ const CHECKOUT = "Its checkout";
 
 const unlinked = check("git_linked", CHECKOUT, (is) => !is && "It is not a linked worktree");
 const locked = check("git_locked", CHECKOUT, (is) => is && "It is locked");
+const lasting = check(
+  "is_lasting",
+  CHECKOUT,
+  (is) => is && "It is the checkout of the default branch",
+);
 const dirty = check("git_dirty", CHECKOUT, async (is, facts) => {
   if (!is) return [];
   const found = await facts("git_uncommitted");
@@ -151,6 +159,7 @@ const WORKTREE_CHECKS = [
   unmerged,
   mounted,
   inUse,
+  lasting,
   hidden,
   ignored,
   linkedTo,

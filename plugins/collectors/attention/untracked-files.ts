@@ -78,6 +78,11 @@ export interface GitCommand {
 export const gitField = <T>(workspace: Workspace, name: string) =>
   workspace.field(name, { from: "git" }) as Promise<T>;
 
+export async function isLasting(workspace: Workspace): Promise<boolean> {
+  const worktrees = await gitField<Worktree[]>(workspace, "git_worktrees");
+  return worktrees.some(({ lasting, path }) => lasting && path === workspace.path);
+}
+
 /** Up to three ignored files that are not disposable, and that the main checkout has no copy of. */
 export async function onlyCopies(workspace: Workspace, disposable: readonly string[]) {
   // Ignored folders are not watched.

@@ -70,6 +70,18 @@ test("a worktree whose .git is a link goes too, and what another link leads to s
   t.notRegex(box.git("app", "worktree", "list"), /linked/);
 });
 
+test("a bare clone keeps the checkout of its default branch", async (t) => {
+  const box = setUp(t);
+  box.git(".", "clone", "--bare", "app", "bare.git");
+  box.git("bare.git", "worktree", "add", "../main", "main");
+  box.git("bare.git", "worktree", "add", "-b", "task", "../task", "main");
+  box.write(".", { "fleet.yaml": "plugins: { attention: { keep_new_for: 0 } }" });
+  const { stdout } = await box.cli(["clean", "--yes", "--config", "../fleet.yaml"], {
+    cwd: "bare.git",
+  });
+  t.regex(stdout, /main +It is the checkout of the default branch\n[^]*Removed task\nRemoved 1 /);
+});
+
 test("a redefined safe_to_remove can keep a worktree, and cannot let one go", async (t) => {
   const box = setUp(t, "pinned", "notes");
   const saying = (safe) =>

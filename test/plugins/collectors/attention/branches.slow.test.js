@@ -322,10 +322,7 @@ test("a bare clone's worktrees need nobody until they commit, and its HEAD is th
   box.git("app", "push", "origin", `${box.commit("app", { d: "d" })}:develop`);
   box.git("at-develop", "pull", "origin", "develop");
   const options = { path: "bare.git" };
-  await box.expect(
-    { "at-develop": "null, safe", "at-theirs": "null", "at-new": "null, safe" },
-    options,
-  );
+  await box.expect({ "at-develop": "null", "at-theirs": "null", "at-new": "null, safe" }, options);
 
   box.commit("at-new", { b: "b" });
   box.git("at-new", "push", "origin", "new");

@@ -34,6 +34,7 @@ const VALUES = {
   git_locked: [false, true],
   git_hidden_work: [[], ["It has stashed work"]],
   is_new: [false, true],
+  is_lasting: [false, true],
   processes: [[], [{ pid: 1, program: "vite" }]],
   only_copies: [[], [".env"]],
   links: [[], ["/other/node_modules"]],

@@ -99,7 +99,10 @@ test("in a bare clone, two worktrees do not vouch for each other's copy", async 
   box.git("bare.git", "worktree", "add", "-b", "other", "../other");
   for (const name of ["main", "other"]) box.write(name, { ".env": "KEY=1" });
   const config = { plugins: { attention: { keep_new_for: 0 } } };
-  await box.expect({ main: [/\.env/], other: [] }, { paths: ["bare.git"], config });
+  await box.expect(
+    { main: [/default branch/, /\.env/], other: [] },
+    { paths: ["bare.git"], config },
+  );
 });
 
 test("a worktree stays while another checkout has a link into it", async (t) => {
