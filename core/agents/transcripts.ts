@@ -29,6 +29,7 @@ const MAX_SPARE_CHUNKS = 8;
 const MAX_LINE_BYTES = 64 * MEBIBYTE;
 const USAGE_READING_BYTES = 16 * MEBIBYTE;
 const CHECKED_BYTES = 256;
+const START_BYTES = 512;
 /** Reading this machine's files never waits, so it pauses this often for a server's other requests. */
 const PAUSE_EVERY_MS = 10;
 const LINE_FEED = 10;
@@ -75,7 +76,7 @@ export class Transcripts {
     return files.map((file): Transcript => ({
       program,
       ...file,
-      events: (offset = 0) => readEvents(open(file), load(), Math.max(0, offset)),
+      events: (offset = 0, options) => readEvents(open(file), load(), Math.max(0, offset), options),
       usage: (since) => readUsage(open(file), load(), since),
     }));
   }
@@ -93,13 +94,20 @@ async function listFiles(source: TranscriptSource, machine: StatusMachine) {
   return [...(await source.list({ ...machine, list })), ...unreadable];
 }
 
-async function readEvents(lines: LineReader, reader: Promise<TranscriptReader>, offset: number) {
-  const { eventsOf } = await reader;
+async function readEvents(
+  lines: LineReader,
+  reader: Promise<TranscriptReader>,
+  offset: number,
+  { skipBulk = false } = {},
+) {
+  const { eventsOf, bulk } = await reader;
+  const isSkipped = (line: Buffer) =>
+    skipBulk && bulk?.test(line.toString("latin1", 0, START_BYTES));
   const events: TranscriptEvent[] = [];
   // The byte before the offset ends a line, or is part of one that began earlier.
   let isWanted = offset === 0 || lines.isWhole;
   await lines.read(Math.max(0, offset - 1), (line) => {
-    if (isWanted && line.length > 0) events.push(...eventsOf(line.toString()));
+    if (isWanted && line.length > 0 && !isSkipped(line)) events.push(...eventsOf(line.toString()));
     isWanted = true;
   });
   return events;

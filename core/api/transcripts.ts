@@ -117,6 +117,11 @@ export interface TranscriptReader {
    */
   eventsOf: (line: string) => TranscriptEvent[];
   /**
+   * Matches within the first 512 bytes of the bulky lines that no history needs, such as a tool's
+   * output. They are then not decoded.
+   */
+  bulk?: RegExp;
+  /**
    * What one line says was used. It gets every line of a file in order, as bytes that hold only for
    * the call, and should decode no more than it needs. Throw for a damaged line. `memory` is for what
    * later lines of the file need, such as the model. It is stored, so keep no conversation in it.
@@ -184,8 +189,9 @@ export interface Transcript extends Omit<TranscriptFile, "lines"> {
   /**
    * The events of the lines that begin at or after a byte offset; by default of all. They hold the
    * conversation's own words, so keep no more of them than you need.
+   * `skipBulk` leaves out the lines that match {@link TranscriptReader.bulk}.
    */
-  events(offset?: number): Promise<TranscriptEvent[]>;
+  events(offset?: number, options?: { skipBulk?: boolean }): Promise<TranscriptEvent[]>;
   /** What was used since an earlier reading's position, or else from the file's start. */
   usage(since?: TranscriptPosition): Promise<UsageReading>;
 }

@@ -166,7 +166,7 @@ export class Activity {
     const from = earlier?.resumable && earlier.size < size ? earlier : undefined;
     const timeline = extendTimeline(
       from?.timeline ?? { moments: [], folder },
-      await transcript.events(from?.size),
+      await transcript.events(from?.size, { skipBulk: true }),
       (text, status) => shorten(this.environment.redact(text), status),
     );
     const last = Buffer.alloc(1);

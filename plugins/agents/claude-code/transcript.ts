@@ -7,6 +7,8 @@ export { usageOf } from "./usage.js";
 
 /** Most of a transcript's bytes are in other records, such as copies of requests to the model. */
 const WANTED = /"type":"(user|assistant|system|call-started|api-request|last-prompt)"/;
+export const bulk =
+  /"type":"(tool_result|api-request[a-z-]*|call-started)"|"isSidechain":\w+,"attachment":/;
 /** Other requests, as for a title, run beside the turn. */
 const FOR_TURN = /^(repl_main_thread|sdk|agent:)/;
 const PROMPT = /"(kind":"human|promptSource":"sdk|type":"last-prompt)"/;

@@ -12,6 +12,8 @@ import {
 
 export { usageOf } from "./usage.js";
 
+export const bulk = /"type":"response_item","payload":\{"type":"(\w+_output|message|reasoning)"/;
+
 const QUESTION_TOOL = "request_user_input";
 /** These run a command, which needs permission only in some cases. `exec` takes a script of calls. */
 const SHELL_TOOL = /^(exec|exec_command|shell|shell_command)$/;
