@@ -33,18 +33,17 @@ type BundleCode = (
 
 const CACHE_VERSION = 2;
 /**
- * V8 optimises and collects garbage on other threads, to gain speed and short pauses later on. A
- * command that soon ends gains neither, and the threads take the cores from its git processes.
+ * V8 optimises and collects garbage on other threads, for speed and short pauses later on. One list
+ * gains neither, and those threads take the cores from its git processes.
  */
-const SHORT_RUN_FLAGS = "--no-opt --no-incremental-marking";
-/** About how long a host takes to load all that it needs. */
-const START_UP_MS = 70;
+const ONE_LIST_FLAGS = "--no-opt --no-incremental-marking";
 
 const serves = process.argv.includes("serve") || process.argv.includes("mcp");
 // Left alone, V8 lets garbage grow to several times a server's live data on a machine with memory to spare.
 if (serves) setFlags("--heap-growing-percent=20");
-const runsOn = serves || process.argv.includes("wait") || process.argv.includes("--watch");
 const command = /^[a-z-]{1,10}$/.exec(process.argv[2] ?? "")?.[0] ?? "list";
+const runsOn = serves || process.argv.includes("wait") || process.argv.includes("--watch");
+const listsOnce = command === "list" && !runsOn;
 
 const commandBundle = open("command.js", command);
 const bundles = new Map([
@@ -85,8 +84,8 @@ function evaluate(bundle: Bundle): object {
     });
   }
   // Compiled code, even Node's own, holds only under the same flags. So they change after start-up.
-  if (bundle !== commandBundle && !runsOn && !savesCode) {
-    setTimeout(() => setFlags(SHORT_RUN_FLAGS), START_UP_MS).unref();
+  if (bundle !== commandBundle && listsOnce && !savesCode) {
+    setImmediate(setFlags, ONE_LIST_FLAGS);
   }
   const run = script.runInThisContext() as BundleCode;
   run((bundle.exports = {}), requireFromBundle, file, import.meta.dirname);

@@ -69,7 +69,7 @@ async function compareServer(box, { baseline, check, toggle, paths }, size) {
   ratio("/agents?force_refresh=true", ms.forced, 1.15);
   ratio("/agents with no fields", ms.byDefault, 3, ms.warm, "of warm");
   ratio("one-shot list --json", ms.oneShot, size.oneShot);
-  ratio("one-shot list --json with no fields", ms.oneShotByDefault);
+  ratio("one-shot list --json with no fields", ms.oneShotByDefault, 1.15, ms.oneShot, "of that");
   ratio("list --json with a server", ms.shared, size.shared, ms.node, "of node -e 0");
 
   if (process.platform === "linux") {
