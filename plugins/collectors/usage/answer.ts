@@ -38,6 +38,9 @@ export const usageAnswer = z.lazy(() => {
       )
       .describe("The largest first or, by day, the earliest"),
     total,
+    elsewhere_tokens: z
+      .number()
+      .describe("Of the other folders on these machines, unless workspaces were named"),
     quotas: z.array(
       z.object({
         program: z.string(),

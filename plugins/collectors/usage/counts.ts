@@ -1,6 +1,6 @@
 // What is kept of one transcript, and how its new lines are added to that.
 import type { ModelRequest, Transcript, TranscriptPosition, UsageEvent } from "fleetmeta/plugin";
-import { hash, merged, type Label, type Row } from "./rows.js";
+import { hash, type Label, type Row } from "./rows.js";
 
 export type Context = Omit<Extract<UsageEvent, { type: "context" }>, "type">;
 export type Quota = Omit<Extract<UsageEvent, { type: "quota" }>, "type">;
@@ -57,6 +57,7 @@ function add(earlier: Counts, events: readonly UsageEvent[], defaultFolder?: str
   const rows = [...earlier.rows];
   const quotas = new Map(earlier.quotas.map((quota) => [quota.name, quota]));
   let { context, unrecorded } = earlier;
+  let last: ModelRequest | undefined;
 
   for (const event of events) {
     if (event.type === "quota") quotas.set(event.name, event);
@@ -68,7 +69,10 @@ function add(earlier: Counts, events: readonly UsageEvent[], defaultFolder?: str
       unrecorded = undefined;
       const { at, group, requests = 1, input, output, cacheRead, cacheWrite } = event;
       if (input + output + cacheRead + cacheWrite === 0) continue;
-      const row: Row = [
+      // This only saves work. Other copies meet when the rows are added up.
+      if (event.id === last?.id && output <= last.output) continue;
+      last = event;
+      rows.push([
         hash(event.id),
         group === undefined ? 0 : hash(group),
         at,
@@ -79,11 +83,7 @@ function add(earlier: Counts, events: readonly UsageEvent[], defaultFolder?: str
         cacheRead,
         cacheWrite,
         Math.min(event.cacheWriteHour ?? 0, cacheWrite),
-      ];
-      // This only saves room. Copies that are further apart meet when the rows are added up.
-      const last = rows.at(-1);
-      if (last?.[0] === row[0]) rows[rows.length - 1] = merged(last, row);
-      else rows.push(row);
+      ]);
     }
   }
   if (context) {

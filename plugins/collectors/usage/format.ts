@@ -5,7 +5,8 @@ import type { UsageAnswer } from "./answer.js";
 const BAR_WIDTH = 16;
 const EIGHTHS = " ▏▎▍▌▋▊▉";
 
-export function format({ by, since, rows, total, quotas, notes }: UsageAnswer): string[] {
+export function format(answer: UsageAnswer): string[] {
+  const { by, since, rows, total, elsewhere_tokens: elsewhere, quotas, notes } = answer;
   const now = Date.now();
   const quotaLines = aligned(
     quotas.map(({ program, name, machine, percent, resets_at, read_at }) => [
@@ -41,7 +42,8 @@ export function format({ by, since, rows, total, quotas, notes }: UsageAnswer): 
 
   const usage = since
     ? [...table, "", `Since ${localDay(Date.parse(since))}. Costs are estimates at list prices.`]
-    : ["No requests to a model were found."];
+    : ["No requests to a model were found in these workspaces."];
+  if (elsewhere > 0) usage.push(`Other folders have ${compact(elsewhere)} more tokens.`);
   const remarks = [...(total.error ? [total.error] : []), ...notes].map((note) => `Note: ${note}`);
   return [...quotaLines, ...(quotas.length > 0 ? [""] : []), ...usage, ...remarks];
 }

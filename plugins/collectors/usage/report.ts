@@ -47,6 +47,7 @@ export async function report(request: QueryRequest, counter: Counter): Promise<U
     since: shares.length > 0 ? new Date(total.firstAt).toISOString() : null,
     rows: rowsOf(shares, by, by === "branch" ? await pullRequestsOf(request, shares) : undefined),
     total: toJson(total),
+    elsewhere_tokens: tokensOf(sum(counted.flatMap((it) => it.elsewhere))),
     quotas: counted.flatMap((it) => it.quotas),
     notes: [...notes],
   };
@@ -114,6 +115,8 @@ async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
     shares: [...owners].flatMap(([folder, owner]) =>
       (byFolder.get(folder) ?? []).map((share) => ({ ...share, owner })),
     ),
+    elsewhere:
+      workspaces.length > 0 ? [] : all.filter(({ label }) => !owners.has(label.folder ?? "")),
     quotas: quotas.map(({ program, name, percent, resetsAt, at }) => ({
       ...{ program, name, percent },
       resets_at: new Date(resetsAt).toISOString(),

@@ -113,6 +113,7 @@ test("a removed worktree counts in its repository, and an unrelated folder does 
     "app-cache (removed)": 1,
     app: 1,
   });
+  t.is(answer.elsewhere_tokens, 3 * 1260);
   t.true(answer.rows.every(({ project }) => project === "app"));
   t.regex(answer.notes.at(-1), /^1\.3k tokens are left out: .*app-old/);
 });
