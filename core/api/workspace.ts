@@ -240,6 +240,11 @@ export interface PeerOptions {
    * its last known value counts.
    */
   by?: { field: string; from?: string };
+  /**
+   * After a change in any peer, a list first calls `use` again, and keeps the fields that used its
+   * result if that is the same (`===`). It must then have no other effect.
+   */
+  compare?: boolean;
 }
 
 /** The checkouts of one repository; see {@link Workspace.withPeers}. */

@@ -1,8 +1,7 @@
 import type { Clock } from "../base/clock.js";
 import type { ChangeToken } from "../watch/change-token.js";
-import { TokenGroup } from "../watch/token-group.js";
+import { TokenGroup, type Part, type Renewable } from "../watch/token-group.js";
 import type { ComparedValue, JobResult, Request } from "./job.js";
-
 
 /** What a result depends on: an expiry time, and tokens that record when a watched file changes. */
 export class Freshness {
@@ -18,11 +17,13 @@ export class Freshness {
   unwatched?: string;
   /** Whether the result repeats a machine's earlier answers. */
   replayed = false;
+  /** Whether it rests on an answer that can outlast a change to what it was made from. */
+  isRenewable = false;
   /** Shared values that invalidate the result only if they come out different. */
   compared?: Set<ComparedValue>;
   private group?: TokenGroup;
   /** What it has come to depend on since its group was formed. */
-  private added?: Set<ChangeToken | TokenGroup>;
+  private added?: Set<Part>;
 
   constructor(
     private readonly clock: Clock,
@@ -120,12 +121,26 @@ export class Freshness {
     if (group) (this.added ??= new Set()).add(group);
   }
 
+  /** Like {@link include}, with a stand-in for the other's tokens. */
+  includeRenewable(other: Freshness, standIn: Renewable): void {
+    this.includeExpiry(other);
+    this.isRenewable = true;
+    (this.added ??= new Set()).add(standIn);
+  }
+
+  /** Whether it expires no sooner than the other, for every kind of request. */
+  outlasts(other: Freshness): boolean {
+    const expiries = ["expiresAt", "hintedUntil", "oneShotExpiresAt"] as const;
+    return expiries.every((expiry) => this[expiry] >= other[expiry]);
+  }
+
   private includeExpiry(other: Freshness): void {
     this.expiresAt = Math.min(this.expiresAt, other.expiresAt);
     this.hintedUntil = Math.min(this.hintedUntil, other.hintedUntil);
     this.expireForOneShotsAt(other.oneShotExpiresAt);
     this.unwatched ??= other.unwatched;
     this.replayed ||= other.replayed;
+    this.isRenewable ||= other.isRenewable;
   }
 
   /** All of its tokens so far. */

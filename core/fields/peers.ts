@@ -15,6 +15,7 @@ import { Snapshots } from "../storage/snapshots.js";
 import { holding, type WorkspaceState } from "../workspaces/workspace-state.js";
 import { UnlistedCheckouts } from "../workspaces/unlisted-checkouts.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
+import { PeerAnswers } from "./peer-answers.js";
 import type { FieldLookup } from "./workspace-handles.js";
 
 type FieldsOf = (workspace: WorkspaceState) => FieldLookup;
@@ -50,16 +51,35 @@ export class Peers {
     @inject(Trackers) private readonly trackers: Trackers,
     @inject(Timeouts) private readonly timeouts: Timeouts,
     @inject(Snapshots) private readonly snapshots: Snapshots,
+    @inject(PeerAnswers) private readonly answers: PeerAnswers,
   ) {}
 
-  async use<T>(
+  use<T>(
     job: Job,
     workspace: WorkspaceState,
     fieldsOf: FieldsOf,
     use: (peers: PeerGroup) => Awaitable<T>,
-    { by }: PeerOptions = {},
+    { by, compare }: PeerOptions = {},
   ): Promise<T> {
     job.inputs.push({ kind: "peers", name: "", seen: "" });
+    const ask = async (asking: Job) => {
+      const { machines, view } = await this.groupOf(asking, workspace, fieldsOf, by);
+      return holdingAll(machines, async () => use(view));
+    };
+    return compare ? this.answers.get(job, workspace, ask) : ask(job);
+  }
+
+  /** By plugin, the peers that it last read for this workspace. */
+  readBy(workspace: WorkspaceState): ReadonlyMap<string | undefined, Roster> {
+    return this.given.get(workspace) ?? new Map();
+  }
+
+  private async groupOf(
+    job: Job,
+    workspace: WorkspaceState,
+    fieldsOf: FieldsOf,
+    by: PeerOptions["by"],
+  ): Promise<Group> {
     const find = async (outsider?: WorkspaceState) => {
       const slot = this.groupings.slot<Map<string, Group>>(JSON.stringify([by, outsider?.id]));
       const groups = await this.runner.value(job, slot, {
@@ -74,12 +94,7 @@ export class Peers {
     const group = (await find()) ?? (await find(workspace)) ?? this.open([workspace], fieldsOf);
     const given = this.given.get(workspace) ?? new Map<string | undefined, Roster>();
     this.given.set(workspace, given.set(job.work.plugin, group.roster));
-    return holdingAll(group.machines, async () => use(group.view));
-  }
-
-  /** By plugin, the peers that it last read for this workspace. */
-  readBy(workspace: WorkspaceState): ReadonlyMap<string | undefined, Roster> {
-    return this.given.get(workspace) ?? new Map();
+    return group;
   }
 
   /** Each workspace's group, by its id. An `outsider` joins the fleet with its other checkouts. */

@@ -9,6 +9,7 @@ import type { Job } from "../engine/job.js";
 import { Requests, type RequestOptions } from "../engine/requests.js";
 import { Runner } from "../engine/runner.js";
 import type { FieldSet } from "../fields/field-set.js";
+import { PeerAnswers } from "../fields/peer-answers.js";
 import { Registry } from "../plugins/registry.js";
 import type { AgentList } from "../shapes/fleet.js";
 import { AgentFinder } from "../status/agent-finder.js";
@@ -53,6 +54,8 @@ interface CachedList {
   /** A quick poll has a slot of its own, so that it never waits for a list that asks a slow host. */
   polled: CacheSlot<ListResult>;
   rows: PolledRows;
+  /** Whether its rows have used answers about peers, which can be renewed. */
+  usesPeers?: boolean;
 }
 
 /** How many different queries are cached. */
@@ -84,6 +87,7 @@ export class Lists {
     @inject(AgentFinder) private readonly finder: AgentFinder,
     @inject(PastWorktrees) private readonly past: PastWorktrees,
     @inject(FirstLists) private readonly firstLists: FirstLists,
+    @inject(PeerAnswers) private readonly peerAnswers: PeerAnswers,
   ) {}
 
   get(query: ListQuery): Promise<AgentList> {
@@ -133,6 +137,7 @@ export class Lists {
     const builtIn = this.registry.collectors.flatMap(({ layer, collector }) =>
       layer === "built-in" ? (collector.names ?? []) : [],
     );
+    if (cached.usesPeers && !query.forceRefresh) await this.peerAnswers.catchUp(job);
     const plan = new RowPlan(query, terms, builtIn);
     const listed = await this.index.list(job);
     await this.past.remember(listed);
@@ -152,6 +157,7 @@ export class Lists {
       cached.polled = new CacheSlot();
     }
 
+    cached.usesPeers ||= job.freshness.isRenewable;
     const fieldSets = rows.map(({ fieldSet }) => fieldSet);
     const wholeFleet = rows.length === listed.length;
     const agents = rows.flatMap(({ agent }) => agent ?? []);

@@ -3,7 +3,13 @@ import { changeCount, type ChangeToken } from "./change-token.js";
 /** A group with more polled tokens than this is referred to, rather than those being copied. */
 const MAX_COPIED = 64;
 
-type Part = ChangeToken | TokenGroup;
+/** Stands for tokens that may be exchanged for others. */
+export interface Renewable {
+  readonly isPolled: true;
+  changedBefore(time: number, paced: boolean): boolean;
+}
+
+export type Part = ChangeToken | Renewable | TokenGroup;
 
 /**
  * A fixed set of tokens and other groups, which results share instead of copying. Its polled tokens
@@ -37,7 +43,7 @@ export class TokenGroup {
     const doubtful = this.findFirstChange() < time ? this.parts : this.polled;
     if (!doubtful) return false;
     this.changed = doubtful.some((part) =>
-      part instanceof TokenGroup
+      "changedBefore" in part
         ? part.changedBefore(time, paced)
         : part.changedAt < time && !(paced && part.isDue?.(time) === false),
     );

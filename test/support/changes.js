@@ -63,7 +63,7 @@ export const overlapFields = (overlaps) => ({
 
 /** A plugin with one field, which leaves the host free to cache all others. */
 export function fieldPlugin(name, read) {
-  const collect = () => ({ [name]: { type: "json", read, timeout: 300 } });
+  const collect = () => ({ [name]: { type: "json", read, watch: true, timeout: 300 } });
   return { apiVersion: 1, name, setup: () => ({ collectors: [{ watch: true, collect }] }) };
 }
 

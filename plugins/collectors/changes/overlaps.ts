@@ -75,7 +75,7 @@ export class OverlapFinder {
     const claim = survey.claimOf(workspace);
     if (claim.paths.size === 0) return Overlaps.NONE;
     const own = lineup.get(claim);
-    if (!own) return new Overlaps(new Map(), unread);
+    if (!own) return unread.length > 0 ? new Overlaps(new Map(), unread) : Overlaps.NONE;
 
     const known = this.known.get(own);
     const { left, arrived } = survey.since(known?.lineup);

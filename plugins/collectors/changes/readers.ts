@@ -36,9 +36,18 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
     };
 
   /** All that it reads has a timeout of its own, so this one need only allow for waiting its turn. */
-  function compared<T>(workspace: Workspace, key: string, use: (peers: PeerGroup) => Promise<T>) {
+  function amongPeers<T>(
+    workspace: Workspace,
+    key: string,
+    use: (peers: PeerGroup) => Promise<T>,
+    compare = false,
+  ) {
     const options = { watch: true, timeout: (COMPARING_FACTOR * host.timeouts.collection) / 1000 };
-    return workspace.share(key, () => workspace.withPeers(use, SAME_REPOSITORY), options);
+    return workspace.share(
+      key,
+      () => workspace.withPeers(use, { ...SAME_REPOSITORY, compare }),
+      options,
+    );
   }
 
   const ofOverlaps = (read: (overlaps: Overlaps) => Json) =>
@@ -46,7 +55,7 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
       if (diff.edits.length === 0 && history.commits.size === 0) return read(Overlaps.NONE);
       const find = async (peers: PeerGroup) =>
         finder.find(workspace, await surveyor.surveyOf(peers));
-      return read(await compared(workspace, "overlaps", find));
+      return read(await amongPeers(workspace, "overlaps", find, true));
     });
 
   return {
@@ -82,7 +91,7 @@ export function createReaders(host: PluginHost, ignore: readonly string[]) {
     change_committed_base_conflicts: (workspace: Workspace) => committed.withBase(workspace),
     change_parent: (workspace: Workspace) => committed.parentOf(workspace),
     change_committed_peer_conflicts: (workspace: Workspace) =>
-      compared(workspace, "rivals", (peers) => committed.withPeers(workspace, peers)),
+      amongPeers(workspace, "rivals", (peers) => committed.withPeers(workspace, peers)),
   };
 }
 

@@ -70,3 +70,41 @@ test("a large group is read once for all its members, and still sees one edit", 
   t.is((await notesOf(host)).w0, `${".".repeat(149)}!`);
   t.is(counts.surveys, 3);
 });
+
+test("with compare, a field is read again only if its own answer differs", async (t) => {
+  const box = sandbox(t);
+  for (const name of ["a", "b", "c"]) box.write(`all/${name}`, { team: "red", note: name });
+  const reads = [];
+  const nextNote = (workspace) => async (peers) => {
+    const notes = await Promise.all(peers.members.map((member) => member.readFile("note")));
+    const note = notes[peers.members.findIndex(({ id }) => id === workspace.id) + 1] ?? "";
+    if (note === "broken") throw new Error(note);
+    return note;
+  };
+  const collect = (workspace) => ({
+    team: { type: "string", watch: true, read: () => workspace.readFile("team") },
+    next: {
+      type: "string",
+      watch: true,
+      read() {
+        reads.push(workspace.name);
+        return workspace.withPeers(nextNote(workspace), { by: { field: "team" }, compare: true });
+      },
+    },
+  });
+  const setup = () => ({ collectors: [{ watch: true, collect }] });
+  const host = await box.host({ paths: ["all/*"], plugins: [{ apiVersion: 1, name: "n", setup }] });
+  async function after(name, files) {
+    box.write(`all/${name}`, files);
+    const { agents } = await host.listAgents({ fields: ["next"] });
+    const values = agents.map(({ metadata, errors }) => errors?.next ?? metadata.next);
+    return [values.join(), reads.splice(0).sort().join()];
+  }
+
+  t.deepEqual(await after("a", {}), ["b,c,", "a,b,c"]);
+  t.deepEqual(await after("a", { note: "A" }), ["b,c,", ""]);
+  t.deepEqual(await after("c", { note: "C" }), ["b,C,", "b"]);
+  t.deepEqual(await after("c", { note: "broken" }), ["b,broken,", "b"]);
+  t.deepEqual((await after("c", { note: "c" }))[0], "b,c,");
+  t.deepEqual((await after("d", { team: "red", note: "d" }))[0], "b,c,d,");
+});

@@ -1,6 +1,6 @@
 // Many worktrees that change one file: what an answer costs, counted and not timed.
 import { readdirSync } from "node:fs";
-import { rivalsPlugin, text, withRepository } from "../../../support/changes.js";
+import { fieldPlugin, rivalsPlugin, text, withRepository } from "../../../support/changes.js";
 import { eventually } from "../../../support/sandbox.js";
 import { test } from "../../../support/test.js";
 
@@ -68,6 +68,25 @@ test("a dashboard is sent no pairs, and an edit compares and sends only what it 
   box.write("w15", { "a.txt": text("a", { 15: "apart" }) });
   const shared = await follow("w15", (row) => row.change_overlap_summary.conflicting === 0);
   t.is(shared.pairs, NAMES.length - 1);
+});
+
+test("an edit makes a list read again only the workspaces whose overlaps it changes", async (t) => {
+  const box = crowd(t);
+  const reads = [];
+  const plugin = fieldPlugin("count", (workspace) => {
+    reads.push(workspace.name);
+    return workspace.field("change_conflict_count");
+  });
+  const { host } = await box.fleet({ plugins: [plugin] });
+  async function after(files) {
+    box.write("w15", files);
+    const { agents } = await host.listAgents({ fields: ["count"] });
+    return [agents.at(-1).metadata.count, reads.splice(0).sort()];
+  }
+  await after({});
+  t.deepEqual(await after({ "own.txt": "new\n" }), [10, ["w15"]]);
+  t.deepEqual(await after({ "a.txt": text("a", { 1: "still in conflict" }) }), [10, ["w15"]]);
+  t.deepEqual(await after({ "a.txt": text("a", { 15: "apart" }) }), [9, NAMES.slice(1)]);
 });
 
 test("conflicts between commits take one stored document for each workspace", async (t) => {
