@@ -140,10 +140,11 @@ export class Activity {
     const paths = new Set(listed.map(({ path }) => path));
     for (const path of known.keys()) if (!paths.has(path)) known.delete(path);
 
-    // A subagent's file has neither a session nor a folder. Another machine gives whole seconds.
+    // A subagent's file has neither a session nor a folder. Nor has a folder that cannot be listed,
+    // which comes as an empty file that fails. Another machine gives whole seconds.
     const wanted = listed
       .filter((file) => file.modifiedAt + 1000 > since)
-      .filter((file) => file.session ?? file.folder)
+      .filter((file) => file.session ?? file.folder ?? file.size === 0)
       .sort((a, b) => b.modifiedAt - a.modifiedAt);
     const problems: string[] = [];
     for (const transcript of wanted) {

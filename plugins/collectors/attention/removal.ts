@@ -111,7 +111,7 @@ const hidden = check("git_hidden_work", CHECKOUT, (sentences) => sentences);
 const young = check(
   "is_new",
   "Its age",
-  (is) => is && "It is new, and an agent may yet make changes in it",
+  (is) => is && "It is new, and has no commits of its own yet",
 );
 
 const unmerged = check("git_own_work", CHECKOUT, async (work, facts) => {
@@ -216,9 +216,10 @@ export async function unsavedWork(facts: RemovalFacts): Promise<string[]> {
 }
 
 function* agentReasons({ status, live, failed, unreadable, reportedAt, detail }: AgentState) {
-  const why = detail ? `: ${detail}` : "";
+  // The detail of a failure is its error, which explains none of these.
+  const why = detail && !failed ? `: ${detail}` : "";
   if (status === "busy" || status === "waiting") yield `Its agent is ${status}`;
-  else if (live) yield detail ? `An agent may be running in it${why}` : "An agent is running in it";
+  else if (live) yield why ? `An agent may be running in it${why}` : "An agent is running in it";
   // An agent that never reported is unknown too, but has neither a time nor an explanation.
   else if (status === "unknown" && !unreadable && (reportedAt ?? detail) !== undefined) {
     yield `Its agent's status is unknown${why}`;

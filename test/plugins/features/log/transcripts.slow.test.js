@@ -1,4 +1,4 @@
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, rmSync, symlinkSync } from "node:fs";
 import { configure } from "../../../support/configure.js";
 import { testWith } from "../../../support/programs.js";
 import { sandbox } from "../../../support/sandbox.js";
@@ -171,6 +171,7 @@ test("transcripts that cannot be read are named, and cost no report", async (t) 
       statusProviders: { acme: { folder: (env) => env.HOME, sessions: () => [], transcripts: ${transcripts} } } }) };`,
   });
   session(box, "app").prompt("Still read");
+  symlinkSync("sessions", `${box.write("home/.codex", {})}/sessions`);
   const host = await box.host({
     paths: ["app"],
     config: { plugins: { [box.path("acme.mjs")]: {} } },
@@ -178,7 +179,8 @@ test("transcripts that cannot be read are named, and cost no report", async (t) 
   await host.reportStatus("app", "waiting", "Reported");
   const page = await host.showTaskHistory("app");
   t.deepEqual(said(page).sort(), ["busy: Still read", "waiting: Reported"]);
-  t.regex(page.error, /^transcripts could not be read: \/gone/);
+  t.regex(page.error, /transcripts could not be read: \/gone/);
+  t.regex(page.error, /\.codex\/sessions: ELOOP/);
 });
 
 test("a removed worktree keeps its entries, in its own repository's log alone", async (t) => {
