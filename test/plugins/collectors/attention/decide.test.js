@@ -350,3 +350,10 @@ test("facts that start a process are read only where the verdict turns on them",
   }
   t.is((await judge(READY, { status: "waiting" })).read.size, 0);
 });
+
+test("a failure's error is not given as a doubt that its agent runs", async (t) => {
+  const facts = async (name) => VALUES[name]?.[0];
+  const agent = { status: "idle", live: true, detail: "No credit" };
+  t.is((await keepReasons({ ...agent, failed: true }, facts))[0], "An agent is running in it");
+  t.is((await keepReasons(agent, facts))[0], "An agent may be running in it: No credit");
+});
