@@ -259,7 +259,8 @@ test("a subscription's limit says when it resets, and a hang-up is a failure", a
   (await closed.prompt(TASK)).reply(claude.shell(program.command.text));
   await program.command.started();
   closed.tmux("kill-pane", "-t", closed.pane);
-  await fleet.expect("a hang-up", { attention_reason: HUNG_UP }, { within: 20_000 });
+  await closed.exited();
+  await fleet.expect("a hang-up", { attention_reason: HUNG_UP });
 
   const headers = {
     "anthropic-ratelimit-unified-status": "rejected",

@@ -60,6 +60,7 @@ test("the trust dialog, a retry, a background command, a second terminal and a h
   await agent.pressUntil(["Enter"], model.request());
   await expect("an answer", { status: "busy" });
   agent.tmux("kill-pane", "-t", agent.pane);
+  await agent.exited();
   await expect("a hang-up", { attention_reason: HUNG_UP });
 });
 

@@ -71,15 +71,18 @@ async function readClosed(machine: StatusMachine, open: SessionFile[]) {
     eventsOf,
     mayHaveFailed: (tail) =>
       isUnfinished(tail) || tail.some((line) => line.includes('"isApiErrorMessage":true')),
-    describe({ name }, { folder, isAtWork }, tail) {
+    describe({ name }, { folder, status, isAtWork }, tail) {
       const id = name.replace(/\.jsonl$/, "");
       const last = (key: string) =>
         [...tail.join().matchAll(RegExp(`"${key}":"(.*?)"`, "g"))].at(-1)?.[1];
+      // As it exits, it records an error for each call that it kills.
+      const result = tail.findLast((line) => /"type":"(user|assistant)"/.test(line));
+      const wasInTurn = isAtWork || (status === "busy" && !!result?.includes('"is_error":true'));
       return (
         folder && {
           ...{ id, folder: folder.path, resumeCommand: resumeCommandOf(id) },
           isHeadless: last("entrypoint")?.startsWith("sdk") ?? false,
-          isCutShort: isAtWork && isUnfinished(tail) && isAtLeast(last("version"), "2.1.358"),
+          isCutShort: wasInTurn && isUnfinished(tail) && isAtLeast(last("version"), "2.1.358"),
         }
       );
     },

@@ -285,6 +285,13 @@ test("a session that exits in mid-turn has failed, unlike one that was stopped f
   }
   t.is(await exitAt("approved"), "it exited in mid-turn");
   t.is(await exitAt("question"), "it exited in mid-turn");
+  const [, id] = /"toolUseId":"(\w+)"/.exec(session.at("approved").lines.join());
+  const result = (is_error) => ({
+    type: "user",
+    message: { content: [{ type: "tool_result", is_error, tool_use_id: id }] },
+  });
+  t.is(await exitAt("approved", [result(true)]), "it exited in mid-turn", "it killed the call");
+  t.is(await exitAt("approved", [result(false)]), undefined, "some tools end a turn");
   for (const moment of ["busy", "idle", "denied"]) t.is(await exitAt(moment), undefined, moment);
   t.is(await exitAt("approved", [{ type: "continued-in" }]), undefined, "sent to the background");
   t.is(await exitAt("approved", [{ version: "2.0.9" }]), undefined, "it may have had no file");
