@@ -9,6 +9,7 @@ import {
 import * as z from "zod";
 import { endedSessions, isAtLeast, RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
+import { optionalString } from "../shared/schemas.js";
 import { atFirstDialog } from "../shared/starting.js";
 import { readSessionFiles, time, type SessionFile } from "./session-files.js";
 import { readSubagents, type Subagent } from "./subagents.js";
@@ -24,6 +25,8 @@ const HISTORY_MS = 7 * 86_400_000;
 const TURN_RECORD = /"type":"(assistant|api-request|continued-in)"|"subtype":"turn_duration"/;
 /** The turn was finished, or goes on in the background. */
 const LEFT_WELL = /"(stop_reason":"end_turn|type":"continued-in|subtype":"turn_duration)"/;
+
+const writer = z.object({ entrypoint: optionalString, version: optionalString });
 
 const historyEntry = z.object({
   sessionId: z.string().min(1),
@@ -73,16 +76,15 @@ async function readClosed(machine: StatusMachine, open: SessionFile[]) {
       isUnfinished(tail) || tail.some((line) => line.includes('"isApiErrorMessage":true')),
     describe({ name }, { folder, status, isAtWork }, tail) {
       const id = name.replace(/\.jsonl$/, "");
-      const last = (key: string) =>
-        [...tail.join().matchAll(RegExp(`"${key}":"(.*?)"`, "g"))].at(-1)?.[1];
+      const last = tail.findLast((line) => /"type":"(user|assistant)"/.test(line)) ?? "";
+      const [{ entrypoint = "", version } = {}] = parseRecords([last], writer);
       // As it exits, it records an error for each call that it kills.
-      const result = tail.findLast((line) => /"type":"(user|assistant)"/.test(line));
-      const wasInTurn = isAtWork || (status === "busy" && !!result?.includes('"is_error":true'));
+      const wasInTurn = isAtWork || (status === "busy" && last.includes('"is_error":true'));
       return (
         folder && {
           ...{ id, folder: folder.path, resumeCommand: resumeCommandOf(id) },
-          isHeadless: last("entrypoint")?.startsWith("sdk") ?? false,
-          isCutShort: wasInTurn && isUnfinished(tail) && isAtLeast(last("version"), "2.1.358"),
+          isHeadless: entrypoint.startsWith("sdk"),
+          isCutShort: wasInTurn && isUnfinished(tail) && isAtLeast(version, "2.1.358"),
         }
       );
     },

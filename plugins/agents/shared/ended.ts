@@ -42,18 +42,19 @@ export async function endedSessions(
   transcripts: readonly FileEntry[],
   program: Program,
 ): Promise<ObservedSession[]> {
-  const tailOf = ({ path }: FileEntry) => machine.tail(path, TAIL_BYTES[0]);
   const all = await Promise.all(
     transcripts.slice(0, MAX_SESSIONS).map(async (file) => {
       const key = `${file.path} ${file.size} ${file.modifiedAt}`;
-      const facts = known.get(key) ?? { isSuspect: program.mayHaveFailed(await tailOf(file)) };
+      const facts = known.get(key) ?? {
+        isSuspect: program.mayHaveFailed(await machine.tail(file.path, TAIL_BYTES[0])),
+      };
       known.set(key, facts);
       return { file, facts };
     }),
   );
   async function read({ file, facts }: (typeof all)[number]) {
     if (facts.session === undefined) {
-      facts.session = await readSession(machine, file, await tailOf(file), program);
+      facts.session = await readSession(machine, file, program);
     }
     return facts.session;
   }
@@ -72,12 +73,13 @@ export async function endedSessions(
 async function readSession(
   machine: StatusMachine,
   file: FileEntry,
-  tail: string[],
   program: Program,
 ): Promise<ObservedSession | null> {
+  let tail: string[] = [];
   const state = await readTranscript(machine, file.path, program.eventsOf, {
     sizes: TAIL_BYTES,
     isEnough: ({ status }) => status !== undefined,
+    select: (lines) => (tail = lines),
   });
   const description = await program.describe(file, state, tail);
   if (!description) return null;

@@ -286,15 +286,17 @@ test("a session that exits in mid-turn has failed, unlike one that was stopped f
   t.is(await exitAt("approved"), "it exited in mid-turn");
   t.is(await exitAt("question"), "it exited in mid-turn");
   const [, id] = /"toolUseId":"(\w+)"/.exec(session.at("approved").lines.join());
-  const result = (is_error) => ({
+  const result = (is_error, version = "2.1.358") => ({
     type: "user",
+    version,
     message: { content: [{ type: "tool_result", is_error, tool_use_id: id }] },
   });
-  t.is(await exitAt("approved", [result(true)]), "it exited in mid-turn", "it killed the call");
+  const killed = [result(true), { type: "attachment", text: "x".repeat(60_000) }];
+  t.is(await exitAt("approved", killed), "it exited in mid-turn", "it killed the call");
   t.is(await exitAt("approved", [result(false)]), undefined, "some tools end a turn");
   for (const moment of ["busy", "idle", "denied"]) t.is(await exitAt(moment), undefined, moment);
   t.is(await exitAt("approved", [{ type: "continued-in" }]), undefined, "sent to the background");
-  t.is(await exitAt("approved", [{ version: "2.0.9" }]), undefined, "it may have had no file");
+  t.is(await exitAt("approved", [result(true, "2.0.9")]), undefined, "it may have had no file");
 });
 
 test("a failed run shows, however many have ended elsewhere since", async (t) => {
