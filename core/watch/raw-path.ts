@@ -9,7 +9,8 @@ export const toRaw = (text: string): string => Buffer.from(text).toString(RAW_EN
 /** A raw path in the form that `node:fs` takes. */
 export const toBuffer = (raw: string): Buffer => Buffer.from(raw, RAW_ENCODING);
 
-export const fromRaw = (raw: string): string => toBuffer(raw).toString();
+export const fromRaw = (raw: string): string =>
+  /[\x80-\xff]/.test(raw) ? toBuffer(raw).toString() : raw;
 
 /** Whether a path was decoded from bytes that are not UTF-8, and so does not name its file. */
 export const isGarbled = (text: string): boolean => text.includes("\uFFFD");

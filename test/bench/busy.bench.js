@@ -1,5 +1,5 @@
 // What a server costs while a dashboard is open, and agents write.
-import { appendFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PART_NAMES } from "../../dist/server/dashboard/parts.js";
 import { countGit } from "../support/git.js";
@@ -38,10 +38,7 @@ async function writeInLargeCheckout(box) {
 
   const ignored = {
     "an ignored log, 5 lines a second": [5, () => appendFileSync(box.path("large/dev.log"), ".\n")],
-    "new *.o files, 50 a second": [
-      50,
-      (index) => (writeFileSync(file(index, ".o"), "."), index % 2 && rmSync(file(index, ".o"))),
-    ],
+    "new *.o files, 50 a second": [50, (index) => writeFileSync(file(index, ".o"), ".")],
   };
   for (const [load, [rate, write]] of Object.entries(ignored)) {
     calls();

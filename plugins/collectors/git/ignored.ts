@@ -71,11 +71,10 @@ export class IgnoreRules {
     const parent = posix.dirname(path);
     if (parent !== "." && this.excludesFolder(parent)) return true;
     for (let folder = parent; ; folder = posix.dirname(folder)) {
-      const rules = this.rulesIn(folder);
       const below = folder === "." ? path : path.slice(folder.length + 1);
       // Git compares bytes.
-      const bytes = rules.length > 0 ? Buffer.from(below).toString("latin1") : "";
-      const rule = rules.find(
+      const bytes = /^[ -~]*$/.test(below) ? below : Buffer.from(below).toString("latin1");
+      const rule = this.rulesIn(folder).find(
         ({ pattern, negated, foldersOnly }) =>
           (negated || isFolder || !foldersOnly) && pattern.test(bytes),
       );
@@ -92,13 +91,13 @@ export class IgnoreRules {
   private rulesIn(folder: string): Rule[] {
     let rules = this.inFolders.get(folder);
     if (!rules) {
-      const file = posix.join(folder, ".gitignore");
+      const file = folder === "." ? ".gitignore" : `${folder}/.gitignore`;
       // Git may take a missing file from the index, and its version decides whether it follows a link.
       rules =
-        readRules(posix.join(this.top, file), lstatSync) ??
+        readRules(`${this.top}/${file}`, lstatSync) ??
         (this.tracked.mayHave(file) ? [MAY_KEEP_ANYTHING] : []);
-      const outside = folder === "." ? this.outsideFiles : [];
-      rules = rules.concat(outside.flatMap((path) => readRules(path, statSync) ?? []));
+      if (folder === ".")
+        rules = rules.concat(this.outsideFiles.flatMap((path) => readRules(path, statSync) ?? []));
       this.inFolders.set(folder, rules);
     }
     return rules;
