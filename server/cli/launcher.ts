@@ -15,6 +15,7 @@ import { userInfo } from "node:os";
 import { join, dirname, isAbsolute } from "node:path";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
+import { limitGarbage } from "./server-heap.js";
 
 interface Bundle {
   file: string;
@@ -39,8 +40,7 @@ const CACHE_VERSION = 2;
 const ONE_LIST_FLAGS = "--no-opt --no-incremental-marking";
 
 const serves = process.argv.includes("serve") || process.argv.includes("mcp");
-// Left alone, V8 lets garbage grow to several times a server's live data on a machine with memory to spare.
-if (serves) setFlags("--heap-growing-percent=20");
+if (serves) limitGarbage();
 const command = /^[a-z-]{1,10}$/.exec(process.argv[2] ?? "")?.[0] ?? "list";
 const runsOn = serves || process.argv.includes("wait") || process.argv.includes("--watch");
 const listsOnce = command === "list" && !runsOn;

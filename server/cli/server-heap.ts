@@ -1,0 +1,22 @@
+/** V8 may always have this much room for young objects, since less costs many more collections. */
+const YOUNG_BYTES = 7_500_000;
+
+/** Left alone, V8 lets garbage grow to several times a server's live data on a machine with memory to spare. */
+export function limitGarbage(): void {
+  const v8 = process.getBuiltinModule("node:v8");
+  v8.setFlagsFromString("--heap-growing-percent=20");
+
+  // The room for young objects can be limited only on Node's command line, but its growth can be paused.
+  let grows = true;
+  function letGrow(wanted: boolean): void {
+    if (wanted !== grows) v8.setFlagsFromString(`--semi-space-growth-factor=${wanted ? 2 : 1}`);
+    grows = wanted;
+  }
+  new PerformanceObserver(() => {
+    const spaces = v8.getHeapSpaceStatistics();
+    const sizeOf = (name: string) => spaces.find((it) => it.space_name === name)?.space_size ?? 0;
+    letGrow(sizeOf("new_space") < Math.max(YOUNG_BYTES, sizeOf("old_space") / 5));
+  }).observe({ type: "gc" });
+  // The compiled code that is saved at exit holds only under the flags that the next start has.
+  process.prependOnceListener("exit", () => letGrow(true));
+}
