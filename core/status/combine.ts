@@ -80,7 +80,7 @@ export function combine(evidence: Evidence): Combined {
   const claims = [...sessions];
   if (direct && !overtaken) claims.push(unlessSeen(expire(claimOf(direct)), all, evidence));
   if (damaged) claims.push(claimOfDamaged(damaged));
-  const rank = urgencyAmong(claims);
+  const rank = urgencyAmong(claims, evidence.sightings);
   const ranked = claims.toSorted((a, b) => rank(a) - rank(b) || breakTie(a, b));
   const listed = ranked.filter((claim) => sessions.includes(claim));
   const failure = ranked.find(
@@ -197,8 +197,18 @@ function claimOfDamaged({ path, at }: LatestReport): Session {
 }
 
 /** Ranks claims, lowest first. A failure or a doubt is urgent only until something else happens. */
-function urgencyAmong(claims: readonly Session[]): (claim: Session) => number {
-  const latest = Math.max(...claims.map(({ activeAt }) => activeAt));
+function urgencyAmong(
+  claims: readonly Session[],
+  sightings: readonly Sighting[],
+): (claim: Session) => number {
+  // A session that was closed in good order leaves only the time of its last prompt.
+  const closed = sightings.filter(
+    (it) => isOnlyPrompt(it) && !claims.some(({ id }) => id === it.id),
+  );
+  const latest = Math.max(
+    ...claims.map(({ activeAt }) => activeAt),
+    ...closed.map(({ promptedAt = 0 }) => promptedAt),
+  );
   return ({ status, failed, activeAt, lasting }) => {
     if (status === "waiting") return WAITING;
     if (status === "busy") return BUSY;

@@ -71,6 +71,8 @@ const TABLE = [
   ["a death at a question is one too", [hooked("waiting", 90, dead)], { status: "offline", failed: true }],
   ["an exit between turns is none", [seen("idle", 90, dead)], { status: "offline", failed: undefined }],
   ["a later session ends a failure", [seen("busy", 90, dead), seen("idle", 95, { id: "b" })], { status: "idle", failed: undefined }],
+  ["also once that has been closed", [seen("busy", 90, dead), seen("offline", 0, { ...correction, id: "b", promptedAt: at(95) })], { status: "offline", failed: undefined }],
+  ["its own prompt does not", [seen("busy", 90, dead), seen("offline", 0, { ...correction, process: undefined, promptedAt: at(91) })], { failed: true }],
   ["an earlier session does not", [seen("busy", 90, dead), seen("idle", 80, { id: "b" })], { status: "offline", failed: true }],
   ["a direct idle ends a failure", [seen("busy", 90, dead), said("idle", 95)], { status: "idle", failed: undefined }],
   ["a death is forgotten after a day", [seen("busy", 99 - DAY, dead)], { status: "unknown", sessions: undefined }],
