@@ -14,7 +14,8 @@ if [ ! -d "$1" ]; then
 fi
 if stat -c %Y / >/dev/null 2>&1; then flag=-c format='%Y %W %s %n'; else flag=-f format='%m %B %z %N'; fi
 [ -r "$1" ] && [ -x "$1" ] || unreadable "$1"
-find -H "$@" -exec stat $flag "$format" {} + 2>/dev/null; exit 0`;
+LC_ALL=C find -H "$@" -exec stat $flag "$format" {} +; exit 0`;
+const DENIED = /^find: '?(.*?)'?: Permission denied$/gm;
 
 const READ_END = `[ -f "$3" ] || exit 0; exec "$1" -c "$2" "$3"`;
 
@@ -59,14 +60,17 @@ export class ShellInspector implements Inspector {
     return (await this.machine.resolveFolder(path, this.caller)) !== undefined;
   }
 
-  async list(folder: string, { depth = 1, names = [], maxAge }: ListFilesOptions) {
+  async list(folder: string, options: ListFilesOptions) {
+    const { depth = 1, names = [], maxAge, onUnreadable } = options;
     const patterns = names.flatMap((name) => ["-o", "-name", name.replace(/[?[\\]/g, "\\$&")]);
-    const output = await this.run(LIST, [
+    const { stdout, stderr } = await this.exec(LIST, [
       ...[folder, "-maxdepth", String(depth), "-type", "f"],
       ...(names.length > 0 ? ["(", ...patterns.slice(1), ")"] : []),
       ...(maxAge === undefined ? [] : ["-mmin", `-${Math.ceil(maxAge / 60_000)}`]),
     ]);
-    return [...output.matchAll(/^(\d+) (\S+) (\d+) (\/.*)$/gm)].map(
+    for (const [, path = ""] of stderr.matchAll(DENIED))
+      onUnreadable?.(path, new Error("permission denied"));
+    return [...stdout.matchAll(/^(\d+) (\S+) (\d+) (\/.*)$/gm)].map(
       ([, seconds, made, size, path = ""]): FileEntry => ({
         path,
         name: posix.basename(path),
@@ -113,12 +117,16 @@ export class ShellInspector implements Inspector {
   }
 
   private async run(script: string, args: readonly string[]): Promise<string> {
+    return (await this.exec(script, args)).stdout;
+  }
+
+  private async exec(script: string, args: readonly string[]) {
     const command = { cwd: "~", program: "sh", args: ["-c", script, "sh", ...args] };
     const { stdout, stderr, exitCode } = await this.machine.exec(
       { ...command, brief: true, maxOutput: MAX_OUTPUT_BYTES },
       this.caller,
     );
     if (exitCode !== 0) throw new Error(stderr.trim() || `sh exited with ${exitCode}`);
-    return stdout;
+    return { stdout, stderr };
   }
 }

@@ -70,7 +70,7 @@ export interface ListFilesOptions {
   names?: readonly string[];
   /** Leaves out files that were last modified longer ago, in milliseconds. */
   maxAge?: number;
-  /** On this machine, a folder that cannot be read is then passed to it, and does not fail the list. */
+  /** Told of each folder within it that cannot be read, which then does not fail the list. */
   onUnreadable?: (folder: string, error: Error) => void;
 }
 
