@@ -92,6 +92,8 @@ async function overlapping(box, count) {
   }
 
   const ask = await countingServer(box, app);
+  // The first answer comes before the watches, and the second sets them up.
+  await ask();
   check((await ask()).body);
   const [file] = Object.keys(edits[1]);
   box.write(paths[1], { [file]: `${edits[1][file]}more\n` });
@@ -113,7 +115,7 @@ async function disjoint(box, count) {
   );
   const { app, paths } = await createFleet(box, "disjoint", edits);
   const ask = await countingServer(box, app);
-  for (const when of ["first request", "after one edit"]) {
+  for (const when of ["first request", "second request", "after one edit"]) {
     const { body, compared, processes, ms } = await ask();
     deepStrictEqual(JSON.parse(body), { overlaps: [] });
     const note = `${processes} git processes, ${Math.round(ms)} ms`;
@@ -122,7 +124,7 @@ async function disjoint(box, count) {
       atMost: 0,
       note,
     });
-    box.write(paths[0], { [fileOf(0)]: "edited\n" });
+    box.write(paths[0], { [fileOf(0)]: `${when}\n` });
   }
 }
 
