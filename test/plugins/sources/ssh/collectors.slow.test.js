@@ -64,6 +64,7 @@ test("every collector gives the same fields over SSH as it does locally", async 
   const comparable = ({ data }) => ({
     ...data,
     change_overlaps: data.change_overlaps.value.length,
+    change_overlap_summary: data.change_overlap_summary.value.paths,
     change_checkout: typeof data.change_checkout.value,
   });
   t.deepEqual(comparable(far), comparable(near));
