@@ -66,6 +66,7 @@ test("every collector gives the same fields over SSH as it does locally", async 
     change_overlaps: data.change_overlaps.value.length,
     change_overlap_summary: data.change_overlap_summary.value.paths,
     change_checkout: typeof data.change_checkout.value,
+    pull_request_checked_at: typeof data.pull_request_checked_at.value,
   });
   t.deepEqual(comparable(far), comparable(near));
   t.is(far.meta.errors, undefined);
