@@ -28,4 +28,7 @@ export const storedHookShape = z.lazy(() =>
   }),
 );
 
-export type Hook = z.infer<typeof storedHookShape>;
+export interface Hook extends z.infer<typeof storedHookShape> {
+  /** When the hook began to run, in milliseconds since the epoch. It is not stored. */
+  startedAt?: number;
+}

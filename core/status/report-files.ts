@@ -176,10 +176,10 @@ export class ReportFiles {
     }
   }
 
-  /** Adds a report after every earlier one, even if the clock was set back, and drops the oldest. */
-  async add(id: string, report: NewReport): Promise<void> {
+  /** Adds a report, and drops the oldest. Without `at` it goes last, even if the clock was set back. */
+  async add(id: string, report: NewReport, at?: number): Promise<void> {
     const earlier = this.names(id);
-    const time = Math.max(Date.now(), timeOfName(earlier[0] ?? "0") + 1);
+    const time = at ?? Math.max(Date.now(), timeOfName(earlier[0] ?? "0") + 1);
     await this.write(id, newName(time, report.hook), report);
     if (earlier.length === 0) this.forgetSilentWorkspaces();
     this.dropOldest(id);

@@ -110,13 +110,14 @@ export class Reports {
    * from before `notBefore` belong to an earlier folder at the same path, and pass nothing on.
    */
   async record(id: string, incoming: IncomingReport, notBefore = 0): Promise<void> {
-    const { status, hook } = incoming;
+    const { status } = incoming;
+    const hook = incoming.hook && { ...incoming.hook, startedAt: undefined };
     const folder = incoming.folder && this.environment.redact(incoming.folder);
     const now = new Date().toISOString();
     const { name, report: found, isNewest } = this.latestFrom(id, hook) ?? {};
     const last = found && !predates(found, notBefore) ? found : undefined;
 
-    if (last && isFromBystander(incoming, last)) return;
+    if (last && (isFromBystander(incoming, last) || isOvertakenOpening(incoming, last))) return;
     if (name && hook?.ended && last?.status === "failed" && ageOf(last) < EXITS_WITHIN_MS) {
       return this.files.write(id, name, { ...last, hook: { ...last.hook, ended: true } });
     }
@@ -133,13 +134,16 @@ export class Reports {
       return this.files.write(id, name, { ...last, hook, folder, renewed_at: now });
     }
     const namesTask = status === "busy" && message !== "" && !(hook && isMereReply(message));
-    await this.files.add(id, {
+    const report = {
       ...{ status, message, hook, folder, created_at: now, renewed_at: now },
       question: hook && status === "idle" ? closingQuestion(whole) : undefined,
       task: namesTask ? message : (last?.task ?? ""),
       prompted_at: hook?.prompt ? now : last?.prompted_at,
       cleared_at: hook ? undefined : clearedAt(last),
-    });
+    };
+    // An opening goes before a prompt that another process is storing at this moment.
+    const opened = !last || isResumed ? openedAt(incoming) : undefined;
+    await this.files.add(id, report, opened && Math.max(opened, timeOfName(name ?? "0") + 1));
     const hasArrived = !last || last.superseded;
     if (hook?.session && hasArrived) await this.supersedeElsewhere(id, hook);
   }
@@ -194,6 +198,17 @@ function isFromBystander({ status, hook }: IncomingReport, last: Report): boolea
   const isInTurn = last.status === "busy" || last.status === "waiting";
   if (status !== "idle" || !isInTurn || !own || !first) return false;
   return own.pid !== first.pid && isStillThere(first);
+}
+
+/** When the hook began, if its report may be that of a session's opening. */
+function openedAt({ status, message, hook }: IncomingReport): number | undefined {
+  return status === "idle" && !message && !hook?.ended ? hook?.startedAt : undefined;
+}
+
+/** A program that starts with a prompt runs the hooks of its opening and of that prompt together. */
+function isOvertakenOpening(incoming: IncomingReport, last: Report): boolean {
+  const promptedAt = last.hook?.prompt ? Date.parse(last.created_at) : -Infinity;
+  return promptedAt > (openedAt(incoming) ?? Infinity) && promptedAt <= Date.now();
 }
 
 const ageOf = ({ renewed_at }: Report) => Math.abs(Date.now() - Date.parse(renewed_at));

@@ -25,7 +25,7 @@ export async function sendReport(server: string, name: string, report: IncomingR
     body: JSON.stringify({
       status,
       message: message?.slice(0, 4096),
-      hook: hook && { ...hook, process: undefined },
+      hook: hook && { ...hook, process: undefined, startedAt: undefined },
     }),
     redirect: "error",
     signal: AbortSignal.timeout(TIMEOUT_MS),

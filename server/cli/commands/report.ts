@@ -119,5 +119,7 @@ async function compose(
   });
   const reporter = { parentPid: process.ppid, variables: process.env };
   const report = await shared.call("readHook", { program, status, input, reporter });
-  return report && message ? { ...report, message } : report;
+  if (!report) return undefined;
+  const startedAt = Math.floor(Date.now() - 1000 * process.uptime());
+  return { ...report, ...(message && { message }), hook: { ...report.hook, startedAt } };
 }

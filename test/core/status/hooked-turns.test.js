@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { internalsOf } from "../../support/internals.js";
 import { identify } from "../../../dist/core/agents/processes.js";
+import { Reports } from "../../../dist/core/status/reports.js";
 import { eventually, sandbox, valuesOf } from "../../support/sandbox.js";
 import { test } from "../../support/test.js";
 
@@ -39,6 +41,27 @@ test("the end of a turn counts until it is seen, however often it is reported", 
   t.is(await after("idle"), null);
   await after("idle", "", { ended: true });
   t.is(await after("idle"), null, "resumed");
+});
+
+test("a session's opening does not end the turn whose hook overtook it", async (t) => {
+  const { host } = await setUp(t);
+  const agent = async () => (await host.listAgents()).agents[0];
+  const { id } = await agent();
+  const record = (report) => internalsOf(host).get(Reports).record(id, report);
+  const prompt = (session) =>
+    record({ status: "busy", message: "Fix it", hook: { session, prompt: true } });
+  const idle = (session, startedAt) => record({ status: "idle", hook: { session, startedAt } });
+  const ways = {
+    "after it": (session, before) => prompt(session).then(() => idle(session, before)),
+    "beside it": (session, before) => Promise.all([prompt(session), idle(session, before)]),
+  };
+  for (const [session, overtake] of Object.entries(ways)) {
+    await overtake(session, Date.now() - 100);
+    t.like(await agent(), { status: "busy", current_task: "Fix it" }, session);
+    await sleep(2);
+    await idle(session, Date.now());
+    t.like(await agent(), { status: "idle" }, "a hook that begins later does end it");
+  }
 });
 
 test("a run that exits at its failure has failed", async (t) => {
