@@ -6,6 +6,8 @@ import Koa from "koa";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { resolve } from "node:path";
+import { Registry } from "../../dist/core/plugins/registry.js";
+import { appOf } from "../../dist/server/embed/host.js";
 import { createHost, koaMiddleware, registerTools } from "../../dist/server/index.js";
 import { createSandbox } from "../../dist/server/testing/index.js";
 import { answerTable, code, keyTable, page, table } from "./markdown.js";
@@ -80,7 +82,13 @@ function configurationPage(schemas) {
 
 async function fieldsPage(host) {
   const { data } = await host.getMetadata("app");
-  const rows = Object.entries(data).map(([name, { schema }]) => [
+  // Some fields are read only when they are named.
+  const fields = appOf(host)
+    .runtime.get(Registry)
+    .collectors.flatMap(({ collector }) => collector.names ?? [])
+    .filter((name) => !Object.hasOwn(data, name));
+  const named = await host.getMetadata("app", { fields });
+  const rows = Object.entries({ ...data, ...named.data }).map(([name, { schema }]) => [
     code(name),
     schema.values?.map(code).join(", ") ?? schema.type,
     schema.include_in_list ? "yes" : "",
