@@ -22,3 +22,9 @@ export const excludeSchema = z
   .describe(
     "Names or globs of workspaces to leave out; none by default. A longer name such as x/app tells namesakes apart, and a remote one matches with or without its machine",
   );
+
+/** The `trust` key of an entry whose workspaces are untrusted by default. */
+export const trustSchema = z
+  .boolean()
+  .optional()
+  .describe("Runs the commands that these workspaces define, without approval; false by default");

@@ -118,14 +118,11 @@ async function findTrustDialog(
 ): Promise<Correction | undefined> {
   const isUnused = prompts.length === 0 && lastMessage === undefined && activeAt === startedAt;
   if (!isUnused || (await isTrustDecided(machine, project))) return undefined;
-  const others = (await listProcesses(machine)).filter(
-    ({ folder, command }) => folder === project && !command.includes(" --skip-trust"),
-  );
-  const own = others.filter(({ command }) => GEMINI_COMMAND.test(command));
-  for (const { pid } of await inTerminals(
-    machine,
-    own.map(({ pid }) => ({ pid, startedAt })),
-  )) {
+  const asking = (await listProcesses(machine))
+    .filter(({ folder, command }) => folder === project && GEMINI_COMMAND.test(command))
+    .filter(({ command }) => !command.includes(" --skip-trust"))
+    .map(({ pid }) => ({ pid, startedAt }));
+  for (const { pid } of await inTerminals(machine, asking)) {
     const process = { pid, seenAt: startedAt };
     if (!(await machine.isRunning(process))) continue;
     return {

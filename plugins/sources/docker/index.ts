@@ -1,5 +1,5 @@
 import { definePlugin, type Source } from "fleetmeta/plugin";
-import { excludeSchema } from "fleetmeta/plugin/schemas";
+import { excludeSchema, trustSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 
 const entryShape = z.lazy(() =>
@@ -27,12 +27,7 @@ const entryShape = z.lazy(() =>
         "Who runs commands: a name, a number or user:group. By default the last remoteUser in the devcontainer.metadata label, or else the container's own user",
       ),
     exclude: excludeSchema,
-    trust: z
-      .boolean()
-      .optional()
-      .describe(
-        "Runs the commands that these workspaces define, without approval; false by default",
-      ),
+    trust: trustSchema,
   }),
 );
 

@@ -1,5 +1,5 @@
 import { definePlugin, type Source } from "fleetmeta/plugin";
-import { excludeSchema } from "fleetmeta/plugin/schemas";
+import { excludeSchema, trustSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 import { checkoutsIn, discover } from "./discover.js";
 
@@ -10,10 +10,7 @@ const entry = z.strictObject({
     .describe(
       "A folder or a glob; a main checkout or a bare repository brings all its worktrees. Globs know *, ?, [a-z], {a,b} and **, and skip hidden folders. ** goes 8 levels down, skips node_modules and stops at a link",
     ),
-  trust: z
-    .boolean()
-    .optional()
-    .describe("Runs the commands that these workspaces define, without approval; false by default"),
+  trust: trustSchema,
   worktrees: z
     .boolean()
     .optional()

@@ -1,5 +1,5 @@
 import { definePlugin, toMilliseconds, type Source } from "fleetmeta/plugin";
-import { durationSchema, excludeSchema } from "fleetmeta/plugin/schemas";
+import { durationSchema, excludeSchema, trustSchema } from "fleetmeta/plugin/schemas";
 import * as z from "zod";
 import { SshHost } from "./ssh-host.js";
 
@@ -38,12 +38,7 @@ const entry = z.lazy(() =>
           "More arguments for ssh, one word each; none by default. Relative paths start at this file's folder. fleetmeta always sets BatchMode=yes, RemoteCommand=none and EscapeChar=none. Unless these arguments say otherwise, it overrides your SSH files with RequestTTY=no, ControlMaster=no, ClearAllForwardings=yes, ForwardX11=no, ForwardAgent=no, PermitLocalCommand=no, SessionType=default, StdinNull=no, ForkAfterAuthentication=no and IgnoreUnknown=*",
         ),
       exclude: excludeSchema,
-      trust: z
-        .boolean()
-        .optional()
-        .describe(
-          "Runs the commands that these workspaces define, without approval; false by default",
-        ),
+      trust: trustSchema,
     })
     .superRefine(({ path, discover = false }, context) => {
       if (discover === (path === undefined)) return;
