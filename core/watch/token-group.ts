@@ -1,6 +1,6 @@
 import { changeCount, type ChangeToken } from "./change-token.js";
 
-/** A group with more polled tokens than this is referred to, rather than those being copied. */
+/** A group with more parts than this is referred to, rather than those being copied. */
 const MAX_COPIED = 64;
 
 /** Stands for tokens that may be exchanged for others. */
@@ -20,6 +20,8 @@ export class TokenGroup {
   /** The first change of the rest, and the count of changes when that was looked for. */
   private firstChange = Infinity;
   private lookedAt = -1;
+  /** The rest in one list, which is quicker to search. Only a group that outlasts a change makes it. */
+  private unpolled?: readonly Part[];
   /** The last question that took a search, and its answer. */
   private checkedFor = NaN;
   private wasPaced = false;
@@ -54,12 +56,25 @@ export class TokenGroup {
 
   private findFirstChange(): number {
     if (this.lookedAt === changeCount()) return this.firstChange;
-    for (const part of this.parts) {
+    if (this.lookedAt >= 0 && this.isSmall) this.unpolled ??= [...this.addUnpolledTo(new Set())];
+    for (const part of this.unpolled ?? this.parts) {
       if (part instanceof TokenGroup)
         this.firstChange = Math.min(this.firstChange, part.findFirstChange());
       else if (!part.isPolled) this.firstChange = Math.min(this.firstChange, part.changedAt);
     }
     this.lookedAt = changeCount();
     return this.firstChange;
+  }
+
+  private get isSmall(): boolean {
+    return this.parts.length <= MAX_COPIED;
+  }
+
+  private addUnpolledTo(found: Set<Part>): Set<Part> {
+    for (const part of this.parts) {
+      if (part instanceof TokenGroup && part.isSmall) part.addUnpolledTo(found);
+      else if (part instanceof TokenGroup || !part.isPolled) found.add(part);
+    }
+    return found;
   }
 }
