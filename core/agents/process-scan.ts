@@ -24,14 +24,17 @@ const OWN_COMMAND = [
  * Prints four sections, separated by two NULs: how it looked; each process's folder and, given a
  * second argument, its open files; the ids of fleetmeta's own processes; and the process table. The
  * table comes last, so that a process that is in it was there for the other two. Command lines may
- * hold secrets, and stay on their machine.
+ * hold secrets, and stay on their machine. `readlink` costs a process, so it is the last resort: kernel
+ * threads and most daemons in containers work in a root of their own, which is in no workspace.
  */
 const SCRIPT = `own=$1
 if [ -r /proc/self/stat ]; then
   printf 'proc\\0\\0'
   for entry in /proc/[0-9]*; do
     [ -d "$entry/cwd" ] || continue
-    cd -P "$entry/cwd" && [ "$entry/cwd" -ef "$PWD" ] && folder=$PWD || folder=$(readlink "$entry/cwd")
+    if cd -P "$entry/cwd" && [ "$entry/cwd" -ef "$PWD" ]; then folder=$PWD
+    elif [ "$entry/cwd" -ef "$entry/root" ]; then continue
+    else folder=$(readlink "$entry/cwd"); fi
     printf 'p%s\\0n%s\\0\\n' "\${entry#/proc/}" "$folder"
   done 2>/dev/null
   [ -z "$2" ] || ls -l /proc/[0-9]*/exe /proc/[0-9]*/fd/ 2>/dev/null | awk '
