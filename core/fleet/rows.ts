@@ -4,7 +4,11 @@ import { Environment } from "../base/environment.js";
 import { handled } from "../base/promises.js";
 import type { Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
-import { CollectionRunner, type Collection } from "../fields/collection-runner.js";
+import {
+  CollectionRunner,
+  type AgentCollection,
+  type Collection,
+} from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { isAgentKey } from "../shapes/values.js";
@@ -176,7 +180,7 @@ export class RowCollector {
     const { fields, extraFields, compared } = step;
     const shown = (fieldSet: FieldSet) => [...(fields ?? fieldSet.listedNames), ...extraFields];
     const needsPath = [fields, extraFields, compared].some((names) => names?.includes("path"));
-    const work = this.collections.work(
+    const work = this.collections.workWithAgent(
       workspace,
       (fieldSet) => [...shown(fieldSet), ...compared],
       (collection) => {
@@ -225,7 +229,7 @@ function* followPlan({ filters, shown }: RowPlan): Generator<Step, Row, StepResu
   return { ...row, agent: { ...row.agent, tracked: Object.fromEntries(row.compared) } };
 }
 
-function hasFailedStatus({ agent, workspace }: Collection): boolean {
+function hasFailedStatus({ agent, workspace }: AgentCollection): boolean {
   const failed = agent.unreadable === true || workspace.spec.unavailable !== undefined;
   return failed && agent.status === "unknown";
 }
