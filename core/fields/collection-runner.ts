@@ -56,11 +56,12 @@ export class CollectionRunner {
     workspace: WorkspaceState,
     { key, select, present }: { key: string; select: Selection; present: (all: Collection) => T },
   ): Promise<T> {
-    return this.runner.value(
-      job,
-      this.slotFor<T>(workspace, key),
-      this.work(workspace, select, present),
-    );
+    return this.resultOf(job, workspace, key, this.work(workspace, select, present));
+  }
+
+  /** The value of a collection's work, which is cached under `key`. */
+  resultOf<T>(job: Job, workspace: WorkspaceState, key: string, work: Work<T>): Promise<T> {
+    return this.runner.value(job, this.slotFor<T>(workspace, key), work);
   }
 
   /** The branch that a list would show for a workspace. */

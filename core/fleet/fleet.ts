@@ -3,7 +3,6 @@ import { Environment } from "../base/environment.js";
 import { failureOf, messageOf, toError, UsageError } from "../base/errors.js";
 import type { Job } from "../engine/job.js";
 import { Requests, type RequestOptions } from "../engine/requests.js";
-import { Runner } from "../engine/runner.js";
 import { CollectionRunner, type Selection } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import type { AgentDetail, AgentList, Metadata } from "../shapes/fleet.js";
@@ -34,7 +33,6 @@ const everyField: Selection = ({ usual }) => usual.map(({ name }) => name);
 export class Fleet {
   constructor(
     @inject(Requests) private readonly requests: Requests,
-    @inject(Runner) private readonly runner: Runner,
     @inject(Lists) private readonly lists: Lists,
     @inject(WorkspaceFinder) private readonly finder: WorkspaceFinder,
     @inject(SourceLister) private readonly lister: SourceLister,
@@ -82,7 +80,7 @@ export class Fleet {
         (collection) => ({ collected: toAgentDetail(collection), fieldSet: collection.fieldSet }),
       );
       const [{ collected, fieldSet }, details] = await Promise.all([
-        this.runner.value(job, this.collections.slotFor(workspace, key), work),
+        this.collections.resultOf(job, workspace, key, work),
         this.lister.details(workspace).catch(toError),
       ]);
       await this.refuseTypos(job, fields, fieldSet);

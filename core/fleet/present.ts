@@ -64,7 +64,7 @@ function withFacts<M>(
 }
 
 /** What failed, by field or source: in words, whose form is documented, and as data. */
-function describeErrors(
+export function describeErrors(
   problems: Collection["problems"],
   readings: Iterable<Reading>,
 ): Pick<Agent, "errors" | "failures"> {

@@ -169,8 +169,8 @@ export class RowCollector {
       const steps = followPlan(plan);
       let next = steps.next();
       while (!next.done) {
-        const slot = this.collections.slotFor<StepResult>(workspace, next.value.key);
-        next = steps.next(await this.runner.value(job, slot, this.work(workspace, next.value)));
+        const work = this.work(workspace, next.value);
+        next = steps.next(await this.collections.resultOf(job, workspace, next.value.key, work));
       }
       return next.value;
     });

@@ -183,7 +183,8 @@ async function findTranscript(machine: StatusMachine, session: SessionFile) {
   const waits = session.status === "waiting";
   const transcript = await read(machine, path, waits);
   const isUnused = session.status === "idle" && !session.promptedAt;
-  if (transcript.activeAt !== undefined || isUnused) return { path, transcript };
+  const hasEvents = (transcript.status ?? transcript.activeAt) !== undefined;
+  if (hasEvents || isUnused) return { path, transcript };
 
   const [found] = await machine.list(projects, { depth: 2, names: [name] });
   if (!found || found.path === path) return { path, transcript };
