@@ -59,7 +59,17 @@ export interface Exclusion {
  * or folder itself, `children` (the default) adds a folder's direct entries, and `tree` all below it.
  */
 export type WatchTarget =
-  string | { path: string; depth?: "entry" | "children" | "tree"; exclude?: Exclusion };
+  | string
+  | {
+      path: string;
+      depth?: "entry" | "children" | "tree";
+      exclude?: Exclusion;
+      /**
+       * For what an agent writes all the time. While changes keep coming, listeners then see them only
+       * after a rest, of ten times what the workspace's `brief` commands took. Callers still see each.
+       */
+      paced?: boolean;
+    };
 
 /** How a piece of work is shared; see {@link Tracker.share}. */
 export interface ShareOptions {

@@ -124,16 +124,14 @@ export class Trackers {
     }
     const walks: Promise<void>[] = [];
     for (const target of targets) {
-      const {
-        path,
-        depth = "children",
-        exclude,
-      } = typeof target === "string" ? { path: target } : target;
-      const full = path.startsWith("/") ? path : `${scope.path}/${path}`;
-      if (depth !== "tree") this.watcher.watchPath(job, scope, full, depth);
-      else if (scope.found && this.holdsHome(full))
+      const given = typeof target === "string" ? { path: target } : target;
+      const { depth = "children", exclude, paced } = given;
+      const path = given.path.startsWith("/") ? given.path : `${scope.path}/${given.path}`;
+      const pace = paced ? this.watcher.paceOf(scope) : undefined;
+      if (depth !== "tree") this.watcher.watchPath(job, scope, path, depth, pace);
+      else if (scope.found && this.holdsHome(path))
         job.freshness.cannotWatch("a whole home folder is too large to watch");
-      else walks.push(this.watcher.watchTree(job, scope, full, exclude));
+      else walks.push(this.watcher.watchTree(job, scope, path, exclude, pace));
     }
     return walks.length > 0 ? Promise.all(walks).then(() => undefined) : undefined;
   }

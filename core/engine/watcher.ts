@@ -105,16 +105,23 @@ export class Watcher {
     }));
   }
 
-  watchPath(job: Job, owner: object, path: string, depth: "entry" | "children"): void {
+  watchPath(job: Job, owner: object, path: string, depth: "entry" | "children", pace?: Pace): void {
     try {
       const start = (onEnd: () => void) => this.watches.path(path, depth, onEnd);
-      job.freshness.dependOn(this.subscribe(job, `${depth}\0${path}`, owner, start).token);
+      const { token } = this.subscribe(job, `${depth}\0${path}`, owner, start);
+      job.freshness.dependOn(pace?.apply(token) ?? token);
     } catch (error) {
       job.freshness.cannotWatch(messageOf(error));
     }
   }
 
-  async watchTree(job: Job, owner: object, path: string, exclude?: Exclusion): Promise<void> {
+  async watchTree(
+    job: Job,
+    owner: object,
+    path: string,
+    exclude?: Exclusion,
+    pace?: Pace,
+  ): Promise<void> {
     const key = `tree\0${job.work.plugin}\0${path}`;
     const failures =
       this.failures.get(owner) ?? new Map<string, { reason: string; until: number }>();
@@ -127,8 +134,7 @@ export class Watcher {
 
     try {
       const tree = this.subscribe(job, key, owner, (onEnd) => this.watches.tree(path, onEnd));
-      // A tree without exclusions may be one that many workspaces share, such as a repository's refs.
-      const paced = (token: ChangeToken) => (exclude ? this.paceOf(owner).apply(token) : token);
+      const paced = (token: ChangeToken) => pace?.apply(token) ?? token;
       job.freshness.dependOn(paced(tree.renew()));
       await this.updateLayout(job, tree, (walk) => {
         walk.freshness.dependOn(paced(tree.resetLayout(exclude?.decidedBy ?? [])));

@@ -49,6 +49,9 @@ async function writeInLargeCheckout(box) {
   const edit = (index) => appendFileSync(file(index % 20, ".c"), `${index}\n`);
   const cost = await dashboard.cost(5, edit);
   report("50,000 files: tracked files, 5 edits a second", cost, { unit, atMost: 25 });
+  const stage = (index) => (edit(index), box.git("large", "add", file(index % 20, ".c")));
+  const staging = await dashboard.cost(1, stage);
+  report("50,000 files: an edit and git add, each second", staging, { unit, atMost: 25 });
   await dashboard.close();
 }
 

@@ -1,6 +1,5 @@
 import { posix } from "node:path";
 import { watchFiles } from "./config.js";
-import { TrackedPaths } from "./ignored.js";
 import { needsTrust } from "./programs.js";
 import {
   perCheckout,
@@ -12,23 +11,27 @@ import {
 } from "./repository.js";
 import { readFileSettings } from "./watch.js";
 
-/** What the index holds. `linked` are the folders that it links to, whether or not `.gitmodules` names them. */
-export function readIndex(repo: Repository): Promise<{ linked: string[]; tracked: TrackedPaths }> {
-  return perCheckout(repo, `index of ${repo.top}`, async () => {
+/** The folders that the index links to, whether or not `.gitmodules` names them. */
+function readLinked(repo: Repository): Promise<string[]> {
+  return perCheckout(repo, `links of ${repo.top}`, async () => {
     await watchFiles(repo, [posix.join(repo.gitDir, "index")]);
-    const index = await git(repo, ["ls-files", "--stage", "-z"]);
-    const links = [...index.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]*)/g)];
-    const files = repo.workspace.watching ? index.match(/(?<=\t)[^\0]*/g) : undefined;
-    return {
-      linked: [...new Set(links.map(([, path = ""]) => posix.join(repo.top, path)))],
-      tracked: new TrackedPaths(files ?? []),
-    };
+    return linkedIn(repo, await listIndex(repo));
   });
+}
+
+export const listIndex = (repo: Repository) => git(repo, ["ls-files", "--stage", "-z"]);
+
+export function linkedIn({ top }: Repository, index: string): string[] {
+  const links = [...index.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]*)/g)];
+  return [...new Set(links.map(([, path = ""]) => posix.join(top, path)))];
 }
 
 /** The submodules that are checked out. */
 export async function readSubmodules(repo: Repository): Promise<Repository[]> {
-  const { linked: folders } = await readIndex(repo);
+  return submodulesAt(repo, await readLinked(repo));
+}
+
+export async function submodulesAt(repo: Repository, folders: string[]): Promise<Repository[]> {
   const found = await Promise.all(folders.map((top) => repositoryAt(repo, top)));
   // Git enters any linked folder that has a `.git`, whatever its configuration says.
   return found.flatMap((each) => (each && each.gitDir !== each.top ? each : []));
@@ -39,13 +42,10 @@ export async function readSubmodules(repo: Repository): Promise<Repository[]> {
  * that submodule's filters would run.
  */
 export async function allSubmodules(repo: Repository): Promise<Repository[]> {
-  const [{ linked: folders }, moved] = await Promise.all([
-    readIndex(repo),
-    hasWorktreeElsewhere(repo),
-  ]);
+  const [folders, moved] = await Promise.all([readLinked(repo), hasWorktreeElsewhere(repo)]);
   if (moved) throw needsTrust(`core.worktree points away from ${repo.top}`);
   if (folders.some(isGarbled)) throw needsTrust("a submodule's path is not UTF-8");
-  const direct = await readSubmodules(repo);
+  const direct = await submodulesAt(repo, folders);
   const others = folders.filter((folder) => !direct.some(({ top }) => top === folder));
   const missed = await Promise.all(others.map((folder) => hasGitFolder(repo, folder)));
   if (missed.includes(true)) throw needsTrust("a submodule's HEAD cannot be read");

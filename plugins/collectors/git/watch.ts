@@ -8,12 +8,12 @@ import {
   readConfig,
   type ConfigEntry,
 } from "./config.js";
-import { IgnoreRules } from "./ignored.js";
+import { IgnoreRules, TrackedPaths } from "./ignored.js";
 import { guardFilters, extendsLfs } from "./programs.js";
 import { followRef, readPackedRefs, watchReplacements } from "./refs.js";
 import { upstreamOf } from "./remotes.js";
-import { readGitFile, repositoryAt, git, type Repository } from "./repository.js";
-import { readIndex, readSubmodules } from "./submodules.js";
+import { perCheckout, readGitFile, repositoryAt, git, type Repository } from "./repository.js";
+import { linkedIn, listIndex, submodulesAt } from "./submodules.js";
 
 /** Settings that reach a status through its upstream at most. Any other setting is taken to matter. */
 const NOT_ABOUT_FILES = /^(?:branch|user)\.|^remote\.(?!.*\.(?:promisor|partialclonefilter)$)/s;
@@ -38,6 +38,7 @@ async function watchAll(repo: Repository): Promise<void> {
   await workspace.watch({
     path: top,
     depth: "tree",
+    paced: true,
     exclude: {
       folders: () => excludedFolders(repo),
       entries: () => ignoredEntries(repo),
@@ -51,18 +52,30 @@ async function watchGitFiles(repo: Repository): Promise<void> {
   const { commonDir } = repo;
   const config = await readFileSettings(repo);
   await watchBranch(repo);
+  await watchIndex(repo);
   await watchFiles(repo, [
-    ...ignoreInputs(repo, config),
+    ...ignoreFiles(repo, config),
     ...["info/attributes", "shallow"].map((name) => posix.join(commonDir, name)),
     configuredFile(repo, config, "core.attributesfile", "attributes"),
   ]);
 }
 
-/** The files outside the tree that decide what is ignored. The index counts: a tracked file is never ignored. */
-function ignoreInputs(repo: Repository, config: Config): string[] {
-  return [posix.join(repo.gitDir, "index"), ...ignoreFiles(repo, config)];
+/** An agent rewrites the index with every `git add`, and with most runs of `git status`. */
+function watchIndex({ workspace, gitDir }: Repository): Promise<void> {
+  return workspace.watch({ path: posix.join(gitDir, "index"), depth: "entry", paced: true });
 }
 
+/** Only for choosing what to watch: a listener may get an older one, which would not do for a guard. */
+function readIndex(repo: Repository): Promise<{ linked: string[]; tracked: TrackedPaths }> {
+  return perCheckout(repo, `index of ${repo.top}`, async () => {
+    await watchIndex(repo);
+    const index = await listIndex(repo);
+    const tracked = new TrackedPaths(index.match(/(?<=\t)[^\0]*/g) ?? []);
+    return { linked: linkedIn(repo, index), tracked };
+  });
+}
+
+/** The files outside the tree that decide what is ignored, unless it is tracked. */
 function ignoreFiles(repo: Repository, config: Config): string[] {
   return [
     posix.join(repo.commonDir, "info/exclude"),
@@ -77,7 +90,7 @@ function configuredFile(repo: Repository, config: Config, key: string, usual: st
 
 async function ignoredEntries(repo: Repository): Promise<(path: string) => boolean> {
   const [config, { tracked }] = await Promise.all([readFileSettings(repo), readIndex(repo)]);
-  await watchFiles(repo, ignoreInputs(repo, config));
+  await watchFiles(repo, ignoreFiles(repo, config));
   const rules = new IgnoreRules(repo.top, ignoreFiles(repo, config), tracked);
   return (path) => rules.ignores(path);
 }
@@ -85,7 +98,7 @@ async function ignoredEntries(repo: Repository): Promise<(path: string) => boole
 /** The folders in which no change can alter the status, or that are watched as submodules. */
 async function excludedFolders(repo: Repository): Promise<string[]> {
   const config = await readFileSettings(repo);
-  await watchFiles(repo, ignoreInputs(repo, config));
+  await Promise.all([watchIndex(repo), watchFiles(repo, ignoreFiles(repo, config))]);
   const { args, env } = guardFilters([config]);
   // `matching` lists a folder only if a rule ignores it. One that merely holds ignored files needs a watch.
   const options = [
@@ -96,7 +109,7 @@ async function excludedFolders(repo: Repository): Promise<string[]> {
   ];
   const [output, submodules] = await Promise.all([
     git(repo, [...args, "status", "--porcelain=v2", "-z", ...options], { env }),
-    readSubmodules(repo),
+    readIndex(repo).then(({ linked }) => submodulesAt(repo, linked)),
   ]);
   const folders = (mark: string) =>
     output

@@ -127,6 +127,8 @@ test("a costly workspace rests for listeners, but holds up no other news and no 
   await eventually(() => countsIn(latest())[1] === 1);
 
   box.write(".", { "app/two": "", "feat/one": "" });
+  box.git("app", "add", "two");
+  box.git("app", "reset", "--", "two");
   await host.statuses.report({ path: "app" }, "waiting");
   await eventually(() => latest().agents[0].status === "waiting");
   await eventually(() => countsIn(latest(), "feat")[1] === 1);
