@@ -54,12 +54,19 @@ export class Inspections {
   }
 
   /** Runs `work` once for all of a machine's workspaces, and leaves them time for their fields. */
-  share<T>(job: Job, machine: Machine, key: string, work: (own: Job) => Promise<T>): Promise<T> {
+  share<T>(
+    job: Job,
+    machine: Machine,
+    key: string,
+    run: (own: Job) => Promise<T>,
+    restAfter?: () => number,
+  ): Promise<T> {
     const timeout = this.timeouts.collect;
     return this.runner.value(job, this.slot<T>(machine, key), {
       timeout,
       cacheable: true,
-      run: work,
+      run,
+      restAfter,
     });
   }
 

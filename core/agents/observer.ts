@@ -8,9 +8,14 @@ import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry, type RegisteredProvider } from "../plugins/registry.js";
-import type { ChangeToken } from "../watch/change-token.js";
+import { REST_FACTOR } from "../watch/pace.js";
+import type { StandIn } from "../watch/token-group.js";
 import { Inspections } from "./inspections.js";
 import { askProvider, type Observation } from "./providers.js";
+
+/** Busy agents write their transcripts all the time, but one that stops to ask must show soon. */
+const LONGEST_REST_MS = 700;
+const restAfter = (spent: number) => Math.min(REST_FACTOR * spent, LONGEST_REST_MS);
 
 export interface PartialUse {
   observations: Observation[];
@@ -77,6 +82,7 @@ export class Observer {
       plugin,
       timeout: this.timeouts.collect,
       cacheable: true,
+      restAfter,
       invoke: async (own) => {
         const env = await this.inspections.variables(own, machine);
         const found = await askProvider(registered, {
@@ -105,7 +111,7 @@ function isWorthComparing({ value, freshness, finishedAt }: JobResult<Observatio
  * The token of a value that was derived from a shared result. It counts as changed while that
  * result is outdated, and as unchanged again if the slot's next result gives the same value.
  */
-class DerivedToken<T> implements ChangeToken {
+class DerivedToken<T> implements StandIn {
   readonly isPolled = true;
   private differs = false;
 
@@ -115,14 +121,15 @@ class DerivedToken<T> implements ChangeToken {
     private readonly givesSameValue: (shared: T) => boolean,
   ) {}
 
-  get changedAt(): number {
+  changedBefore(time: number, paced: boolean): boolean {
     const latest = this.slot.result ?? this.compared;
     if (latest !== this.compared && !this.differs) {
       this.differs = latest.error !== undefined || !this.givesSameValue(latest.value);
       this.compared = latest;
     }
-    if (this.differs) return -Infinity;
+    if (this.differs) return true;
+    const { startedAt, freshness } = latest;
     // Even an outdated result answers the requests that arrived before it was started.
-    return latest.freshness.isCurrent() ? Infinity : latest.startedAt;
+    return startedAt < time && (freshness.expiresAt < time || freshness.changedBefore(time, paced));
   }
 }

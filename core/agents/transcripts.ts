@@ -33,6 +33,8 @@ const START_BYTES = 512;
 /** Reading this machine's files never waits, so it pauses this often for a server's other requests. */
 const PAUSE_EVERY_MS = 10;
 const LINE_FEED = 10;
+/** Listeners follow the transcripts no more closely than this, since every line adds to one. */
+const REST_MS = 5000;
 
 @service()
 export class Transcripts {
@@ -43,10 +45,11 @@ export class Transcripts {
   ) {}
 
   list(job: Job, machine: Machine): Promise<Transcript[]> {
-    return this.inspections.share(job, machine, "transcripts", async (own) => {
+    const list = async (own: Job) => {
       const providers = [...this.registry.statusProviders.values()];
       return (await Promise.all(providers.map((it) => this.listOf(own, machine, it)))).flat();
-    });
+    };
+    return this.inspections.share(job, machine, "transcripts", list, () => REST_MS);
   }
 
   private async listOf(job: Job, machine: Machine, { program, provider }: RegisteredProvider) {

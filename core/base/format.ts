@@ -14,8 +14,10 @@ export function formatDuration(milliseconds: number): string {
 
 /** Text as one line of at most `length` characters. */
 export function oneLine(text: string, length: number): string {
-  const characters = Array.from(text.replace(/\s+/g, " ").trim());
-  const line = characters.join("");
+  const line = text.replace(/\s+/g, " ").trim();
+  if (line.length <= length) return line;
+  // A character is one code unit or two.
+  const characters = Array.from(line.slice(0, 2 * length + 1));
   if (characters.length <= length) return line;
   return `${startOf(line, characters.slice(0, length - 1).join("").length)}…`;
 }

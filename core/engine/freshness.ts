@@ -1,6 +1,7 @@
 import type { Clock } from "../base/clock.js";
 import type { ChangeToken } from "../watch/change-token.js";
-import { TokenGroup, type Part, type Renewable } from "../watch/token-group.js";
+import { Rest } from "../watch/pace.js";
+import { TokenGroup, type Part, type StandIn } from "../watch/token-group.js";
 import type { ComparedValue, JobResult, Request } from "./job.js";
 
 /** What a result depends on: an expiry time, and tokens that record when a watched file changes. */
@@ -95,7 +96,7 @@ export class Freshness {
     this.expiresAt = Math.min(this.expiresAt, this.clock.now());
   }
 
-  dependOn(token: ChangeToken): void {
+  dependOn(token: ChangeToken | StandIn): void {
     (this.added ??= new Set()).add(token);
   }
 
@@ -122,10 +123,16 @@ export class Freshness {
   }
 
   /** Like {@link include}, with a stand-in for the other's tokens. */
-  includeRenewable(other: Freshness, standIn: Renewable): void {
+  includeRenewable(other: Freshness, standIn: StandIn): void {
     this.includeExpiry(other);
     this.isRenewable = true;
     (this.added ??= new Set()).add(standIn);
+  }
+
+  /** Keeps listeners from seeing, before this time, a change to what it depends on so far. */
+  restUntil(time: number): void {
+    const tokens = this.grouped();
+    this.group = tokens && new TokenGroup([new Rest(tokens, time, this.clock)]);
   }
 
   /** Whether it expires no sooner than the other, for every kind of request. */

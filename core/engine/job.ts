@@ -84,6 +84,8 @@ export interface Work<T> {
   comparesValues?: boolean;
   /** Whether it is a compared value: plain data, on which jobs depend rather than on its sources. */
   compared?: boolean;
+  /** For what changes all the time: how long listeners keep a result that took this many milliseconds. */
+  restAfter?(milliseconds: number): number;
   /** Told of the result, a timeout included. */
   onFinish?(result: JobResult<T>): void;
 }

@@ -192,6 +192,7 @@ export class Runner {
     const cacheable = work.cacheable && !error && !job.stopped;
     freshness.expireAt(startedAt + MAX_AGE_MS);
     const finishedAt = this.clock.now();
+    if (work.restAfter) freshness.restUntil(finishedAt + work.restAfter(finishedAt - startedAt));
     const result = {
       value,
       error,

@@ -3,13 +3,13 @@ import { changeCount, type ChangeToken } from "./change-token.js";
 /** A group with more parts than this is referred to, rather than those being copied. */
 const MAX_COPIED = 64;
 
-/** Stands for tokens that may be exchanged for others. */
-export interface Renewable {
+/** Answers for other tokens, which it may exchange, or hold back from listeners. */
+export interface StandIn {
   readonly isPolled: true;
   changedBefore(time: number, paced: boolean): boolean;
 }
 
-export type Part = ChangeToken | Renewable | TokenGroup;
+export type Part = ChangeToken | StandIn | TokenGroup;
 
 /**
  * A fixed set of tokens and other groups, which results share instead of copying. Its polled tokens
