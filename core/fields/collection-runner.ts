@@ -26,14 +26,11 @@ export interface Reading extends FieldResult {
 /** What collecting one workspace found. */
 export interface Collection {
   workspace: WorkspaceState;
+  agent: AgentState;
   fieldSet: FieldSet;
   readings: ReadonlyMap<string, Reading>;
   /** What kept a collector from returning or running its fields. */
   problems: { source: string; message: string; failure: Failure; staleSince?: string }[];
-}
-
-export interface AgentCollection extends Collection {
-  agent: AgentState;
 }
 
 /** Chooses the fields to read. Names that the workspace does not have are ignored. */
@@ -56,12 +53,11 @@ export class CollectionRunner {
     workspace: WorkspaceState,
     { key, select, present }: { key: string; select: Selection; present: (all: Collection) => T },
   ): Promise<T> {
-    return this.resultOf(job, workspace, key, this.work(workspace, select, present));
-  }
-
-  /** The value of a collection's work, which is cached under `key`. */
-  resultOf<T>(job: Job, workspace: WorkspaceState, key: string, work: Work<T>): Promise<T> {
-    return this.runner.value(job, this.slotFor<T>(workspace, key), work);
+    return this.runner.value(
+      job,
+      this.slotFor<T>(workspace, key),
+      this.work(workspace, select, present),
+    );
   }
 
   /** The branch that a list would show for a workspace. */
@@ -86,43 +82,21 @@ export class CollectionRunner {
     select: Selection,
     present: (collection: Collection) => T,
   ): Work<T> {
-    return this.inside(workspace, (job) => this.collect(job, workspace, select).then(present));
-  }
-
-  /** Like {@link work}, and reads the agent's status meanwhile. */
-  workWithAgent<T>(
-    workspace: WorkspaceState,
-    select: Selection,
-    present: (collection: AgentCollection) => T,
-  ): Work<T> {
-    return this.inside(workspace, async (job) => {
-      const agent = this.agentStatus.ofOrReported(job, workspace);
-      const collection = await this.collect(job, workspace, select);
-      return present({ agent: await agent, ...collection });
-    });
-  }
-
-  /** Work that runs once the workspace's folder is found, over one connection. */
-  private inside<T>(workspace: WorkspaceState, use: (job: Job) => Promise<T>): Work<T> {
     return {
       scope: workspace,
       timeout: this.timeouts.collection,
       partialOnTimeout: true,
       cacheable: true,
       run: (job) =>
-        holding(workspace.machine, () =>
-          workspace.located ? use(job) : this.locate(job, workspace).then(() => use(job)),
-        ),
+        holding(workspace.machine, () => this.collect(job, workspace, select)).then(present),
     };
   }
 
-  protected async collect(
-    job: Job,
-    workspace: WorkspaceState,
-    select: Selection,
-  ): Promise<Collection> {
+  private async collect(job: Job, workspace: WorkspaceState, select: Selection) {
     const { forceRefresh } = job.request;
     if (!forceRefresh) job.freshness.dependOn(workspace.refreshed);
+    if (!workspace.located) await this.locate(job, workspace);
+    const agent = this.agentStatus.ofOrReported(job, workspace);
     const lookup = this.handles.fieldsOf(workspace);
     const fieldSet = await lookup.fieldSet(job);
     const selected = [...new Set(select(fieldSet))].flatMap(
@@ -136,6 +110,7 @@ export class CollectionRunner {
     if (forceRefresh) this.outdateOtherAnswers(job, workspace);
     return {
       workspace,
+      agent: await agent,
       fieldSet,
       readings: new Map(readings.map((reading) => [reading.definition.name, reading])),
       problems: [...problemsOf(workspace, fieldSet, readings), ...replayProblems(job, workspace)],

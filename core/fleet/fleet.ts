@@ -73,14 +73,15 @@ export class Fleet {
       : everyField;
     return this.requests.run(query, async (job) => {
       const workspace = await this.finder.resolve(job, target);
-      const key = JSON.stringify(["detail", fields, extraFields]);
-      const work = this.collections.workWithAgent(
-        workspace,
-        fields ? () => fields : usual,
-        (collection) => ({ collected: toAgentDetail(collection), fieldSet: collection.fieldSet }),
-      );
       const [{ collected, fieldSet }, details] = await Promise.all([
-        this.collections.resultOf(job, workspace, key, work),
+        this.collections.answer(job, workspace, {
+          key: JSON.stringify(["detail", fields, extraFields]),
+          select: fields ? () => fields : usual,
+          present: (collection) => ({
+            collected: toAgentDetail(collection),
+            fieldSet: collection.fieldSet,
+          }),
+        }),
         this.lister.details(workspace).catch(toError),
       ]);
       await this.refuseTypos(job, fields, fieldSet);

@@ -1,6 +1,6 @@
 import type { Failures, Json } from "../api/index.js";
 import { failureOf, messageOf } from "../base/errors.js";
-import type { AgentCollection, Collection, Reading } from "../fields/collection-runner.js";
+import type { Collection, Reading } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import type { Agent, AgentDetail, FieldValue, Metadata } from "../shapes/fleet.js";
 
@@ -31,20 +31,20 @@ export function toMetadata({ readings, problems, fieldSet }: Collection): Metada
 }
 
 /** A row of the list, with the values of the `shown` fields that the workspace offers. */
-export function toAgent(collection: AgentCollection, shown: readonly string[]): Agent {
+export function toAgent(collection: Collection, shown: readonly string[]): Agent {
   const readings = shown.flatMap((name) => collection.readings.get(name) ?? []);
   const values = readings.map(({ definition, value }): [string, Json] => [definition.name, value]);
   return withFacts(collection, readings, Object.fromEntries(values));
 }
 
 export function toAgentDetail(
-  collection: AgentCollection,
+  collection: Collection,
 ): Omit<AgentDetail, "path" | "workspace_id" | "spec"> {
   return withFacts(collection, [...collection.readings.values()], toMetadata(collection));
 }
 
 function withFacts<M>(
-  { workspace, agent, fieldSet, problems }: AgentCollection,
+  { workspace, agent, fieldSet, problems }: Collection,
   readings: Reading[],
   metadata: M,
 ) {
@@ -64,7 +64,7 @@ function withFacts<M>(
 }
 
 /** What failed, by field or source: in words, whose form is documented, and as data. */
-export function describeErrors(
+function describeErrors(
   problems: Collection["problems"],
   readings: Iterable<Reading>,
 ): Pick<Agent, "errors" | "failures"> {

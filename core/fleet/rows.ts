@@ -4,11 +4,7 @@ import { Environment } from "../base/environment.js";
 import { handled } from "../base/promises.js";
 import type { Job, Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
-import {
-  CollectionRunner,
-  type AgentCollection,
-  type Collection,
-} from "../fields/collection-runner.js";
+import { CollectionRunner, type Collection } from "../fields/collection-runner.js";
 import type { FieldSet } from "../fields/field-set.js";
 import { LocalMachine } from "../machines/local/local-machine.js";
 import { isAgentKey } from "../shapes/values.js";
@@ -169,8 +165,8 @@ export class RowCollector {
       const steps = followPlan(plan);
       let next = steps.next();
       while (!next.done) {
-        const work = this.work(workspace, next.value);
-        next = steps.next(await this.collections.resultOf(job, workspace, next.value.key, work));
+        const slot = this.collections.slotFor<StepResult>(workspace, next.value.key);
+        next = steps.next(await this.runner.value(job, slot, this.work(workspace, next.value)));
       }
       return next.value;
     });
@@ -180,7 +176,7 @@ export class RowCollector {
     const { fields, extraFields, compared } = step;
     const shown = (fieldSet: FieldSet) => [...(fields ?? fieldSet.listedNames), ...extraFields];
     const needsPath = [fields, extraFields, compared].some((names) => names?.includes("path"));
-    const work = this.collections.workWithAgent(
+    const work = this.collections.work(
       workspace,
       (fieldSet) => [...shown(fieldSet), ...compared],
       (collection) => {
@@ -229,7 +225,7 @@ function* followPlan({ filters, shown }: RowPlan): Generator<Step, Row, StepResu
   return { ...row, agent: { ...row.agent, tracked: Object.fromEntries(row.compared) } };
 }
 
-function hasFailedStatus({ agent, workspace }: AgentCollection): boolean {
+function hasFailedStatus({ agent, workspace }: Collection): boolean {
   const failed = agent.unreadable === true || workspace.spec.unavailable !== undefined;
   return failed && agent.status === "unknown";
 }

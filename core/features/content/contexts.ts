@@ -15,7 +15,7 @@ import { Timeouts } from "../../engine/timeouts.js";
 import { CollectionRunner, type Collection } from "../../fields/collection-runner.js";
 import type { FieldSet } from "../../fields/field-set.js";
 import { WorkspaceHandles } from "../../fields/workspace-handles.js";
-import { describeErrors } from "../../fleet/present.js";
+import { toAgent } from "../../fleet/present.js";
 import { PluginCalls } from "../../plugins/plugin-calls.js";
 import { Registry } from "../../plugins/registry.js";
 import type { WorkspaceState } from "../../workspaces/workspace-state.js";
@@ -145,8 +145,7 @@ const SHORTEST_TYPO = 5;
 /** The named fields of a collection, or all of them, each with its own error. */
 function toReadings(collection: Collection, names?: readonly string[]): FieldReadings {
   const { fieldSet, readings, problems, workspace } = collection;
-  const values = Object.fromEntries([...readings].map(([name, { value }]) => [name, value]));
-  const { errors = {} } = describeErrors(problems, readings.values());
+  const { metadata: values, errors = {} } = toAgent(collection, [...readings.keys()]);
   if (!names) return { values, errors };
 
   // An undefined field has no value. It is an error if a collector that might define it has failed.

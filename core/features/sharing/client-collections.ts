@@ -3,7 +3,7 @@ import type { Services } from "../../base/di.js";
 import type { CacheSlot } from "../../engine/cache.js";
 import { Runner } from "../../engine/runner.js";
 import { Timeouts } from "../../engine/timeouts.js";
-import type { Job } from "../../engine/job.js";
+import type { Work } from "../../engine/job.js";
 import { AgentStatus } from "../../status/agent-status.js";
 import {
   CollectionRunner,
@@ -41,15 +41,21 @@ export class ClientCollections extends CollectionRunner {
     return super.slotFor(workspace, checks + key);
   }
 
-  protected override async collect(job: Job, workspace: WorkspaceState, select: Selection) {
-    const collection = await super.collect(job, workspace, (fieldSet) => {
+  override work<T>(
+    workspace: WorkspaceState,
+    select: Selection,
+    present: (all: Collection) => T,
+  ): Work<T> {
+    const checkedSelect = (fieldSet: FieldSet) => {
       const names = [...select(fieldSet)];
       this.declineCommands(fieldSet, names);
       return names;
+    };
+    return super.work(workspace, checkedSelect, (collection) => {
+      this.declineOutsidePeers(collection);
+      this.declineOutsideMounts(workspace);
+      return present(collection);
     });
-    this.declineOutsidePeers(collection);
-    this.declineOutsideMounts(workspace);
-    return collection;
   }
 
   /** A user's command inherits the whole environment, and may read any of it. */
