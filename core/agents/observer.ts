@@ -8,13 +8,14 @@ import { Runner } from "../engine/runner.js";
 import { Timeouts } from "../engine/timeouts.js";
 import { PluginCalls } from "../plugins/plugin-calls.js";
 import { Registry, type RegisteredProvider } from "../plugins/registry.js";
-import { REST_FACTOR } from "../watch/pace.js";
 import type { StandIn } from "../watch/token-group.js";
 import { Inspections } from "./inspections.js";
 import { askProvider, type Observation } from "./providers.js";
 
 /** Busy agents write their transcripts all the time, but one that stops to ask must show soon. */
 const LONGEST_REST_MS = 700;
+/** Comparing each workspace's part takes about as long again as reading the sessions did. */
+const REST_FACTOR = 25;
 const restAfter = (spent: number) => Math.min(REST_FACTOR * spent, LONGEST_REST_MS);
 
 export interface PartialUse {

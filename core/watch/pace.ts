@@ -3,7 +3,7 @@ import type { ChangeToken } from "./change-token.js";
 import type { StandIn, TokenGroup } from "./token-group.js";
 
 /** Listeners look again after this many times as long as their last look's commands took. */
-export const REST_FACTOR = 10;
+const REST_FACTOR = 10;
 /** The same after a look that found no change, which goes on for as long as anyone listens. */
 const IDLE_REST_FACTOR = 50;
 const LONGEST_REST_MS = 10_000;

@@ -1,7 +1,9 @@
 import { changeCount, type ChangeToken } from "./change-token.js";
 
-/** A group with more parts than this is referred to, rather than those being copied. */
+/** A group with more polled tokens than this is referred to, rather than those being copied. */
 const MAX_COPIED = 64;
+/** About what one workspace's row depends on, where a token counts for each way that leads to it. */
+const MAX_FLATTENED = 1000;
 
 /** Answers for other tokens, which it may exchange, or hold back from listeners. */
 export interface StandIn {
@@ -21,7 +23,8 @@ export class TokenGroup {
   private firstChange = Infinity;
   private lookedAt = -1;
   /** The rest in one list, which is quicker to search. Only a group that outlasts a change makes it. */
-  private unpolled?: readonly Part[];
+  private unpolled?: readonly ChangeToken[];
+  private readonly size: number = 0;
   /** The last question that took a search, and its answer. */
   private checkedFor = NaN;
   private wasPaced = false;
@@ -30,6 +33,7 @@ export class TokenGroup {
   constructor(private readonly parts: readonly Part[]) {
     let polled: Set<Part> | undefined;
     for (const part of parts) {
+      this.size += part instanceof TokenGroup ? part.size : 1;
       const within = part instanceof TokenGroup ? part.polled : part.isPolled && [part];
       if (!within) continue;
       for (const each of within.length > MAX_COPIED ? [part] : within)
@@ -56,7 +60,8 @@ export class TokenGroup {
 
   private findFirstChange(): number {
     if (this.lookedAt === changeCount()) return this.firstChange;
-    if (this.lookedAt >= 0 && this.isSmall) this.unpolled ??= [...this.addUnpolledTo(new Set())];
+    if (this.lookedAt >= 0 && this.size <= MAX_FLATTENED)
+      this.unpolled ??= [...this.addUnpolledTo(new Set())];
     for (const part of this.unpolled ?? this.parts) {
       if (part instanceof TokenGroup)
         this.firstChange = Math.min(this.firstChange, part.findFirstChange());
@@ -66,15 +71,11 @@ export class TokenGroup {
     return this.firstChange;
   }
 
-  private get isSmall(): boolean {
-    return this.parts.length <= MAX_COPIED;
-  }
-
-  private addUnpolledTo(found: Set<Part>): Set<Part> {
+  private addUnpolledTo(tokens: Set<ChangeToken>): Set<ChangeToken> {
     for (const part of this.parts) {
-      if (part instanceof TokenGroup && part.isSmall) part.addUnpolledTo(found);
-      else if (part instanceof TokenGroup || !part.isPolled) found.add(part);
+      if (part instanceof TokenGroup) part.addUnpolledTo(tokens);
+      else if (!part.isPolled) tokens.add(part);
     }
-    return found;
+    return tokens;
   }
 }

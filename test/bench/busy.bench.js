@@ -6,6 +6,7 @@ import { countGit } from "../support/git.js";
 import { eventually } from "../support/sandbox.js";
 import { median, report } from "./harness.js";
 import { cpuSecondsWithChildren } from "./processes.js";
+import { startSession } from "./sessions.js";
 import { createWorktrees, fetchBody } from "./worktrees.js";
 
 const FILES = 50_000;
@@ -13,12 +14,21 @@ const SECONDS = Number(process.env.BENCH_SECONDS ?? 20);
 const AS_MACOS = `--import=${new URL("../support/as-macos.js", import.meta.url)}`;
 const unit = "% of a core";
 
-export default async function ({ box }) {
+export default async function ({ t, box }) {
   if (process.platform !== "linux") return;
   const fleet = createWorktrees(box);
   await fleet.growTo(50);
   await followHints(box, fleet);
   await writeInLargeCheckout(box);
+  await writeTranscripts(t, box, fleet);
+}
+
+async function writeTranscripts(t, box, { paths }) {
+  const sessions = paths.map((path) => startSession(t, box, path));
+  const dashboard = await openDashboard(box, "app");
+  const cost = await dashboard.cost(10, (index) => sessions[index % sessions.length].say());
+  report("50 sessions: 10 lines a second in their transcripts", cost, { unit, atMost: 25 });
+  await dashboard.close();
 }
 
 const sourceOf = (index) => `src/${index % 25}/${index % 1000}/file-${index}`;

@@ -1,10 +1,10 @@
 // What reports and status providers cost, and how soon a change shows.
-import { spawn } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch } from "../server/dashboard/browser.js";
 import { claudeSession } from "../support/sessions.js";
 import { against, compareConfigs, interleave, report } from "./harness.js";
+import { startSession } from "./sessions.js";
 
 const WORKSPACES = Math.min(50, process.env.BENCH_MAX_WORKSPACES ?? Infinity);
 const PROVIDERS = ["claude-code", "codex", "copilot", "gemini", "opencode", "pi"];
@@ -41,38 +41,6 @@ export default async ({ t, box }) => {
     atMost: 1000,
   });
 };
-
-/** Records a running Claude Code session in a workspace, with a transcript of 1 MB. */
-function startSession(t, box, number) {
-  const child = spawn("sleep", ["3600"]);
-  t.teardown(() => child.kill());
-  const { pid } = child;
-  const cwd = box.path(`agent-${number}`);
-  const sessionId = `session-${number}`;
-  const record = {
-    type: "assistant",
-    message: { content: [{ type: "text", text: "a".repeat(950) }] },
-  };
-  const prompt = { type: "user", origin: { kind: "human" }, message: { content: "Fix the form" } };
-  box.write(`home/.claude/projects/${cwd.replace(/[/.]/g, "-")}`, {
-    [`${sessionId}.jsonl`]: `${`${JSON.stringify(record)}\n`.repeat(1000)}${JSON.stringify(prompt)}\n`,
-  });
-  const startedAt = Date.now();
-  const set = (status) => {
-    const state = {
-      pid,
-      sessionId,
-      cwd,
-      kind: "interactive",
-      startedAt,
-      status,
-      statusUpdatedAt: Date.now(),
-    };
-    box.write("home/.claude/sessions", { [`${pid}.json`]: JSON.stringify(state) });
-  };
-  set("busy");
-  return { name: `agent-${number}`, set, kill: () => child.kill("SIGKILL") };
-}
 
 /** The CPU time of this process's ended children and theirs, in milliseconds. */
 function childrenCpu() {
@@ -119,7 +87,7 @@ async function compareProviders(t, box) {
     compareConfigs(box, `cold list of ${WORKSPACES}, ${title}`, list, { rounds: 11, atMost });
   await compare("no agent program installed", 1.03);
   const sessions = Array.from({ length: WORKSPACES - 1 }, (_, index) =>
-    startSession(t, box, index + 1),
+    startSession(t, box, box.path(`agent-${index + 1}`)),
   );
   const { agents } = JSON.parse((await box.cli([...list, "--config", "with.yaml"])).stdout);
   if (agents.filter(({ status }) => status === "busy").length !== sessions.length) {

@@ -68,13 +68,18 @@ export async function internalsWithLimits(t, box, options, limits) {
 /** The inner services of a new host whose clock a test can move, in the ways that `time` offers. */
 export async function internalsWithClock(t, box, options) {
   const ahead = { monotonic: 0, wall: 0 };
+  let read = () => performance.now();
   const clock = new Clock({
-    monotonic: () => performance.now() + ahead.monotonic,
+    monotonic: () => read() + ahead.monotonic,
     wall: () => Date.now() + ahead.wall,
   });
   const time = {
     pass: (milliseconds) => ((ahead.monotonic += milliseconds), (ahead.wall += milliseconds)),
     sleep: (milliseconds) => (ahead.wall += milliseconds),
+    /** From now on each reading is only a little later than the last. */
+    stop(now = read()) {
+      read = () => (now += 1e-6);
+    },
     setBack: (milliseconds) => (ahead.wall -= milliseconds),
   };
   return Object.assign(await internalsWithLimits(t, box, { ...options, clock }), { time });

@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import {
   parseRecords,
   shellQuote,
+  type FileEntry,
   type ObservedSession,
   type StatusMachine,
 } from "fleetmeta/plugin";
@@ -11,6 +12,7 @@ import { endedSessions, isAtLeast, RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { optionalString } from "../shared/schemas.js";
 import { atFirstDialog } from "../shared/starting.js";
+import { untilChanged } from "../shared/until-changed.js";
 import { readSessionFiles, time, type SessionFile } from "./session-files.js";
 import { readSubagents, type Subagent } from "./subagents.js";
 import { eventsOf, latestLines } from "./transcript.js";
@@ -45,10 +47,15 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
     const parked = session.jobId && sessions.find((it) => it.parkedJobId === session.jobId);
     return parked ? { ...session, tmux: parked.tmux } : session;
   };
-  const [prompts, observed, closed] = await Promise.all([
+  // A transcript is never older than its session's file, which is why they are listed only now.
+  const options = { depth: 2, names: ["*.jsonl"], maxAge: RECENT_MS };
+  const [prompts, recent] = await Promise.all([
     readPrompts(machine),
-    Promise.all(sessions.map((session) => observe(machine, withPane(session)))),
-    readClosed(machine, sessions),
+    machine.list(`${machine.folder}/projects`, options),
+  ]);
+  const [observed, closed] = await Promise.all([
+    Promise.all(sessions.map((session) => observe(machine, withPane(session), recent))),
+    readClosed(machine, recent, sessions),
   ]);
   const open = observed.flat().map((session) => {
     // In a long turn the transcript's end holds no prompt.
@@ -62,9 +69,7 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
   return [...open, ...starting.map(atFirstDialog), ...closed, ...ended];
 }
 
-async function readClosed(machine: StatusMachine, open: SessionFile[]) {
-  const options = { depth: 2, names: ["*.jsonl"], maxAge: RECENT_MS };
-  const files = await machine.list(`${machine.folder}/projects`, options);
+function readClosed(machine: StatusMachine, files: FileEntry[], open: SessionFile[]) {
   const closed = files.filter(({ name }) => !open.some((it) => name === `${it.sessionId}.jsonl`));
   const lastOf = new Map(closed.toReversed().map((file) => [posix.dirname(file.path), file]));
   const isUnfinished = (tail: string[]) =>
@@ -108,7 +113,11 @@ function lastPrompted(prompts: readonly Prompt[]): ObservedSession[] {
 }
 
 /** The session, and each of its subagents that has a worktree of its own. */
-async function observe(machine: StatusMachine, session: SessionFile): Promise<ObservedSession[]> {
+async function observe(
+  machine: StatusMachine,
+  session: SessionFile,
+  recent: FileEntry[],
+): Promise<ObservedSession[]> {
   const { sessionId: id, cwd, startedAt, statusUpdatedAt, promptedAt, tmux, process } = session;
   // A time before any report lets the hooks decide.
   const bare = { id, folder: cwd, process, since: 0, evidence: "correction" } as const;
@@ -116,7 +125,7 @@ async function observe(machine: StatusMachine, session: SessionFile): Promise<Ob
   if (session.status === "unknown") return [{ ...bare, status: "idle", activeAt: statusUpdatedAt }];
 
   const status = session.status === "shell" ? "idle" : session.status;
-  const { path, transcript } = await findTranscript(machine, session);
+  const { path, transcript } = await findTranscript(machine, session, recent);
   const subagents = status === "idle" ? [] : await readSubagents(machine, path, startedAt);
   const shared = {
     process,
@@ -167,28 +176,35 @@ function foldersOf({ cwd, startedAt }: SessionFile, { folder: last }: Transcript
   return lags ? { folder: cwd } : { folder: last.path, startedIn: cwd };
 }
 
-/** Only a session that waits needs every record parsed, to find its open call. */
-const read = (machine: StatusMachine, path: string, waits: boolean) =>
-  readTranscript(machine, path, eventsOf, {
-    sizes: TAIL_BYTES,
-    select: waits ? undefined : latestLines,
-    isEnough: ({ lastMessage, requests }) => lastMessage !== undefined || requests.length > 0,
-  });
+function readerOf(select?: typeof latestLines) {
+  const read = (machine: StatusMachine, path: string) =>
+    readTranscript(machine, path, eventsOf, {
+      sizes: TAIL_BYTES,
+      select,
+      isEnough: ({ lastMessage, requests }) => lastMessage !== undefined || requests.length > 0,
+    });
+  return { read, readListed: untilChanged(read) };
+}
+
+const EVERY_RECORD = readerOf();
+const LATEST_RECORDS = readerOf(latestLines);
 
 /** A project's folder is named after its path, unless that is very long. */
-async function findTranscript(machine: StatusMachine, session: SessionFile) {
+async function findTranscript(machine: StatusMachine, session: SessionFile, recent: FileEntry[]) {
   const projects = `${machine.folder}/projects`;
   const name = `${session.sessionId}.jsonl`;
   const path = `${projects}/${session.cwd.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200)}/${name}`;
-  const waits = session.status === "waiting";
-  const transcript = await read(machine, path, waits);
-  const isUnused = session.status === "idle" && !session.promptedAt;
+  // Only a session that waits needs every record parsed, to find its open call.
+  const { read, readListed } = session.status === "waiting" ? EVERY_RECORD : LATEST_RECORDS;
+  const listed = recent.find((file) => file.name === name && file.path === path);
+  const transcript = await (listed ? readListed(machine, listed) : read(machine, path));
   const hasEvents = (transcript.status ?? transcript.activeAt) !== undefined;
+  const isUnused = session.status === "idle" && !session.promptedAt;
   if (hasEvents || isUnused) return { path, transcript };
 
   const [found] = await machine.list(projects, { depth: 2, names: [name] });
   if (!found || found.path === path) return { path, transcript };
-  return { path: found.path, transcript: await read(machine, found.path, waits) };
+  return { path: found.path, transcript: await readListed(machine, found) };
 }
 
 /** What the first tool call that has not started asks of the user. */

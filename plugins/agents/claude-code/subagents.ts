@@ -3,6 +3,7 @@ import { parseRecords, type FileEntry, type StatusMachine } from "fleetmeta/plug
 import * as z from "zod";
 import { readTranscript, type TranscriptState } from "../shared/events.js";
 import { optionalPath, optionalString } from "../shared/schemas.js";
+import { untilChanged } from "../shared/until-changed.js";
 import { eventsOf } from "./transcript.js";
 
 /** How many of a session's latest subagents are looked at. */
@@ -29,14 +30,18 @@ export async function readSubagents(machine: StatusMachine, transcript: string, 
   return found.filter((subagent) => subagent !== undefined);
 }
 
+const readEnd = untilChanged((machine, path) =>
+  readTranscript(machine, path, eventsOf, {
+    sizes: TAIL_BYTES,
+    isEnough: ({ status }) => status !== undefined,
+  }),
+);
+
 async function read(machine: StatusMachine, file: FileEntry): Promise<Subagent | undefined> {
   const text = await machine.readFile(file.path.replace(/jsonl$/, "meta.json")).catch(() => "");
   const [meta] = parseRecords([text ?? ""], metaFile);
   if (meta?.finished) return undefined;
-  const transcript = await readTranscript(machine, file.path, eventsOf, {
-    sizes: TAIL_BYTES,
-    isEnough: ({ status }) => status !== undefined,
-  });
+  const transcript = await readEnd(machine, file);
   if (transcript.status === "idle") return undefined;
   const name = file.name.replace(/\.jsonl$/, "");
   // Nothing marks the start of its turn.

@@ -10,6 +10,7 @@ import * as z from "zod";
 import { endedSessions, isAtLeast, RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { atFirstDialog, inTerminals, type Starting } from "../shared/starting.js";
+import { untilChanged } from "../shared/until-changed.js";
 import { findHolders, isHeld, POLL_MS, type Holder } from "./locks.js";
 import { addRetries } from "./retries.js";
 import { eventsOf, headerOf, PLAN_QUESTION } from "./transcript.js";
@@ -154,11 +155,8 @@ function readClosed(machine: StatusMachine, rollouts: FileEntry[], locks: FileEn
   });
 }
 
-async function readThread(
-  machine: StatusMachine,
-  { path, name, modifiedAt }: FileEntry,
-  holder: Holder = {},
-): Promise<Thread | undefined> {
+/** What a rollout's start and end say. */
+const readRollout = untilChanged(async (machine, path) => {
   const [head, state] = await Promise.all([
     machine.head(path, HEAD_BYTES),
     readTranscript(machine, path, eventsOf, {
@@ -166,16 +164,30 @@ async function readThread(
       isEnough: ({ status, promptedAt }) => status !== undefined && promptedAt !== undefined,
     }),
   ]);
-  const header = headerOf(head[0]);
-  const folder = state.folder?.path ?? header?.folder;
-  // In a very long turn the start is out of reach. The first turn's shows that turns are marked.
   const first = head.slice(1, 8).flatMap(eventsOf);
-  const marksTurns = first.some(({ type }) => type === "turn-start");
-  // After a rewind or a move, a rollout holds only settings until the next prompt.
-  const isFresh =
-    head.length <= 3 &&
-    first.length === head.length - 1 &&
-    first.every(({ type }) => type === "settings");
+  return {
+    state,
+    header: headerOf(head[0]),
+    approvalPolicy:
+      state.approvalPolicy ?? first.find((it) => it.type === "settings")?.approvalPolicy,
+    // In a very long turn the start is out of reach. The first turn's shows that turns are marked.
+    marksTurns: first.some(({ type }) => type === "turn-start"),
+    // After a rewind or a move, a rollout holds only settings until the next prompt.
+    isFresh:
+      head.length <= 3 &&
+      first.length === head.length - 1 &&
+      first.every(({ type }) => type === "settings"),
+  };
+});
+
+async function readThread(
+  machine: StatusMachine,
+  file: FileEntry,
+  holder: Holder = {},
+): Promise<Thread | undefined> {
+  const { path, name, modifiedAt } = file;
+  const { state, header, approvalPolicy, marksTurns, isFresh } = await readRollout(machine, file);
+  const folder = state.folder?.path ?? header?.folder;
   const {
     status = marksTurns ? "busy" : isFresh ? "idle" : "unknown",
     since = isFresh ? modifiedAt : undefined,
@@ -186,8 +198,6 @@ async function readThread(
     return undefined;
   }
   if (header.isSubagent && status === "idle") return undefined;
-  const approvalPolicy =
-    state.approvalPolicy ?? first.find((it) => it.type === "settings")?.approvalPolicy;
   const id = idOf(name) ?? name;
   return { ...state, ...header, id, folder, status, since, holder, approvalPolicy };
 }

@@ -13,6 +13,7 @@ import { endedSessions, RECENT_MS } from "../shared/ended.js";
 import { phaseAfter, progressOf, readTranscript } from "../shared/events.js";
 import { absolutePath, timestamp } from "../shared/schemas.js";
 import { FIRST_QUESTION, inTerminals } from "../shared/starting.js";
+import { untilChanged } from "../shared/until-changed.js";
 import { asksForTrust, readAttempts } from "./process-log.js";
 import { eventsOf, hasOpenShell, isKnownFormat } from "./transcript.js";
 
@@ -136,6 +137,19 @@ async function readSession(
   };
 }
 
+const readLog = untilChanged(async (machine, path) => {
+  const [head, logged] = await Promise.all([
+    machine.head(path, HEAD_BYTES),
+    readTranscript(machine, path, eventsOf, {
+      sizes: TAIL_BYTES,
+      isEnough: (state) => state.promptedAt !== undefined,
+    }),
+  ]);
+  const hasShell =
+    logged.status === "idle" && hasOpenShell(await machine.tail(path, TAIL_BYTES[0]));
+  return { isKnown: isKnownFormat(head[0]), logged, hasShell };
+});
+
 async function readEvents(
   machine: StatusMachine,
   folder: string,
@@ -145,17 +159,10 @@ async function readEvents(
   // The log begins with the first prompt.
   if (!file) return { status: "idle", since: lock.modifiedAt };
 
-  const [head, logged] = await Promise.all([
-    machine.head(file.path, HEAD_BYTES),
-    readTranscript(machine, file.path, eventsOf, {
-      sizes: TAIL_BYTES,
-      isEnough: (state) => state.promptedAt !== undefined,
-    }),
-  ]);
+  const { isKnown, logged, hasShell } = await readLog(machine, file);
   const { status = "unknown", since, activeAt, failed, question, prompts, promptedAt } = logged;
-  if (!isKnownFormat(head[0]) || status === "unknown" || since === undefined) return undefined;
+  if (!isKnown || status === "unknown" || since === undefined) return undefined;
   const state = { status, since, activeAt, failed, question, prompts, promptedAt };
-  const hasShell = status === "idle" && hasOpenShell(await machine.tail(file.path, TAIL_BYTES[0]));
   const leftOver = logged.openCalls.size > 0 ? "call" : hasShell ? "shell" : undefined;
   return { ...state, ...progressOf(machine, logged), leftOver };
 }

@@ -12,6 +12,7 @@ import * as z from "zod";
 import { RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { FIRST_QUESTION, inTerminals } from "../shared/starting.js";
+import { untilChanged } from "../shared/until-changed.js";
 import { GEMINI_COMMAND } from "./index.js";
 import { eventsOf, headerOf } from "./transcript.js";
 
@@ -51,11 +52,15 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
   return [...new Map(sessions.toReversed().map((session) => [session.id, session])).values()];
 }
 
+const readEnd = untilChanged((machine, path) =>
+  readTranscript(machine, path, eventsOf, { sizes: [TAIL_BYTES] }),
+);
+
 async function readChat(machine: StatusMachine, file: FileEntry): Promise<ObservedSession[]> {
   const { path, modifiedAt: activeAt } = file;
   const [head, transcript, folder] = await Promise.all([
     machine.head(path, HEAD_BYTES),
-    readTranscript(machine, path, eventsOf, { sizes: [TAIL_BYTES] }),
+    readEnd(machine, file),
     machine.readFile(posix.join(path, "../../.project_root")).catch(() => undefined),
   ]);
   const chat = headerOf(head[0]);

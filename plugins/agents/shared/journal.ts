@@ -10,6 +10,7 @@ import {
 import * as z from "zod";
 import { cutShort, progressOf, readTranscript } from "./events.js";
 import { RECENT_MS } from "./ended.js";
+import { untilChanged } from "./until-changed.js";
 import { absolutePath, optionalString } from "./schemas.js";
 
 const HEAD_BYTES = 8 * 1024;
@@ -53,7 +54,19 @@ export async function readJournals(
   return (await Promise.all(current)).flat();
 }
 
-async function readJournal(machine: StatusMachine, { path, name, modifiedAt }: FileEntry) {
+const readEnds = untilChanged(async (machine, path) => {
+  const [head, state] = await Promise.all([
+    machine.head(path, HEAD_BYTES),
+    readTranscript(machine, path, eventsOf, {
+      sizes: TAIL_BYTES,
+      isEnough: ({ promptedAt }) => promptedAt !== undefined,
+    }),
+  ]);
+  return { first: parseRecords(head.slice(0, 1), header)[0], state };
+});
+
+async function readJournal(machine: StatusMachine, file: FileEntry) {
+  const { path, name, modifiedAt } = file;
   const pid = Number(/^[1-9]\d{0,8}(?=\.)/.exec(name)?.[0]);
   if (!pid) return [];
   const isOld = modifiedAt < Date.now() - RECENT_MS;
@@ -62,14 +75,7 @@ async function readJournal(machine: StatusMachine, { path, name, modifiedAt }: F
     return [];
   }
 
-  const [head, state] = await Promise.all([
-    machine.head(path, HEAD_BYTES),
-    readTranscript(machine, path, eventsOf, {
-      sizes: TAIL_BYTES,
-      isEnough: ({ promptedAt }) => promptedAt !== undefined,
-    }),
-  ]);
-  const [first] = parseRecords(head.slice(0, 1), header);
+  const { first, state } = await readEnds(machine, file);
   const process = { ...writer, pidNamespace: first?.pidNamespace };
   const folder = state.folder?.path ?? first?.folder;
   const { status = "idle", since = modifiedAt, attempts } = state;

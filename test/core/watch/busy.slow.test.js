@@ -4,6 +4,7 @@ import { cloned, countGit } from "../../support/git.js";
 import { internalsOf, internalsWithClock } from "../../support/internals.js";
 import { testOnLinuxWith } from "../../support/programs.js";
 import { eventually } from "../../support/sandbox.js";
+import { append, claudeFile, claudeReply } from "../../support/usage-records.js";
 
 const test = testOnLinuxWith();
 const fields = ["git_modified", "git_untracked"];
@@ -138,6 +139,41 @@ test("a costly workspace rests for listeners, but holds up no other news and no 
   box.write("app", { three: "" });
   host.time.pass(10_000);
   await eventually(() => countsIn(latest())[1] === 3);
+});
+
+test("listeners rest after reading sessions and usage, and a caller sees each change", async (t) => {
+  const box = cloned(t);
+  const write = (id) => append(box, claudeFile("one"), [claudeReply(box.path("app"), id)]);
+  box.write("acme", { status: "busy" });
+  write(1);
+  const provider = {
+    folder: () => box.path("acme"),
+    async sessions(machine) {
+      host.time.pass(100);
+      const status = await machine.readFile(box.path("acme/status"));
+      return [{ id: "one", folder: box.path("app"), status, since: Date.now() }];
+    },
+  };
+  const plugin = { apiVersion: 1, name: "acme", setup: () => ({ statusProviders: { provider } }) };
+  const host = await internalsWithClock(t, box, { paths: ["app"], plugins: [plugin] });
+  const ask = async (repeated) => {
+    const [agent] = (await host.fleet.list({ fields: ["usage_tokens"], repeated })).agents;
+    return [agent.status, agent.metadata.usage_tokens];
+  };
+  const [, tokens] = await ask();
+  // Time stands still for the host, however slow this machine is.
+  host.time.stop();
+  box.write("acme", { status: "waiting" });
+  write(2);
+  t.deepEqual(await ask(), ["waiting", 2 * tokens]);
+
+  box.write("acme", { status: "idle" });
+  write(3);
+  t.deepEqual(await ask(true), ["waiting", 2 * tokens]);
+  host.time.pass(800);
+  t.deepEqual(await ask(true), ["idle", 2 * tokens]);
+  host.time.pass(5000);
+  t.deepEqual(await ask(true), ["idle", 3 * tokens]);
 });
 
 test("a large fleet is watched after its first answer, and an edit in between is seen", async (t) => {
