@@ -41,7 +41,7 @@ export class Inspections {
       return shell;
     }
     const dependencies = new Dependencies();
-    job.freshness.dependOn(dependencies.token);
+    job.freshness.dependOn(dependencies);
     // Such a host's requests do not wait for a new turn of the event loop, which the token needs.
     if (this.watcher.unavailable !== undefined) job.freshness.restOnHints();
     return new LocalInspector(dependencies, shell);

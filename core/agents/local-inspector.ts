@@ -34,7 +34,7 @@ export class LocalInspector implements Inspector {
     const walk = (folder: string, depth: number) => {
       if (depth < 1) return;
       try {
-        if (!this.dependencies.stat(folder)?.isDirectory()) return;
+        if (!this.dependencies.stat(folder, { amongMany: folder !== top })?.isDirectory()) return;
         const prefix = join(folder, "/");
         for (const entry of readdirSync(folder, { withFileTypes: true })) {
           const { name } = entry;
@@ -105,7 +105,7 @@ export class LocalInspector implements Inspector {
   }
 
   private entryOf(path: string, name: string): FileEntry | undefined {
-    const stats = this.dependencies.stat(path);
+    const stats = this.dependencies.stat(path, { amongMany: true });
     if (!stats) return undefined;
     const { size, mtimeMs, birthtimeMs } = stats;
     return {

@@ -1,6 +1,7 @@
 import { statSync, type Stats } from "node:fs";
 import { hasCode, toError } from "../base/errors.js";
 import type { ChangeToken } from "../watch/change-token.js";
+import type { StandIn } from "../watch/token-group.js";
 import { isUnchanged, type RunningProcess } from "./processes.js";
 
 /** File times are coarse, so a second write this soon after the first may leave them unchanged. */
@@ -8,6 +9,8 @@ const SETTLING_MS = 20;
 /** Programs keep thousands of old logs. One untouched for this long is polled less often. */
 const DORMANT_AFTER_MS = 86_400_000;
 const DORMANT_POLL_MS = 500;
+/** For listeners, which never stop asking, the pause is also this many times as long as that poll. */
+const DORMANT_PAUSE_FACTOR = 100;
 
 type Check = () => boolean;
 
@@ -45,15 +48,23 @@ export const polledToken = (holds: Check): ChangeToken => new PolledToken(holds)
  * The files and processes that one inspection of this machine depends on. File events would not
  * do: a death raises none, and every log that was ever read would keep its watch.
  */
-export class Dependencies {
-  readonly token = polledToken(() => !this.changed && this.poll());
+export class Dependencies implements StandIn {
+  readonly isPolled = true;
   private readonly checks = new Map<string, Check>();
+  private readonly token = polledToken(() => [...this.checks.values()].every(holds));
   private readonly dormantChecks = new Map<string, Check>();
-  private dormantPolledAt = performance.now();
+  private dormantPoll = { endedAt: performance.now(), took: 0 };
   private changed = false;
 
-  /** Looks a path up, and depends on what it finds. Throws if it cannot tell whether one is there. */
-  stat(path: string): Stats | undefined {
+  changedBefore(_time: number, paced: boolean): boolean {
+    return (this.changed ||= this.token.changedAt < Infinity || !this.dormantHold(paced));
+  }
+
+  /**
+   * Looks a path up, and depends on what it finds. Throws if it cannot tell whether one is there. Only
+   * one that is `amongMany` can count as dormant.
+   */
+  stat(path: string, { amongMany = false } = {}): Stats | undefined {
     const seen = lookUp(path);
     if (seen instanceof Error) {
       this.changed = true;
@@ -61,7 +72,7 @@ export class Dependencies {
     }
     const age = seen ? Date.now() - seen.ctimeMs : SETTLING_MS;
     if (Math.abs(age) < SETTLING_MS) this.changed = true;
-    const checks = age > DORMANT_AFTER_MS ? this.dormantChecks : this.checks;
+    const checks = amongMany && age > DORMANT_AFTER_MS ? this.dormantChecks : this.checks;
     if (!checks.has(path)) checks.set(path, isStill(path, seen));
     return seen;
   }
@@ -84,11 +95,14 @@ export class Dependencies {
     this.checks.set(`lasts ${duration}`, () => performance.now() < end);
   }
 
-  private poll(): boolean {
-    const checks = [...this.checks.values()];
-    if (performance.now() - this.dormantPolledAt < DORMANT_POLL_MS) return checks.every(holds);
-    this.dormantPolledAt = performance.now();
-    return [...checks, ...this.dormantChecks.values()].every(holds);
+  private dormantHold(paced: boolean): boolean {
+    const { endedAt, took } = this.dormantPoll;
+    const pause = Math.max(DORMANT_POLL_MS, paced ? DORMANT_PAUSE_FACTOR * took : 0);
+    const startedAt = performance.now();
+    if (startedAt < endedAt + pause) return true;
+    const allHold = [...this.dormantChecks.values()].every(holds);
+    this.dormantPoll = { endedAt: performance.now(), took: performance.now() - startedAt };
+    return allHold;
   }
 }
 

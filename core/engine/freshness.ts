@@ -1,6 +1,5 @@
 import type { Clock } from "../base/clock.js";
 import type { ChangeToken } from "../watch/change-token.js";
-import { Rest } from "../watch/pace.js";
 import { TokenGroup, type Part, type StandIn } from "../watch/token-group.js";
 import type { ComparedValue, JobResult, Request } from "./job.js";
 
@@ -132,7 +131,10 @@ export class Freshness {
   /** Keeps listeners from seeing, before this time, a change to what it depends on so far. */
   restUntil(time: number): void {
     const tokens = this.grouped();
-    this.group = tokens && new TokenGroup([new Rest(tokens, time, this.clock)]);
+    if (!tokens) return;
+    const changedBefore = (asked: number, paced: boolean) =>
+      !(paced && asked < time) && tokens.changedBefore(asked, paced);
+    this.group = new TokenGroup([{ isPolled: true, changedBefore }]);
   }
 
   /** Whether it expires no sooner than the other, for every kind of request. */

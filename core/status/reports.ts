@@ -89,10 +89,11 @@ export class Reports {
   /** The workspaces that have had a report since this time. The job depends on every later report. */
   activeSince(job: Job, time: number, except?: ReadonlySet<string>): string[] {
     const dependencies = new Dependencies();
-    job.freshness.dependOn(dependencies.token);
+    job.freshness.dependOn(dependencies);
     try {
       if (!dependencies.stat(this.files.root)) return [];
-      const changedAt = (id: string) => dependencies.stat(this.folderOf(id))?.mtimeMs ?? 0;
+      const changedAt = (id: string) =>
+        dependencies.stat(this.folderOf(id), { amongMany: true })?.mtimeMs ?? 0;
       return this.files.ids().filter((id) => !except?.has(id) && changedAt(id) >= time);
     } catch {
       // A state folder that cannot be entered has taken no report, and `check` says why.

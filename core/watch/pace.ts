@@ -1,11 +1,8 @@
 import type { Clock } from "../base/clock.js";
 import type { ChangeToken } from "./change-token.js";
-import type { StandIn, TokenGroup } from "./token-group.js";
 
 /** Listeners look again after this many times as long as their last look's commands took. */
 const REST_FACTOR = 10;
-/** The same after a look that found no change, which goes on for as long as anyone listens. */
-const IDLE_REST_FACTOR = 50;
 const LONGEST_REST_MS = 10_000;
 
 /**
@@ -59,26 +56,5 @@ class PacedToken implements ChangeToken {
 
   isDue(time: number): boolean {
     return this.changedAt < this.pace.lookAt(time);
-  }
-}
-
-/** Stands for the polled tokens of one result, which listeners leave alone until a time. */
-export class Rest implements StandIn {
-  readonly isPolled = true;
-
-  constructor(
-    private readonly tokens: TokenGroup,
-    private until: number,
-    private readonly clock: Clock,
-  ) {}
-
-  changedBefore(time: number, paced: boolean): boolean {
-    if (!paced) return this.tokens.changedBefore(time, paced);
-    if (time < this.until) return false;
-    const startedAt = this.clock.now();
-    if (this.tokens.changedBefore(time, paced)) return true;
-    const spent = this.clock.now() - startedAt;
-    this.until = time + Math.min(IDLE_REST_FACTOR * spent, LONGEST_REST_MS);
-    return false;
   }
 }

@@ -5,6 +5,8 @@ const YOUNG_BYTES = 7_500_000;
 export function limitGarbage(): void {
   const v8 = process.getBuiltinModule("node:v8");
   v8.setFlagsFromString("--heap-growing-percent=20");
+  // Helper threads would take the cores from git, and save little with so few young objects.
+  v8.setFlagsFromString("--no-parallel-scavenge");
 
   // The room for young objects can be limited only on Node's command line, but its growth can be paused.
   let grows = true;
