@@ -10,6 +10,9 @@ import { Reports } from "../status/reports.js";
 import { keyOf, Lists, type ListQuery } from "./lists.js";
 
 const POLL_MS = 200;
+/** In a large and busy fleet, polls are further apart: this many times as long as the last ones kept Node busy. */
+const POLL_FACTOR = 8;
+const LONGEST_POLL_MS = 1000;
 /** The pause between full refreshes is this many times the last one's length, within two bounds. */
 const PAUSE_FACTOR = 5;
 const SHORTEST_PAUSE_MS = 2000;
@@ -28,6 +31,7 @@ export class Changes {
   private readonly disposal = new AbortController();
   private prepared?: Promise<void>;
   private loops?: AbortController;
+  private nextPollAt = 0;
 
   constructor(
     @inject(Lists) private readonly lists: Lists,
@@ -77,11 +81,20 @@ export class Changes {
 
   private startLoops(startedAt: number): AbortController {
     const loops = new AbortController();
-    const timer = setInterval(() => this.feeds.forEach((feed) => void feed.poll()), POLL_MS);
+    const timer = setInterval(() => void this.pollAll(), POLL_MS);
     // Aborting rejects the refresh loop's pause, which is how that loop ends.
     loops.signal.addEventListener("abort", () => clearInterval(timer));
     this.refreshUntil(loops.signal, startedAt).catch(() => undefined);
     return loops;
+  }
+
+  private async pollAll(): Promise<void> {
+    const startedAt = this.clock.now();
+    if (startedAt < this.nextPollAt) return;
+    const before = performance.eventLoopUtilization();
+    await Promise.all([...this.feeds.values()].map((feed) => feed.poll()));
+    const { active } = performance.eventLoopUtilization(before);
+    this.nextPollAt = startedAt + Math.min(POLL_FACTOR * active, LONGEST_POLL_MS - POLL_MS);
   }
 
   private stopLoops(): void {

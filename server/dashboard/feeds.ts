@@ -153,7 +153,9 @@ class Feed {
       const version = ++this.version;
       const entryOf = (key: string, item: unknown) => {
         const known = this.items.get(key);
-        return known && isDeepStrictEqual(known.item, item) ? known : { item, version };
+        // The newer of two equal items is kept, since the next list is likely to have that very one.
+        const isSame = known && isDeepStrictEqual(known.item, item);
+        return { item, version: isSame ? known.version : version };
       };
       this.items = new Map(items.map(([key, item]) => [key, entryOf(key, item)]));
       this.rest = rest;
