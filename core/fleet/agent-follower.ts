@@ -21,6 +21,11 @@ const POLL_MS = 200;
 const PAUSE_FACTOR = 20;
 const SHORTEST_PAUSE_MS = 5000;
 
+export interface FollowOptions extends Pick<RequestOptions, "forceRefresh"> {
+  /** Those that are wanted among the fields that are read only by name. */
+  extraFields?: readonly string[];
+}
+
 /** The latest collection of one field, or of none, which tells what fields there are. */
 class Part {
   /** Its own, since one for each field would evict the lists' rows from the workspace's cache. */
@@ -57,7 +62,7 @@ export class AgentFollower {
   async *follow(
     target: string,
     signal: AbortSignal,
-    { forceRefresh }: Pick<RequestOptions, "forceRefresh">,
+    { forceRefresh, extraFields = [] }: FollowOptions,
   ): AsyncGenerator<FollowedAgent, void> {
     // The reading of each field listens.
     setMaxListeners(0, signal);
@@ -79,7 +84,10 @@ export class AgentFollower {
       if (!told) void this.specOf(workspace).then((found) => (spec = found));
       const { fieldSet } = await this.read(outline, workspace, request, signal);
 
-      const fields = fieldSet.usual.map(({ name, field: { description = "" } }) => {
+      const wanted = [...fieldSet.fields.values()].filter(
+        ({ name, field }) => !field.onlyByName || extraFields.includes(name),
+      );
+      const fields = wanted.map(({ name, field: { description = "" } }) => {
         const entry = followed.get(name) ?? {
           part: new Part([name]),
           field: { name, description },

@@ -13,6 +13,7 @@ import { Registry } from "../../core/plugins/registry.js";
 import type { Runtime } from "../../core/runtime.js";
 import type { Agent } from "../../core/shapes/fleet.js";
 import { REPORTED_STATUSES, type ReportedStatus } from "../../core/shapes/statuses.js";
+import type { FollowOptions } from "../../core/fleet/agent-follower.js";
 import type { HookInput, Reporter } from "../../core/status/hooks.js";
 import type { IncomingReport } from "../../core/status/reports.js";
 import type { Target } from "../../core/workspaces/workspace-finder.js";
@@ -190,9 +191,8 @@ const OPERATIONS = {
   /** Yields one agent's fields as each is read, and again as they change, until the signal aborts. */
   followAgent: operation(
     {},
-    async function* ({ get }, input: { workspace: string; forceRefresh?: boolean }, caller) {
-      const { workspace, forceRefresh } = input;
-      yield* (await get(agentFollower)).follow(workspace, signalOf(caller), { forceRefresh });
+    async function* ({ get }, input: FollowOptions & { workspace: string }, caller) {
+      yield* (await get(agentFollower)).follow(input.workspace, signalOf(caller), input);
     },
   ),
   /** The notes that a list would have about the choice of folders. It contacts no other machine. */

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { shellWord } from "../../core/base/shell-word.js";
 import { explainFailure, type App } from "../app/app.js";
 import {
+  DETAIL_FIELDS,
   ESSENTIAL_PARTS,
   PART_NAMES,
   PARTS,
@@ -103,7 +104,8 @@ export class Feeds {
   ): AsyncIterable<State> {
     const { operations, configFiles } = this.app;
     const flags = configFiles.slice(1).flatMap((file) => ["--config", file]);
-    for await (const { target, fields, spec } of operations.followAgent(input, { signal })) {
+    const query = { ...input, extraFields: DETAIL_FIELDS };
+    for await (const { target, fields, spec } of operations.followAgent(query, { signal })) {
       const attach = ["fleetmeta", "attach", target, ...flags].map(shellWord).join(" ");
       const rest: AboutAgent = { spec, attach };
       yield { items: fields.map((field) => [field.name, field]), rest };

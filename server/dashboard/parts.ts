@@ -37,6 +37,9 @@ export const ESSENTIAL_PARTS: readonly Part[] = ["status", "question", "verdict"
 export const FEED_NAMES = [...PART_NAMES, "fields", "usage"] as const;
 export type FeedName = (typeof FEED_NAMES)[number];
 
+/** What the `fields` feed has besides the fields that need not be named. */
+export const DETAIL_FIELDS = ["process_list", "listening_ports"];
+
 /** How many days the `usage` feed covers. */
 export const USAGE_DAYS = 14;
 

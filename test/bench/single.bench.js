@@ -69,10 +69,7 @@ async function reporting(box) {
 
 async function rate(t, box) {
   const { url } = await box.serve(["app"]);
-  const all = `${url}/metadata?workspace=app`;
-  // An answer with the fields about processes is never kept, so the rate is that of git's fields.
-  const names = Object.keys(JSON.parse(await fetchBody(all)).data);
-  const path = `/metadata?workspace=app&fields=${names.filter((name) => name.startsWith("git_"))}`;
+  const path = "/metadata?workspace=app";
   const body = await fetchBody(url + path);
   box.write(".", { "body.json": body });
   const bare = spawn(process.execPath, ["-e", BARE_SERVER], { cwd: box.dir, env: box.env });
@@ -89,13 +86,6 @@ async function rate(t, box) {
   const perSecond = (time) => Math.round((REQUESTS / time) * 1000);
   const note = `${perSecond(ms.own)} against ${perSecond(ms.bare)} a second, ${body.length} bytes`;
   report("warm /metadata", ms.bare / ms.own, { unit: "of node:http", atLeast: 0.3, note });
-
-  const node = () => run(box, process.execPath, ["-e", "0"]);
-  const each = await interleave({ node, all: () => fetchBody(all) }, 21);
-  report("/metadata with every field", each.all / each.node, {
-    unit: "of node -e 0",
-    note: against(each.all, each.node),
-  });
 }
 
 /** Sends requests over plain sockets, so that the client is not what is measured. */

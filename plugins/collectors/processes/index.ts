@@ -1,10 +1,4 @@
-import {
-  defineFields,
-  definePlugin,
-  outputOf,
-  type Fields,
-  type Workspace,
-} from "fleetmeta/plugin";
+import { defineFields, definePlugin, outputOf, type Workspace } from "fleetmeta/plugin";
 
 const processesOf = (workspace: Workspace) =>
   workspace.share("processes", async () => (await import("./list.js")).listProcesses(workspace));
@@ -16,18 +10,19 @@ async function measureDisk(workspace: Workspace): Promise<number> {
   return Math.round(parseInt(onlyVanished || outputOf(result)) / 102.4) / 10;
 }
 
-const fields = (onlyByName: boolean): Fields => ({
+/** No answer about processes can be kept, so one of them would cost every request for all fields a scan. */
+const FIELDS = defineFields({
   process_list: {
     type: "json",
     description:
       "The processes that work in its folder and not in a checkout within it, as a list of { pid, program, ports, memory_mb }",
-    onlyByName,
+    onlyByName: true,
     read: processesOf,
   },
   listening_ports: {
     type: "json",
     description: "The TCP ports that those processes listen on",
-    onlyByName,
+    onlyByName: true,
     async read(workspace) {
       const ports = (await processesOf(workspace)).flatMap((each) => each.ports);
       return [...new Set(ports)].sort((a, b) => a - b);
@@ -36,7 +31,7 @@ const fields = (onlyByName: boolean): Fields => ({
   disk_mb: {
     type: "number",
     description:
-      "The size of its folder on disk in MiB, with nested worktrees and hard-linked files; read only when named",
+      "The size of its folder on disk in MiB, with nested worktrees and hard-linked files",
     onlyByName: true,
     ttl: "10m",
     timeout: "2m",
@@ -44,21 +39,11 @@ const fields = (onlyByName: boolean): Fields => ({
   },
 });
 
-const IN_CHECKOUT = defineFields(fields(false));
-/** A plain folder shows only the fields that it defines, unless these are named. */
-const IN_FOLDER = defineFields(fields(true));
-
 export default definePlugin({
   apiVersion: 1,
   name: "processes",
   description: "The processes, ports and disk space that each workspace holds",
   setup: () => ({
-    collectors: [
-      {
-        names: Object.keys(IN_CHECKOUT),
-        watch: true,
-        offerFields: (has) => (has("git_commit") ? IN_CHECKOUT : IN_FOLDER),
-      },
-    ],
+    collectors: [{ names: Object.keys(FIELDS), offerFields: () => FIELDS }],
   }),
 });

@@ -56,9 +56,10 @@ test("while nothing changes, the answer comes from memory", async (t) => {
   const { fleet } = internalsOf(host);
   t.is(await fleet.list({ fields: FIELDS }), await fleet.list({ fields: FIELDS }));
   t.is(await fleet.list(), await fleet.list());
-  // These look for processes, whose start and end raise no event.
+  t.is(await fleet.metadata("app"), await fleet.metadata("app"));
+  // In a worktree these look for processes, whose start and end raise no event.
   const { data } = await fleet.metadata("feat");
-  const scanning = ["safe_to_remove", "keep_reasons", "process_list", "listening_ports"];
+  const scanning = ["safe_to_remove", "keep_reasons"];
   const fields = Object.keys(data).filter((name) => !scanning.includes(name));
   t.is(await fleet.metadata("feat", { fields }), await fleet.metadata("feat", { fields }));
 });

@@ -86,7 +86,7 @@ test("the disk is measured only when the field is named, and a failure is no siz
   );
   const host = await box.host({ paths: ["app"] });
   const { data } = await host.getMetadata("app");
-  t.deepEqual([data.disk_mb, data.listening_ports.value], [undefined, []]);
+  t.deepEqual([data.disk_mb, data.listening_ports], [undefined, undefined]);
   await host.showAgent("app");
   t.false(existsSync(box.path("ran")));
   const { agents } = await host.listAgents({ fields: ["disk_mb"] });
