@@ -92,12 +92,13 @@ async function fieldsPage(host) {
     code(name),
     schema.values?.map(code).join(", ") ?? schema.type,
     schema.include_in_list ? "yes" : "",
+    fields.includes(name) ? "yes" : "",
     schema.description,
   ]);
   return page(
     "Fields",
-    "The built-in fields. Any of them works in `--fields`, `--where`, `--format` and templates. Null means that there is none; a value that cannot be known has an error instead.",
-    table(["Field", "Type", "In lists", "Meaning"], rows),
+    "The built-in fields. Any of them works in `--fields`, `--where`, `--format` and templates. Null means that there is none; a value that cannot be known has an error instead. A request for all fields, such as `show --json`, leaves out the costly ones that are read only by name.",
+    table(["Field", "Type", "In lists", "Only by name", "Meaning"], rows),
   );
 }
 

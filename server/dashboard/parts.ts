@@ -38,7 +38,7 @@ export const FEED_NAMES = [...PART_NAMES, "fields", "usage"] as const;
 export type FeedName = (typeof FEED_NAMES)[number];
 
 /** What the `fields` feed has besides the fields that need not be named. */
-export const DETAIL_FIELDS = ["process_list", "listening_ports"];
+export const DETAIL_FIELDS = ["keep_reasons", "process_list", "listening_ports"];
 
 /** How many days the `usage` feed covers. */
 export const USAGE_DAYS = 14;

@@ -106,6 +106,8 @@ function createCollector(options: z.infer<typeof schema>): Collector {
     keep_reasons: {
       type: "json",
       description: "A sentence for each thing that makes safe_to_remove false",
+      // It goes on past the first reason, to search every checkout of the repository.
+      onlyByName: true,
       watch: true,
       read: async (workspace) => keepReasons(await workspace.agent(), facts(workspace)),
     },

@@ -56,12 +56,7 @@ test("while nothing changes, the answer comes from memory", async (t) => {
   const { fleet } = internalsOf(host);
   t.is(await fleet.list({ fields: FIELDS }), await fleet.list({ fields: FIELDS }));
   t.is(await fleet.list(), await fleet.list());
-  t.is(await fleet.metadata("app"), await fleet.metadata("app"));
-  // In a worktree these look for processes, whose start and end raise no event.
-  const { data } = await fleet.metadata("feat");
-  const scanning = ["safe_to_remove", "keep_reasons"];
-  const fields = Object.keys(data).filter((name) => !scanning.includes(name));
-  t.is(await fleet.metadata("feat", { fields }), await fleet.metadata("feat", { fields }));
+  for (const name of ["app", "feat"]) t.is(await fleet.metadata(name), await fleet.metadata(name));
 });
 
 test("an edit costs one status in that workspace, and force_refresh one in each", async (t) => {
