@@ -22,7 +22,7 @@ export class TokenGroup {
   /** The first change of the rest, and the count of changes when that was looked for. */
   private firstChange = Infinity;
   private lookedAt = -1;
-  /** The rest in one list, which is quicker to search. Only a group that outlasts a change makes it. */
+  /** The rest in one list, which is quicker to search again than the groups within. */
   private unpolled?: readonly ChangeToken[];
   private readonly size: number = 0;
   /** The last question that took a search, and its answer. */
@@ -60,8 +60,7 @@ export class TokenGroup {
 
   private findFirstChange(): number {
     if (this.lookedAt === changeCount()) return this.firstChange;
-    if (this.lookedAt >= 0 && this.size <= MAX_FLATTENED)
-      this.unpolled ??= [...this.addUnpolledTo(new Set())];
+    if (this.size <= MAX_FLATTENED) this.unpolled ??= [...this.addUnpolledTo(new Set())];
     for (const part of this.unpolled ?? this.parts) {
       if (part instanceof TokenGroup)
         this.firstChange = Math.min(this.firstChange, part.findFirstChange());

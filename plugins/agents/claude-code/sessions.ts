@@ -47,7 +47,7 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
     const parked = session.jobId && sessions.find((it) => it.parkedJobId === session.jobId);
     return parked ? { ...session, tmux: parked.tmux } : session;
   };
-  // A transcript is never older than its session's file, which is why they are listed only now.
+  // Listed only now, so that no transcript is read as it was before its session's file.
   const options = { depth: 2, names: ["*.jsonl"], maxAge: RECENT_MS };
   const [prompts, recent] = await Promise.all([
     readPrompts(machine),
