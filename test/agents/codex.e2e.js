@@ -95,12 +95,11 @@ test("a question, a rewind, a move and a usage limit all show", async (t) => {
   recover();
 
   await agent.pressUntil(["Escape"], agent.shows("↵ rewind"), 700);
-  await agent.pressUntil(
-    ["Enter"],
-    expect("a rewind", { status: "idle", attention: null }),
-    20_000,
-  );
-  agent.press("C-u");
+  await agent.pressUntil(["Enter"], agent.shows("Conversation reverted"), 20_000);
+  await expect("a rewind", { status: "idle", attention: null });
+  // Codex offers the rewound prompt for editing.
+  await agent.shows("Use it up");
+  await agent.pressUntil(["C-u"], agent.hides("Use it up"));
   request = await agent.prompt("Start again");
   await expect("a turn after it", { status: "busy", task: "Start again" });
   request.reply({ text: "Started." });

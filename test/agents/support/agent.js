@@ -10,6 +10,9 @@ const HOOK_WITHOUT_PROC = `#!/bin/sh
 exec unshare --mount sh -c 'mount -t tmpfs none /proc && exec "$@"' sh "${process.execPath}" "${PROGRAM}" "$@"
 `;
 
+const settlesWithin = (promise, ms) =>
+  Promise.race([promise.then(() => true), sleep(ms, false, { ref: false })]);
+
 /**
  * Prepares one agent program: a scratch home, a repository called `app`, a scripted model, and
  * tmux. The program's environment holds only what is listed here.
@@ -64,7 +67,13 @@ export async function setUpProgram(t, program) {
 
     /** Submits a prompt, and returns the request that it causes. */
     async function prompt(text) {
-      await type(text);
+      // A program that is still redrawing can drop keys, or put an earlier prompt back over them.
+      const typed = terminal.shows(text);
+      terminal.press("-l", text);
+      while (!(await settlesWithin(typed, 20_000))) {
+        terminal.press("C-u");
+        terminal.press("-l", text);
+      }
       return pressUntil(
         ["Enter"],
         model.request((body) => body.includes(text)),
@@ -73,9 +82,8 @@ export async function setUpProgram(t, program) {
 
     /** The programs take a key that follows other input closely for part of a paste. */
     async function pressUntil(keys, done, interval = 1000) {
-      const settled = done.then(() => true);
       do terminal.press(...keys);
-      while (!(await Promise.race([settled, sleep(interval)])));
+      while (!(await settlesWithin(done, interval)));
       return done;
     }
 
