@@ -15,7 +15,7 @@ import { userInfo } from "node:os";
 import { join, dirname, isAbsolute } from "node:path";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
-import { limitGarbage } from "./server-heap.js";
+import { leaveCoresToGit, limitGarbage } from "./v8-flags.js";
 
 interface Bundle {
   file: string;
@@ -33,11 +33,6 @@ type BundleCode = (
 ) => void;
 
 const CACHE_VERSION = 2;
-/**
- * V8 optimises and collects garbage on other threads, for speed and short pauses later on. One list
- * gains neither, and those threads take the cores from its git processes.
- */
-const ONE_LIST_FLAGS = "--no-opt --no-incremental-marking";
 
 const serves = process.argv.includes("serve") || process.argv.includes("mcp");
 if (serves) limitGarbage();
@@ -53,10 +48,6 @@ const bundles = new Map([
 ]);
 let savesCode = false;
 evaluate(commandBundle);
-
-function setFlags(flags: string): void {
-  process.getBuiltinModule("node:v8").setFlagsFromString(flags);
-}
 
 function open(name: string, cacheName: string): Bundle {
   const file = join(import.meta.dirname, name);
@@ -84,9 +75,7 @@ function evaluate(bundle: Bundle): object {
     });
   }
   // Compiled code, even Node's own, holds only under the same flags. So they change after start-up.
-  if (bundle !== commandBundle && listsOnce && !savesCode) {
-    setImmediate(setFlags, ONE_LIST_FLAGS);
-  }
+  if (bundle !== commandBundle && listsOnce && !savesCode) setImmediate(leaveCoresToGit);
   const run = script.runInThisContext() as BundleCode;
   run((bundle.exports = {}), requireFromBundle, file, import.meta.dirname);
   return bundle.exports;

@@ -1,5 +1,28 @@
+// Tunes V8 for one list, or for a server.
+
 /** V8 may always have this much room for young objects, since less costs many more collections. */
 const YOUNG_BYTES = 7_500_000;
+const SAMPLE_MS = 250;
+/** A list that waits for git uses about half of this share of a core. */
+const BUSY_SHARE = 0.8;
+
+/**
+ * V8 optimises and collects garbage on other threads, for speed and short pauses later on. Most lists
+ * gain neither, and those threads take the cores from their git processes. One that turns out to
+ * compute, as when it first reads every transcript, gets the optimiser back.
+ */
+export function leaveCoresToGit(): void {
+  const v8 = process.getBuiltinModule("node:v8");
+  v8.setFlagsFromString("--no-opt --no-incremental-marking");
+  let before = process.cpuUsage();
+  const timer = setInterval(() => {
+    const { user, system } = process.cpuUsage(before);
+    before = process.cpuUsage();
+    if ((user + system) / 1000 < BUSY_SHARE * SAMPLE_MS) return;
+    v8.setFlagsFromString("--opt");
+    clearInterval(timer);
+  }, SAMPLE_MS).unref();
+}
 
 /** Left alone, V8 lets garbage grow to several times a server's live data on a machine with memory to spare. */
 export function limitGarbage(): void {
