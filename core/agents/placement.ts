@@ -51,6 +51,10 @@ export function isInnermost(
   return !isNearer(checkout) && !listed().some(isNearer);
 }
 
+/** The folders that the text of a checkout's `.gitmodules` names. */
+export const submodulesIn = (top: string, gitmodules = ""): string[] =>
+  [...gitmodules.matchAll(/^\s*path\s*=\s*"?(.+?)"?\s*$/gm)].map(([, path]) => `${top}/${path}`);
+
 /** Whether a running session would be disturbed if `folder` went, wherever its status belongs. */
 export function presenceIn(session: Sighting, folder: string): "certain" | "possible" | undefined {
   const { place, origin, liveness } = session;

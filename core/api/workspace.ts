@@ -225,8 +225,8 @@ export interface Workspace extends Tracker {
    */
   transcripts(): Promise<Transcript[]>;
   /**
-   * Those of these absolute paths that are the workspace's own: inside its folder, and in no checkout
-   * or listed workspace that is nested there. They need not exist any more.
+   * Those of these absolute paths that are the workspace's own: they lead into its folder, and into no
+   * other workspace, removed worktree or checkout there but a submodule. They need not exist any more.
    */
   ownFolders(folders: readonly string[]): Promise<string[]>;
   /** The state of the workspace's agent. */

@@ -76,13 +76,10 @@ export class Activity {
   /** Newest first. */
   async ofRemoved(job: Job, worktree: RemovedWorktree, options: HistoryQuery): Promise<Task[]> {
     const { id, path, sibling } = worktree;
-    const [moments, nested] = await Promise.all([
-      this.momentsOn(job, sibling.machine, options),
-      this.past.removedInside(job, sibling, path),
-    ]);
-    const own = moments.filter(
-      ({ folder = "" }) => isInside(path, folder) && !nested.some((it) => isInside(it, folder)),
-    );
+    const moments = await this.momentsOn(job, sibling.machine, options);
+    const inside = moments.filter(({ folder = "" }) => isInside(path, folder));
+    const nested = inside.length > 0 ? await this.past.removedInside(job, sibling, path) : [];
+    const own = inside.filter(({ folder = "" }) => !nested.some((it) => isInside(it, folder)));
     return merge(this.reports.all(id), own);
   }
 
@@ -101,15 +98,11 @@ export class Activity {
     // A worktree whose folder is deleted stays listed until git prunes it.
     const isDeleted = !workspace.remote && !canInspect(workspace) && workspace.path !== "/";
     if (!canInspect(workspace) && !isDeleted) return [];
-    const [moments, createdAt, removed] = await Promise.all([
+    const [moments, createdAt] = await Promise.all([
       this.momentsOn(job, workspace.machine, options),
       this.stored.folderCreatedAt(job, workspace),
-      this.past.removedInside(job, workspace),
     ]);
-    const folders = foldersOf(moments).filter(
-      (folder) => !removed.some((path) => isInside(path, folder)),
-    );
-    const own = new Set(await this.status.ownFolders(job, workspace, folders));
+    const own = new Set(await this.status.ownFolders(job, workspace, foldersOf(moments)));
     const isWanted = (at: number) => (options.earlier ? at < createdAt : at >= createdAt);
     return moments.filter(({ folder = "", at }) => own.has(folder) && isWanted(at));
   }

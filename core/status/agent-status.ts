@@ -2,6 +2,7 @@ import { Inspections } from "../agents/inspections.js";
 import { isDeepStrictEqual } from "node:util";
 import type { AgentState } from "../api/index.js";
 import { inject, service } from "../base/di.js";
+import { digest } from "../base/digest.js";
 import { isInside } from "../base/files.js";
 import { isUnreachable, messageOf } from "../base/errors.js";
 import { Settings } from "../config/settings.js";
@@ -10,9 +11,17 @@ import { Runner } from "../engine/runner.js";
 import { combine, type Combined, type Evidence } from "./combine.js";
 import { Observer } from "../agents/observer.js";
 import type { Observation, Sighting } from "../agents/providers.js";
-import { belongsTo, isInnermost, concerns, mayBeRunning, presenceIn } from "../agents/placement.js";
+import {
+  belongsTo,
+  isInnermost,
+  concerns,
+  mayBeRunning,
+  presenceIn,
+  submodulesIn,
+} from "../agents/placement.js";
 import { SeenEnds } from "./seen.js";
 import { canInspect, StoredReports, type CheckedReport } from "./stored-reports.js";
+import { PastWorktrees } from "../workspaces/past-worktrees.js";
 import { WorkspaceIndex } from "../workspaces/workspace-index.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 
@@ -30,6 +39,7 @@ export class AgentStatus {
     @inject(WorkspaceIndex) private readonly index: WorkspaceIndex,
     @inject(Settings) private readonly settings: Settings,
     @inject(SeenEnds) private readonly seen: SeenEnds,
+    @inject(PastWorktrees) private readonly past: PastWorktrees,
   ) {}
 
   /** Read once for a request, so that a row and its fields agree. */
@@ -93,13 +103,26 @@ export class AgentStatus {
 
   /** Implements `workspace.ownFolders`. */
   async ownFolders(job: Job, workspace: WorkspaceState, folders: readonly string[]) {
-    const inside = folders.filter((folder) => isInside(workspace.path, folder));
-    const below = inside.filter((folder) => folder !== workspace.path);
-    const places = await this.inspections.open(job, workspace.machine).places(below);
-    const listed = () => this.listedBeside(workspace);
-    return inside.filter((path) =>
-      isInnermost(workspace.path, places.get(path) ?? { path }, listed),
-    );
+    const { machine, path: top } = workspace;
+    const absolute = folders.filter((folder) => folder.startsWith("/"));
+    const find = (own: Job) => this.inspections.open(own, machine).places(absolute);
+    const places = await this.inspections.share(job, machine, `places ${digest(absolute)}`, find);
+    const pathOf = (folder: string) => places.get(folder)?.path ?? folder;
+    const inside = absolute.filter((folder) => isInside(top, pathOf(folder)));
+
+    const hasCheckouts = inside.some((it) => (places.get(it)?.checkout?.length ?? 0) > top.length);
+    const [gitmodules, removed] = await Promise.all([
+      hasCheckouts ? this.inspections.open(job, machine).readFile(`${top}/.gitmodules`) : "",
+      inside.every((it) => places.has(it)) ? [] : this.past.removedInside(job, workspace),
+    ]);
+    const submodules = submodulesIn(top, gitmodules);
+    const listed = () => [...this.listedBeside(workspace), ...removed];
+    return inside.filter((folder) => {
+      const path = pathOf(folder);
+      const isInSubmodule = submodules.some((it) => isInside(it, path));
+      const checkout = isInSubmodule ? undefined : places.get(folder)?.checkout;
+      return isInnermost(top, { path, checkout }, listed);
+    });
   }
 
   private listedBeside({ machine, spec }: WorkspaceState): string[] {

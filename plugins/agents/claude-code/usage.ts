@@ -60,7 +60,7 @@ export function usageOf(line: Buffer): UsageEvent[] {
 function fromReply(record: Line, usage: Usage): UsageEvent[] {
   const at = countOf(Date.parse(textOf(record.timestamp) ?? ""));
   const folder = textOf(record.cwd);
-  const branch = textOf(record.gitBranch);
+  const branch = record.gitBranch === "HEAD" ? undefined : textOf(record.gitBranch);
   const model = textOf(record.message?.model);
   const group = textOf(record.message?.id) ?? textOf(record.uuid) ?? String(at);
   // A side question's file repeats the main session's replies under new request ids.

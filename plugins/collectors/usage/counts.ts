@@ -8,6 +8,8 @@ export type Quota = Omit<Extract<UsageEvent, { type: "quota" }>, "type">;
 export interface Counts {
   /** The {@link stampOf} the file when it was read. */
   stamp: number;
+  /** The {@link identityOf} the file that the position is in. */
+  identity?: string;
   position?: TranscriptPosition;
   damagedLines: number;
   /** Where the session works, while it has requests whose tokens are not recorded. */
@@ -28,22 +30,28 @@ export interface CountedFile {
 
 export const NO_COUNTS: Counts = { stamp: 0, damagedLines: 0, labels: [], rows: [], quotas: [] };
 
+/** Changes when a file is replaced, or its program tells of another folder for it. */
+const identityOf = ({ createdAt, folder = "" }: Transcript) => `${createdAt} ${folder}`;
+
 /** Differs between any two files, and changes when one is written. */
-export const stampOf = ({ path, size, createdAt, modifiedAt }: Transcript): number =>
-  hash(`${path} ${size} ${createdAt} ${modifiedAt}`);
+export const stampOf = (file: Transcript): number =>
+  hash(`${file.path} ${file.size} ${file.modifiedAt} ${identityOf(file)}`);
 
 /** Reads only what the earlier counts lack. */
 export async function count(transcript: Transcript, before = NO_COUNTS): Promise<CountedFile> {
   const stamp = stampOf(transcript);
   if (stamp === before.stamp) return { transcript, counts: before };
+  const identity = identityOf(transcript);
+  // A file that has changed without growing was rewritten, even if it ends as it did.
+  const hasGrown = identity === before.identity && transcript.size > (before.position?.offset ?? 0);
   try {
-    for (let counts = before; ;) {
+    for (let counts = hasGrown ? before : NO_COUNTS; ;) {
       const reading = await transcript.usage(counts.position);
       const { events, continued, damaged, position } = reading;
       const earlier = continued ? counts : NO_COUNTS;
       const damagedLines = earlier.damagedLines + damaged;
-      const { labels, rows, context, quotas, unrecorded } = add(earlier, events, transcript.folder);
-      counts = { stamp, position, damagedLines, unrecorded, labels, rows, context, quotas };
+      const added = add(earlier, events, transcript.folder);
+      counts = { stamp, identity, position, damagedLines, ...added };
       if (reading.done) return { transcript, counts };
     }
   } catch (error) {

@@ -37,8 +37,8 @@ const config = z.strictObject({
       z.strictObject({
         input: dollars,
         output: dollars,
-        cache_read: dollars.optional().describe("By default that of `input`"),
-        cache_write: dollars.optional().describe("By default that of `input`"),
+        cache_read: dollars.optional().describe("Needed once the model reads from a cache"),
+        cache_write: dollars.optional().describe("Needed once the model writes to a cache"),
         cache_write_1h: dollars
           .optional()
           .describe("For a cache that lasts an hour; by default twice `input`"),
@@ -83,6 +83,7 @@ export default definePlugin({
             "It counts the sessions that are still on disk, at list prices.",
           workspace: "Only these workspaces",
           manyWorkspaces: true,
+          removedWorkspaces: true,
           parameters: {
             since: {
               type: "string",

@@ -11,11 +11,11 @@ const MINUTE_MS = 60_000;
 const MAX_KEPT_ANSWERS = 1000;
 const USUAL_TIERS = [undefined, "default", "standard", "auto"];
 
-/** Gives dollars, or undefined when the request has no price. */
-export type Pricer = (row: Row) => number | undefined;
+/** Gives dollars, or the name of the price that is missing. */
+export type Pricer = (row: Row) => number | string;
 
 /** What a label's price is called under `prices`, and in errors. */
-export const priceName = ({ model = "unknown", tier }: Label): string =>
+const priceName = ({ model = "unknown", tier }: Label): string =>
   USUAL_TIERS.includes(tier) ? model : `${model}:${tier}`;
 
 const TABLE = "@pydantic/genai-prices";
@@ -51,7 +51,8 @@ export class Prices {
     let pricer = this.pricers.get(key);
     if (!pricer) {
       const prices = Object.hasOwn(this.own, name) ? this.own[name] : undefined;
-      this.pricers.set(key, (pricer = prices ? ownPricer(prices) : this.tablePricer(key, label)));
+      pricer = prices ? ownPricer(name, prices) : this.tablePricer(key, label);
+      this.pricers.set(key, pricer);
     }
     return pricer;
   }
@@ -66,7 +67,7 @@ export class Prices {
   /** The table is too slow to ask about each request, so it is asked for rates, which hold for a while. */
   private tablePricer(key: string, label: Label): Pricer {
     const entry = this.ask(key, () => entryOf(label));
-    if (!entry) return () => undefined;
+    if (!entry) return () => priceName(label);
     const { providerId, knownFrom, period } = entry;
     let last: { start: number; rates: Table.ModelPrice } | undefined;
     return (row) => {
@@ -92,7 +93,8 @@ export class Prices {
   }
 }
 
-function ownPricer(prices: OwnPrices[string]): Pricer {
+/** Most of an agent's tokens are the cache's, so a guess at their price would decide the cost. */
+function ownPricer(name: string, prices: OwnPrices[string]): Pricer {
   const rates = {
     input_mtok: prices.input,
     output_mtok: prices.output,
@@ -100,7 +102,14 @@ function ownPricer(prices: OwnPrices[string]): Pricer {
     cache_write_mtok: prices.cache_write,
     cache_write_1h_mtok: prices.cache_write_1h ?? 2 * prices.input,
   };
-  return (row) => costOf(row, rates);
+  const missing = (["cache_read", "cache_write"] as const).filter((it) => prices[it] === undefined);
+  return (row) => {
+    const { 7: cacheRead, 8: cacheWrite, 9: cacheWriteHour } = row;
+    const lacksRate =
+      (cacheRead > 0 && prices.cache_read === undefined) ||
+      (cacheWrite > cacheWriteHour && prices.cache_write === undefined);
+    return lacksRate ? `${name}'s ${missing.join(" and ")}` : costOf(row, rates);
+  };
 }
 
 function lookUp({ model = "", tier }: Label, providerId: string | undefined, at?: number) {

@@ -1,22 +1,34 @@
 // Finds the repository of a worktree that was removed, so that its usage still counts there.
 import { posix } from "node:path";
-import { isLongLivedBranch, outputOf, type Agent, type FleetReader } from "fleetmeta/plugin";
+import {
+  isLongLivedBranch,
+  outputOf,
+  type Agent,
+  type FleetReader,
+  type RemovedWorkspace,
+} from "fleetmeta/plugin";
 import { compact } from "./format.js";
-import { sum, tokensOf, type Share } from "./totals.js";
+import { groupBy, sum, tokensOf, type Share } from "./totals.js";
 
-/** Prints those of the folders on its input that are gone, and were not within another checkout. */
+/**
+ * Prints those of the folders on its input that are gone, and were not within another checkout. A
+ * home folder is often one, for its settings alone.
+ */
 const GONE = `while IFS= read -r folder; do
   [ ! -e "$folder" ] || continue
   above=$folder
   until [ -z "$above" ] || [ -e "$above/.git" ]; do above=\${above%/*}; done
-  [ -n "$above" ] || printf '%s\\n' "$folder"
+  [ -n "$above" ] && [ "$above" != "$HOME" ] || printf '%s\\n' "$folder"
 done`;
 
-/** A workspace, or one that was removed and has no `id`. */
-export type Owner = Pick<Agent, "name" | "project"> & { id?: string };
+/** A workspace, or one that was removed. That has an `id` only if it was once listed. */
+export type Owner = Pick<Agent, "name" | "project"> & { id?: string; removed?: boolean };
 
 /** A workspace of the fleet. One whose folder is missing is not usable, but keeps its usage. */
-export type Member = Required<Owner> & { path: string; machine: string; isUsable: boolean };
+export interface Member extends Pick<Agent, "id" | "name" | "project"> {
+  machine: string;
+  isUsable: boolean;
+}
 
 interface Scene {
   fleet: FleetReader;
@@ -29,12 +41,29 @@ interface Scene {
 
 const isInside = (outer: string, path: string) => `${path}/`.startsWith(`${outer}/`);
 
-/** Takes the shares of the folders that are in no workspace, and gives the owners of some. */
-export async function findRemoved(
+/** The owners of those folders that were in a removed worktree which was once listed. */
+export function rememberedOwners(
+  removed: readonly RemovedWorkspace[],
+  agents: Member[],
+  folders: string[],
+): Map<string, Owner> {
+  const outermostFirst = removed.toSorted((a, b) => a.path.length - b.path.length);
+  return new Map(
+    outermostFirst.flatMap(({ id, name, path, sibling }) => {
+      const member = agents.find((it) => it.id === sibling);
+      if (!member) return [];
+      const owner = { id, name, project: member.project, removed: true };
+      return folders.filter((it) => isInside(path, it)).map((folder) => [folder, owner] as const);
+    }),
+  );
+}
+
+/** Takes the shares of the folders that have no owner, and infers the owners of some that are gone. */
+export async function inferOwners(
   scene: Scene,
   unowned: Map<string, Share[]>,
 ): Promise<Map<string, Owner>> {
-  const { fleet, agents, notes } = scene;
+  const { fleet, notes } = scene;
   const owners = new Map<string, Owner>();
   if (unowned.size === 0) return owners;
 
@@ -45,27 +74,19 @@ export async function findRemoved(
   const gone = outputOf(output)
     .split("\n")
     .filter((folder) => unowned.has(folder));
-  const remembered = gone.length > 0 ? await rememberedProjects(scene) : {};
-  const rootOf = (folder: string) =>
-    Object.keys(remembered)
-      .sort()
-      .findLast((it) => isInside(it, folder)) ??
-    gone.find((it) => isInside(it, folder)) ??
-    folder;
+  const repositories = gone.length > 0 ? await repositoriesOf(scene) : [];
+  const rootOf = (folder: string) => gone.find((it) => isInside(it, folder)) ?? folder;
 
-  let repositories: Repository[] | undefined;
   const unplaced: Share[] = [];
-  for (const root of new Set(gone.map(rootOf))) {
-    const folders = gone.filter((folder) => rootOf(folder) === root);
+  for (const [root, folders] of groupBy(gone, rootOf)) {
     const shares = folders.flatMap((folder) => unowned.get(folder) ?? []);
-    const project =
-      remembered[root] ?? infer(root, shares, (repositories ??= await repositoriesOf(scene)));
+    const project = infer(root, shares, repositories);
     if (project === undefined) unplaced.push(...shares);
-    if (!agents.some((agent) => agent.project === project)) continue;
-    if (!remembered[root])
+    else {
       notes.add(`${root} is gone, and is taken for a worktree of ${project} by its name or branch`);
-    const owner = { name: `${posix.basename(root)} (removed)`, project: project ?? null };
-    for (const folder of folders) owners.set(folder, owner);
+      const owner = { name: posix.basename(root), project, removed: true };
+      for (const folder of folders) owners.set(folder, owner);
+    }
   }
   if (unplaced.length > 0) {
     const tokens = compact(tokensOf(sum(unplaced)));
@@ -74,17 +95,6 @@ export async function findRemoved(
     );
   }
   return owners;
-}
-
-/** By folder, the project of each of the machine's removed worktrees that was ever listed. */
-async function rememberedProjects({ fleet, agents }: Scene): Promise<Record<string, string>> {
-  const removed = await fleet.listRemoved({ since: Date.now() });
-  return Object.fromEntries(
-    removed.flatMap(({ path, sibling }) => {
-      const project = agents.find(({ id }) => id === sibling)?.project;
-      return project ? [[path, project]] : [];
-    }),
-  );
 }
 
 interface Repository {

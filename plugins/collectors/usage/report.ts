@@ -1,10 +1,16 @@
 // The `usage` query: gives each request to its workspace, and adds the requests up by row.
-import { describeFailure, parseSince, type QueryRequest } from "fleetmeta/plugin";
+import {
+  describeFailure,
+  parseSince,
+  type Agent,
+  type QueryRequest,
+  type RemovedWorkspace,
+} from "fleetmeta/plugin";
 import { GROUPINGS, type UsageAnswer } from "./answer.js";
 import type { Counter } from "./counter.js";
 import { localDay } from "./format.js";
 import { gapsAmong, mayConcern } from "./gaps.js";
-import { findRemoved, type Member, type Owner } from "./removed.js";
+import { inferOwners, rememberedOwners, type Member, type Owner } from "./removed.js";
 import { costOf, groupBy, sum, tokensOf, type Share, type Total } from "./totals.js";
 
 const MAX_PROBLEMS = 10;
@@ -24,12 +30,15 @@ export async function report(request: QueryRequest, counter: Counter): Promise<U
   const since = parameters.since === undefined ? 0 : parseSince(String(parameters.since));
   const notes = new Set<string>();
 
+  const isAsked = ({ id }: Pick<Owner, "id">) =>
+    workspaces.length === 0 || workspaces.some((it) => it.id === id);
   const agents = await fleet.listWorkspaces();
-  const asked = agents.filter(
-    ({ id }) => workspaces.length === 0 || workspaces.some((it) => it.id === id),
-  );
-  const members = await Promise.all(asked.map((agent) => memberOf(request, agent)));
-  const counting = { request, counter, since, notes };
+  const asksForRemoved = workspaces.length === 0 || workspaces.some((it) => it.removed);
+  const removed = asksForRemoved ? await fleet.listRemoved({ since: Date.now() }) : [];
+  const siblings = new Set(removed.filter(isAsked).map(({ sibling }) => sibling));
+  const needed = agents.filter((it) => isAsked(it) || siblings.has(it.id));
+  const members = await Promise.all(needed.map((agent) => memberOf(request, agent)));
+  const counting = { request, counter, since, notes, removed, isAsked };
   const machines = [...groupBy(members, ({ machine }) => machine).values()];
   const results = await Promise.allSettled(machines.map((it) => countMachine(counting, it)));
   const counted = results.flatMap((result, index) => {
@@ -65,20 +74,25 @@ interface Counting {
   counter: Counter;
   since: number;
   notes: Set<string>;
+  removed: RemovedWorkspace[];
+  isAsked: (owner: Owner) => boolean;
 }
 
-function memberOf({ fleet }: QueryRequest, agent: Required<Owner>): Promise<Member> {
+function memberOf(
+  { fleet }: QueryRequest,
+  agent: Pick<Agent, "id" | "name" | "project">,
+): Promise<Member> {
   return fleet.withWorkspace(agent.id, async (workspace) => {
     const isUsable = await workspace.readFile(".git").then(
       () => true,
       () => false,
     );
-    return { ...agent, path: workspace.path, machine: workspace.machineId, isUsable };
+    return { ...agent, machine: workspace.machineId, isUsable };
   });
 }
 
 async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
-  const { request, counter, since, notes } = counting;
+  const { request, counter, since, notes, removed, isAsked } = counting;
   const { fleet, workspaces, progress } = request;
   const { id: entrance, machine } = agents.find(({ isUsable }) => isUsable) ?? agents[0];
   const place = machine === "local" ? undefined : machine;
@@ -88,19 +102,18 @@ async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
   });
   const byFolder = groupBy(all, ({ label }) => label.folder ?? "");
   const folders = [...new Set([...byFolder.keys(), ...tally.gaps.flatMap((gap) => gap.folders)])];
-  const owners = new Map<string, Owner>();
+  const remembered = rememberedOwners(removed, agents, folders);
+  const owners = new Map([...remembered].filter(([, owner]) => isAsked(owner)));
   await Promise.all(
-    agents.map(async (agent) => {
-      const inside = folders.filter((folder) => folder.startsWith(agent.path));
-      const own =
-        inside.length > 0 ? await fleet.withWorkspace(agent.id, (it) => it.ownFolders(inside)) : [];
+    agents.filter(isAsked).map(async (agent) => {
+      const own = await fleet.withWorkspace(agent.id, (it) => it.ownFolders(folders));
       for (const folder of own) owners.set(folder, agent);
     }),
   );
   if (workspaces.length === 0) {
     const unowned = new Map([...byFolder].filter(([folder]) => folder && !owners.has(folder)));
-    const removed = await findRemoved({ fleet, entrance, agents, notes }, unowned);
-    for (const [folder, owner] of removed) owners.set(folder, owner);
+    const inferred = await inferOwners({ fleet, entrance, agents, notes }, unowned);
+    for (const [folder, owner] of inferred) owners.set(folder, owner);
   }
 
   const problems = [...tally.gaps, ...gapsAmong(all)]
@@ -135,12 +148,11 @@ async function pullRequestsOf(
   shares: OwnedShare[],
 ): Promise<PullRequests> {
   const owners = new Set(shares.map(({ owner }) => owner));
-  const found = [...owners].map(async ({ id, project }) => {
+  const found = [...owners].map(async ({ id, project, removed }) => {
+    if (id === undefined || removed) return [];
     const read = (name: string) =>
-      id && fleet.withWorkspace(id, (it) => it.field(name)).catch(() => null);
-    const [branch, number, state, url] = await Promise.all(
-      BRANCH_FIELDS.map(async (name) => read(name)),
-    );
+      fleet.withWorkspace(id, (it) => it.field(name)).catch(() => null);
+    const [branch, number, state, url] = await Promise.all(BRANCH_FIELDS.map(read));
     if (typeof number !== "number") return [];
     const text = (value: unknown) => (typeof value === "string" ? value : null);
     return [[branchKey(project, branch), { number, state: text(state), url: text(url) }] as const];
@@ -155,11 +167,12 @@ function rowsOf(
 ): UsageAnswer["rows"] {
   const hasProjects = new Set(shares.map(({ owner }) => owner.project)).size > 1;
   const keyOf = ({ owner, label, firstAt }: OwnedShare) => {
-    if (by === "workspace") return owner.name;
+    if (by === "workspace" && !owner.removed) return owner.name;
     if (by === "day") return localDay(firstAt);
     if (by === "model") return label.model ?? "(unknown)";
-    const branch = label.branch || "(unknown)";
-    return hasProjects ? `${owner.project ?? owner.name}: ${branch}` : branch;
+    // Unlike a workspace's name, these may be the same in two repositories.
+    const name = by === "workspace" ? `${owner.name} (removed)` : label.branch || "(unknown)";
+    return hasProjects ? `${owner.project ?? owner.name}: ${name}` : name;
   };
   const rows = [...groupBy(shares, keyOf)].map(([key, group]) => {
     const [{ owner, label }] = group;

@@ -1,7 +1,7 @@
 // From the counts of a machine's files to totals, in which each request is counted once.
 import type { Failure } from "fleetmeta/plugin";
 import type { Context, CountedFile, Quota } from "./counts.js";
-import { priceName, type Prices } from "./prices.js";
+import type { Prices } from "./prices.js";
 import { merged, type Label, type Row } from "./rows.js";
 
 export interface Total {
@@ -51,8 +51,8 @@ export function sharesOf(
       share.firstAt = Math.min(share.firstAt, at);
       share.lastAt = Math.max(share.lastAt, at);
       const dollars = price(row);
-      if (dollars !== undefined) share.dollars += dollars;
-      else if (share.unpriced.length === 0) share.unpriced.push(priceName(label));
+      if (typeof dollars === "number") share.dollars += dollars;
+      else if (!share.unpriced.includes(dollars)) share.unpriced.push(dollars);
     }
   }
   return [...shares.values()];

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { testWith } from "../../../support/programs.js";
 import { valuesOf } from "../../../support/sandbox.js";
 import { startSshd } from "../../../support/sshd.js";
@@ -43,8 +43,9 @@ test("the totals are the same wherever a reading stops", async (t) => {
     let found;
     for (const fraction of [...fractions.toSorted((a, b) => a - b), 1]) {
       for (const [file, records] of Object.entries(trap.files(app))) {
-        rmSync(box.path("home", file), { force: true });
-        const path = append(box, file, records);
+        const path = append(box, file, []);
+        writeFileSync(path, "");
+        append(box, file, records);
         const bytes = readFileSync(path);
         if (file.endsWith(".jsonl"))
           writeFileSync(path, bytes.subarray(0, fraction * bytes.length));
@@ -96,6 +97,28 @@ test("a later process reads only what is new, and notices a file that is replace
   t.is(await tokens(), REPLY, "the copy counts once its original is gone");
 });
 
+test("a file that is rewritten is counted again, although it ends as it did", async (t) => {
+  const { box, app, tokens } = scene(t);
+  const path = append(box, ONE, [claudeReply(app, 1), claudeReply(app, 2)]);
+  const edited = (from, to) => readFileSync(path, "utf8").replace(`:${from}}`, `:${to}}`);
+  t.is(await tokens(), 2 * REPLY);
+  writeFileSync(path, edited(50, 60));
+  t.is(await tokens(), 2 * REPLY + 10);
+
+  writeFileSync(`${path}.new`, edited(60, 70));
+  renameSync(`${path}.new`, path);
+  append(box, ONE, [claudeReply(app, 3)]);
+  t.is(await tokens(), 3 * REPLY + 20);
+});
+
+test("a chat of Gemini CLI counts as soon as its folder is known", async (t) => {
+  const { box, app, tokens } = scene(t);
+  append(box, ".gemini/tmp/app/chats/one.jsonl", [geminiReply(1, "a")]);
+  t.is(await tokens(), 0);
+  append(box, ".gemini/tmp/app/.project_root", [app]);
+  t.is(await tokens(), 1155);
+});
+
 test("a running host sees each turn, and a file as an editor saves it", async (t) => {
   const { box, app } = scene(t);
   const host = await box.host({ paths: ["app"], watch: true });
@@ -122,6 +145,23 @@ test("a request goes to the innermost workspace, and a copy to the original's", 
   t.is(await tokens(), 2 * REPLY);
   append(box, claudeFile("fork"), [claudeReply(`${app}/.trees/inner`, 0)]);
   t.deepEqual([await tokens(), await tokens("inner")], [2 * REPLY, REPLY]);
+});
+
+test("a workspace has the requests in its submodules, and those made through a link", async (t) => {
+  const { box, app, tokens, usage } = scene(t);
+  const library = box.repository("library");
+  box.git("app", "-c", "protocol.file.allow=always", "submodule", "add", library, "my lib");
+  symlinkSync(app, box.path("link"));
+  symlinkSync(library, `${app}/out`);
+  const folders = [`${app}/my lib`, box.path("link"), `${app}/out`, "."];
+  append(
+    box,
+    ONE,
+    folders.map((folder, id) => claudeReply(folder, id)),
+  );
+  t.is(await tokens(), 2 * REPLY);
+  t.like((await usage()).rows, [{ key: "app", requests: 2 }]);
+  t.is(await tokens("app", { paths: ["app", "app/my lib"] }), REPLY, "unless one is listed");
 });
 
 test("damage costs only itself, and is reported", async (t) => {

@@ -105,10 +105,22 @@ test("a model without a price is an error, until the user gives one", async (t) 
 
   const prices = {
     "my-model": { input: 1, output: 2, cache_read: 3, cache_write: 4 },
-    "claude-opus-4-6:fast": { input: 0, output: 100 },
+    "claude-opus-4-6:fast": { input: 0, output: 100, cache_read: 0, cache_write: 0 },
   };
   const options = { config: { plugins: { usage: { prices } } } };
   t.deepEqual(await values(["usage_cost_usd"], "app", options), { usage_cost_usd: 0.012335 });
+});
+
+test("the price of the cache is never guessed, and is needed only once it is used", async (t) => {
+  const { box, app, metadata } = scene(t);
+  const prices = { "My-Model": { input: 1, output: 2, cache_write: 3 } };
+  const options = { config: { plugins: { usage: { prices } } } };
+  const cost = async () => (await metadata(["usage_cost_usd"], "app", options)).data.usage_cost_usd;
+  const usage = { cache_read_input_tokens: 0 };
+  append(box, claudeFile("one"), [claudeReply(app, 1, { model: "My-Model", usage })]);
+  t.like(await cost(), { value: 0.00071 });
+  append(box, claudeFile("one"), [claudeReply(app, 2, { model: "My-Model" })]);
+  t.regex((await cost()).error, /^no price is known for My-Model's cache_read; set it/);
 });
 
 test("Codex's tier changes the price, and a gateway has the maker's", async (t) => {

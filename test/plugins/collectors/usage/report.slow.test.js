@@ -118,6 +118,37 @@ test("a removed worktree counts in its repository, and an unrelated folder does 
   t.regex(answer.notes.at(-1), /^1\.3k tokens are left out: .*app-old/);
 });
 
+test("a removed worktree keeps its own row and name, also inside another checkout", async (t) => {
+  const { box, app, usage, tokens } = fleet(t);
+  box.git("home", "init");
+  box.repository("site");
+  const folders = { app: `${app}/.trees/fix`, site: box.path("site-trees/fix") };
+  for (const [repository, folder] of Object.entries(folders)) {
+    box.git(repository, "worktree", "add", folder);
+    append(box, claudeFile(repository), [claudeReply(`${folder}/src`, repository)]);
+    await usage("", { paths: [repository] });
+    box.git(repository, "worktree", "remove", folder);
+  }
+  append(box, claudeFile("unlisted"), [
+    claudeReply(box.path("home/site-2"), 9, { gitBranch: "two" }),
+  ]);
+  t.deepEqual(requests(await usage("", { paths: ["app", "site"] })), {
+    ...{ login: 3, app: 1, "app: fix (removed)": 1 },
+    ...{ "site: fix (removed)": 1, "site: site-2 (removed)": 1 },
+  });
+  t.is(await tokens(), 1260);
+  t.deepEqual(requests(await usage("?workspace=fix")), { "fix (removed)": 1 });
+  t.deepEqual(requests(await usage("?workspace=app")), { app: 1 });
+});
+
+test("HEAD is no branch, so it ties no folder to a clone", async (t) => {
+  const { box, app, usage } = scene(t);
+  box.git("app", "update-ref", "refs/remotes/origin/HEAD", "HEAD");
+  const replies = [app, box.path("notes")].map((it) => claudeReply(it, it, { gitBranch: "HEAD" }));
+  append(box, claudeFile("one"), replies);
+  t.deepEqual(requests(await usage("?by=branch")), { "(unknown)": 1 });
+});
+
 test("a listed field reaches /metrics", async (t) => {
   const { box } = fleet(t);
   const url = await served(t, box, {
