@@ -34,13 +34,17 @@ const WANTED = /"role":"assistant"|"compact_boundary"|^{"type":"status-line"/;
 
 /** After a crash, a line that was cut off runs into the next one. These are near a reply's two ends. */
 const REPLY_START = Buffer.from('Sidechain":');
-const REPLY_END = Buffer.from('"type":"assistant"');
+const REPLY_TYPE = '"type":"assistant"';
+const REPLY_END = Buffer.from(REPLY_TYPE);
 const TAIL_BYTES = 1024;
 
-/** Gives nothing for a line of no interest, and throws for a damaged one. */
-export function parseLine(line: Buffer): Line | undefined {
+/**
+ * Gives nothing for a line of no interest, and throws for a damaged one. `reading` is the same object
+ * only for the lines of one file.
+ */
+export function parseLine(line: Buffer, reading: object): Line | undefined {
   const head = line.toString("latin1", 0, HEAD_BYTES);
-  const reply = usualReply(line, head);
+  const reply = usualReply(line, head, reading);
   if (reply) return reply;
   const mayCount = BULKY.test(head)
     ? isWanted(line, []) || line.includes(REPLY_END, -TAIL_BYTES)
@@ -82,15 +86,28 @@ const AFTER_CONTENT = new RegExp(
   `^\\],${members({ usage: `{${USAGE}}`, model: NEVER })}},${members({ ...PLACE, isSidechain: NEVER })}}$`,
 );
 
-/** Reads a reply in Claude Code's usual layout, four times as fast as `JSON.parse`. */
-export function usualReply(line: Buffer, head: string): Line | undefined {
+/** The last usual reply, with its text from the content's end to the request's id. */
+let last: { reading: object; id?: string; counts: string } | undefined;
+
+/**
+ * Reads a reply in Claude Code's usual layout, four times as fast as `JSON.parse`. Most replies take
+ * several lines, and one that only repeats the last counts comes out empty.
+ */
+export function usualReply(line: Buffer, head: string, reading: object): Line | undefined {
   const before = BEFORE_CONTENT.exec(head);
   if (!before || line.includes(REPLY_START, before[0].length)) return undefined;
   const end = line.indexOf(CONTENT_END, before[0].length);
-  const after = end > 0 && AFTER_CONTENT.exec(line.toString("latin1", end));
+  if (end < 0) return undefined;
+  const id = before[3];
+  const tail = line.toString("latin1", end);
+  const counts = tail.slice(0, tail.indexOf(REPLY_TYPE));
+  if (last?.reading === reading && last.id === id && last.counts === counts) return {};
+
+  const after = AFTER_CONTENT.exec(tail);
   const model = before[2] ?? before[4];
   // A local notice has more to say, and a reply without input may have no counts at all.
   if (!after || !after[1] || model === "<synthetic>") return undefined;
+  last = { reading, id, counts };
   const usage = {
     input_tokens: Number(after[1]),
     cache_creation_input_tokens: Number(after[2] ?? 0),
@@ -101,7 +118,7 @@ export function usualReply(line: Buffer, head: string): Line | undefined {
   };
   return {
     isSidechain: before[1] === "true",
-    message: { id: before[3], model, usage },
+    message: { id, model, usage },
     requestId: after[7],
     type: after[8],
     timestamp: after[9],

@@ -42,8 +42,8 @@ const statusLine = z.object({
   }),
 });
 
-export function usageOf(line: Buffer): UsageEvent[] {
-  const record = parseLine(line);
+export function usageOf(line: Buffer, memory: object): UsageEvent[] {
+  const record = parseLine(line, memory);
   if (record?.type === "status-line") return fromStatusLine(statusLine.parse(record));
   if (record?.subtype === "compact_boundary" && !record.isSidechain) {
     return [{ type: "compaction", at: timestamp.parse(record.timestamp) }];

@@ -194,7 +194,9 @@ function quotasOf(files: readonly CountedFile[]): Latest["quotas"] {
   return files.flatMap((file) => {
     const { context, quotas } = file.counts;
     // A file beside the transcript, such as a status line's, repeats what the last request brought.
-    const latest = (context && !context.folder && askedAt.get(sessionOf(file))) || Infinity;
+    const latest = context && !context.folder ? askedAt.get(sessionOf(file)) : Infinity;
+    // That was another session's request, at an unknown time, if this one has made none.
+    if (latest === undefined) return [];
     const { program } = file.transcript;
     return quotas.map((quota) => ({ ...quota, program, at: Math.min(quota.at, latest) }));
   });

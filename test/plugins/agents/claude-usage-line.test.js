@@ -4,12 +4,12 @@ import { usageOf } from "../../../dist/plugins/agents/claude-code/usage.js";
 import { test } from "../../support/test.js";
 import { fullClaudeReply } from "../../support/usage-records.js";
 
-const isUsual = (text) => usualReply(Buffer.from(text), text) !== undefined;
+const isUsual = (text) => usualReply(Buffer.from(text), text, {}) !== undefined;
 
 /** With a space at its start, a line is left to `JSON.parse`. */
 function outcome(text) {
   try {
-    return usageOf(Buffer.from(text));
+    return usageOf(Buffer.from(text), {});
   } catch {
     return "damaged";
   }
@@ -48,10 +48,24 @@ test("a reply in the usual layout says what JSON.parse says, whatever is changed
   t.true(usual > 1000);
 });
 
+test("a line is skipped only if it repeats the last reply of its own file", (t) => {
+  const first = JSON.stringify(fullClaudeReply("/app", 1));
+  function isSkipped(second, inAnotherFile) {
+    const memory = {};
+    usageOf(Buffer.from(first), memory);
+    return usageOf(Buffer.from(second), inAnotherFile ? {} : memory).length === 0;
+  }
+  t.true(isSkipped(JSON.stringify(fullClaudeReply("/app", 1, { second: 1, text: "More." }))));
+  t.false(isSkipped(first, true));
+  for (const part of ["msg_1", "req_1", '"output_tokens":50', '"input_tokens":10']) {
+    t.false(isSkipped(first.replace(part, `${part}0`)), part);
+  }
+});
+
 test("a reply that is cut off anywhere is damaged", (t) => {
   const line = Buffer.from(JSON.stringify(fullClaudeReply("/app", 1)));
-  t.is(parseLine(line).cwd, "/app");
+  t.is(parseLine(line, {}).cwd, "/app");
   for (let end = line.indexOf('"content"'); end < line.length; end++) {
-    t.throws(() => parseLine(line.subarray(0, end)));
+    t.throws(() => parseLine(line.subarray(0, end), {}));
   }
 });

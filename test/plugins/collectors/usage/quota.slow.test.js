@@ -124,6 +124,7 @@ test("the status line gives the quota and the context's size, and the user's own
   append(box, claudeFile("active"), [claudeReply(app, 2, { second: 60 })]);
   t.is(update("active", 62), "it's Opus\n");
   update("idle", 10);
+  update("cleared", 10);
   t.deepEqual(await values(["context_percent", "quota_percent"]), {
     context_percent: 50,
     quota_percent: 62,
