@@ -26,7 +26,7 @@ export interface WorkspaceReference {
 export interface QueryRequest {
   /** The values of the parameters that the caller gave. */
   parameters: Readonly<Record<string, string | number | boolean | undefined>>;
-  /** The workspace that the caller named. Over MCP it defaults to the caller's own. */
+  /** The workspace that the caller named. Over MCP it defaults to the caller's own, unless the query takes many. */
   workspace?: WorkspaceReference;
   /** With {@link Query.manyWorkspaces}: each that the caller named, once. Empty for none. */
   workspaces: readonly WorkspaceReference[];

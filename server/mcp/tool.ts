@@ -82,6 +82,8 @@ interface DerivedTool<Input, Extra extends z.ZodRawShape, Output extends z.ZodOb
 > {
   /** The parameters that only the tool has. */
   extra?: Extra;
+  /** Without a workspace it is about the whole fleet, and not the caller's own. */
+  coversFleet?: boolean;
   run(input: Input & z.output<z.ZodObject<Extra>>, call: Call): Awaitable<z.input<Output>>;
 }
 
@@ -100,7 +102,8 @@ export function toolWith<Input, Extra extends z.ZodRawShape, Output extends z.Zo
   tool: DerivedTool<Input, Extra, Output>,
 ): Tool {
   const { shape, toInput } = spellOut(others, JSON_SYNTAX);
-  const names = workspace && workspaceInput(`${workspace.description}. By default your own`);
+  const byDefault = tool.coversFleet ? "all" : "your own";
+  const names = workspace && workspaceInput(`${workspace.description}. By default ${byDefault}`);
   return defineTool({
     ...tool,
     input: z.object<z.ZodRawShape>({ ...names, ...shape, ...tool.extra }),
@@ -111,7 +114,7 @@ export function toolWith<Input, Extra extends z.ZodRawShape, Output extends z.Zo
         const strict = tool.effect !== "reads";
         input.workspace =
           nameIn({ agent_name, workspace: alias } as Named) ??
-          (await call.defaultWorkspace({ strict })) ??
+          (tool.coversFleet ? undefined : await call.defaultWorkspace({ strict })) ??
           (workspace.required ? missing() : undefined);
       }
       return tool.run(input as Input & z.output<z.ZodObject<Extra>>, call);

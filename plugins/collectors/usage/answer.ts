@@ -48,7 +48,10 @@ export const usageAnswer = z.lazy(() => {
         percent: z.number(),
         resets_at: z.string(),
         read_at: z.string().describe("When the program last heard of it"),
-        machine: z.string().optional().describe("Absent for this machine"),
+        machine: z
+          .string()
+          .optional()
+          .describe("The name of a workspace there; absent for this machine"),
       }),
     ),
     notes: z.array(z.string()).describe("What could not be counted, and what was inferred"),

@@ -45,7 +45,7 @@ export async function report(request: QueryRequest, counter: Counter): Promise<U
     if (result.status === "fulfilled") return result.value;
     if (results.every(({ status }) => status === "rejected")) throw result.reason;
     notes.add(
-      `${machines[index]?.[0].machine} is not counted: ${(result.reason as Error).message}`,
+      `the machine of ${machines[index]?.[0].name} is not counted: ${(result.reason as Error).message}`,
     );
     return [];
   });
@@ -95,7 +95,8 @@ async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
   const { request, counter, since, notes, removed, isAsked } = counting;
   const { fleet, workspaces, progress } = request;
   const { id: entrance, machine } = agents.find(({ isUsable }) => isUsable) ?? agents[0];
-  const place = machine === "local" ? undefined : machine;
+  // A machine's id is not for people: it may hold the arguments of `ssh`.
+  const place = machine === "local" ? undefined : agents[0].name;
   const { tally, all } = await fleet.withWorkspace(entrance, async (workspace) => {
     const tally = await counter.tally(workspace, progress);
     return { tally, all: await tally.shares(since) };

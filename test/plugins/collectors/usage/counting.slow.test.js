@@ -10,6 +10,7 @@ import {
   claudeFile,
   claudeReply,
   codexFile,
+  codexQuotas,
   geminiReply,
   TRAPS,
   writeTrap,
@@ -308,8 +309,12 @@ testWith("sshd", "ssh")("another machine is counted over SSH, until it is down",
     ["app", REPLY],
   ]);
 
+  codexQuotas(box, box.path("home"), [10, 20]);
+  const { quotas } = await usage("?workspace=box:far", options);
+  t.like(quotas, [{ machine: "box:far" }, { machine: "box:far" }]);
+
   sshd.stop();
   const { total, notes } = await usage("", options);
   t.is(total.tokens, REPLY);
-  t.regex(notes.join(), /is not counted: /);
+  t.regex(notes.join(), /^the machine of box:\S+ is not counted: cannot reach/);
 });

@@ -41,7 +41,7 @@ test("the command draws a table, and HTTP and MCP give its JSON", async (t) => {
   const answer = await usage("?by=model");
   t.deepEqual(JSON.parse((await box.cli(["usage", "--by", "model", "--json"])).stdout), answer);
   t.deepEqual(requests(answer), { "claude-opus-4-6": 3, "claude-haiku-4-5": 1 });
-  const { client } = await overStdio(t, box);
+  const { client } = await overStdio(t, box, { cwd: "app" });
   t.deepEqual(
     (await client.callTool({ name: "usage", arguments: { by: "model" } })).structuredContent,
     answer,
