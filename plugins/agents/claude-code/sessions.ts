@@ -8,7 +8,7 @@ import {
   type StatusMachine,
 } from "fleetmeta/plugin";
 import * as z from "zod";
-import { endedSessions, isAtLeast, RECENT_MS } from "../shared/ended.js";
+import { endedSessionsOf, isAtLeast, RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { optionalString } from "../shared/schemas.js";
 import { atFirstDialog } from "../shared/starting.js";
@@ -72,29 +72,32 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
 function readClosed(machine: StatusMachine, files: FileEntry[], open: SessionFile[]) {
   const closed = files.filter(({ name }) => !open.some((it) => name === `${it.sessionId}.jsonl`));
   const lastOf = new Map(closed.toReversed().map((file) => [posix.dirname(file.path), file]));
-  const isUnfinished = (tail: string[]) =>
-    !LEFT_WELL.test(tail.findLast((line) => TURN_RECORD.test(line)) ?? "");
   const latest = closed.filter((file) => lastOf.get(posix.dirname(file.path)) === file);
-  return endedSessions(machine, latest, {
-    eventsOf,
-    mayHaveFailed: (tail) =>
-      isUnfinished(tail) || tail.some((line) => line.includes('"isApiErrorMessage":true')),
-    describe({ name }, { folder, status, isAtWork }, tail) {
-      const id = name.replace(/\.jsonl$/, "");
-      const last = tail.findLast((line) => /"type":"(user|assistant)"/.test(line)) ?? "";
-      const [{ entrypoint = "", version } = {}] = parseRecords([last], writer);
-      // As it exits, it records an error for each call that it kills.
-      const wasInTurn = isAtWork || (status === "busy" && last.includes('"is_error":true'));
-      return (
-        folder && {
-          ...{ id, folder: folder.path, resumeCommand: resumeCommandOf(id) },
-          isHeadless: entrypoint.startsWith("sdk"),
-          isCutShort: wasInTurn && isUnfinished(tail) && isAtLeast(version, "2.1.358"),
-        }
-      );
-    },
-  });
+  return readEnded(machine, latest);
 }
+
+const isUnfinished = (tail: string[]) =>
+  !LEFT_WELL.test(tail.findLast((line) => TURN_RECORD.test(line)) ?? "");
+
+const readEnded = endedSessionsOf({
+  eventsOf,
+  mayHaveFailed: (tail) =>
+    isUnfinished(tail) || tail.some((line) => line.includes('"isApiErrorMessage":true')),
+  describe(_machine, { name }, { folder, status, isAtWork }, tail) {
+    const id = name.replace(/\.jsonl$/, "");
+    const last = tail.findLast((line) => /"type":"(user|assistant)"/.test(line)) ?? "";
+    const [{ entrypoint = "", version } = {}] = parseRecords([last], writer);
+    // As it exits, it records an error for each call that it kills.
+    const wasInTurn = isAtWork || (status === "busy" && last.includes('"is_error":true'));
+    return (
+      folder && {
+        ...{ id, folder: folder.path, resumeCommand: resumeCommandOf(id) },
+        isHeadless: entrypoint.startsWith("sdk"),
+        isCutShort: wasInTurn && isUnfinished(tail) && isAtLeast(version, "2.1.358"),
+      }
+    );
+  },
+});
 
 /** What people typed in any session, also in one whose file is gone. Oldest first, without commands. */
 async function readPrompts(machine: StatusMachine): Promise<Prompt[]> {
@@ -177,7 +180,7 @@ function foldersOf({ cwd, startedAt }: SessionFile, { folder: last }: Transcript
 }
 
 function readerOf(select?: typeof latestLines) {
-  const read = (machine: StatusMachine, path: string) =>
+  const read = (machine: StatusMachine, { path }: Pick<FileEntry, "path">) =>
     readTranscript(machine, path, eventsOf, {
       sizes: TAIL_BYTES,
       select,
@@ -197,7 +200,7 @@ async function findTranscript(machine: StatusMachine, session: SessionFile, rece
   // Only a session that waits needs every record parsed, to find its open call.
   const { read, readListed } = session.status === "waiting" ? EVERY_RECORD : LATEST_RECORDS;
   const listed = recent.find((file) => file.name === name && file.path === path);
-  const transcript = await (listed ? readListed(machine, listed) : read(machine, path));
+  const transcript = await (listed ? readListed(machine, listed) : read(machine, { path }));
   const hasEvents = (transcript.status ?? transcript.activeAt) !== undefined;
   const isUnused = session.status === "idle" && !session.promptedAt;
   if (hasEvents || isUnused) return { path, transcript };

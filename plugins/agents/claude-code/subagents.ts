@@ -30,7 +30,7 @@ export async function readSubagents(machine: StatusMachine, transcript: string, 
   return found.filter((subagent) => subagent !== undefined);
 }
 
-const readEnd = untilChanged((machine, path) =>
+const readEnd = untilChanged((machine, { path }) =>
   readTranscript(machine, path, eventsOf, {
     sizes: TAIL_BYTES,
     isEnough: ({ status }) => status !== undefined,

@@ -7,7 +7,7 @@ import {
   type StatusMachine,
 } from "fleetmeta/plugin";
 import * as z from "zod";
-import { endedSessions, isAtLeast, RECENT_MS } from "../shared/ended.js";
+import { endedSessionsOf, isAtLeast, RECENT_MS } from "../shared/ended.js";
 import { progressOf, readTranscript, type TranscriptState } from "../shared/events.js";
 import { atFirstDialog, inTerminals, type Starting } from "../shared/starting.js";
 import { untilChanged } from "../shared/until-changed.js";
@@ -53,12 +53,15 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
   ]);
   const locks = files.filter(({ name }) => idOf(name));
   const names = locks.map(({ name }) => `rollout-*-${idOf(name)}*.jsonl`);
-  const [rollouts, holders, history, closed] = await Promise.all([
-    names.length > 0 ? machine.list(`${machine.folder}/sessions`, { depth: 4, names }) : [],
+  const [holders, history, closed] = await Promise.all([
     findHolders(machine, [...locks, ...processLocks]),
     names.length > 0 ? machine.tail(`${machine.folder}/history.jsonl`, HISTORY_BYTES) : [],
     readClosed(machine, recent, locks),
   ]);
+  // Listed only now, so that a thread which has lost its holder is read as it ended.
+  const options = { depth: 4, names };
+  const rollouts =
+    names.length > 0 ? await machine.list(`${machine.folder}/sessions`, options) : [];
   const found = locks.map(async (lock, index) => {
     const newest = rollouts.find(({ name }) => idOf(name) === idOf(lock.name));
     return newest && readThread(machine, newest, holders[index]);
@@ -134,29 +137,31 @@ async function listRecent(machine: StatusMachine) {
 function readClosed(machine: StatusMachine, rollouts: FileEntry[], locks: FileEntry[]) {
   const open = new Set(locks.map(({ name }) => idOf(name)));
   const closed = rollouts.filter(({ name }) => !open.has(idOf(name)));
-  return endedSessions(machine, closed, {
-    eventsOf,
-    mayHaveFailed(tail) {
-      const mark = tail.findLast((line) => /"type":"(task_\w+|turn_aborted)"/.test(line));
-      return !mark || /"type":"task_started"|"error":\{/.test(mark);
-    },
-    async describe({ path, name }, { status, finishedAt, openCalls, folder }) {
-      const header = headerOf((await machine.head(path, HEAD_BYTES))[0]);
-      if (!header || header.isSubagent) return undefined;
-      const id = idOf(name) ?? name;
-      // In a very long turn the start is out of reach.
-      const wasInTurn = status ? isInTurn({ status, finishedAt }) : openCalls.size > 0;
-      return {
-        ...{ id, folder: folder?.path ?? header.folder, resumeCommand: resumeCommandOf(id) },
-        isHeadless: header.isHeadless,
-        isCutShort: wasInTurn && isAtLeast(header.version, "0.177.3"),
-      };
-    },
-  });
+  return readEnded(machine, closed);
 }
 
+const readEnded = endedSessionsOf({
+  eventsOf,
+  mayHaveFailed(tail) {
+    const mark = tail.findLast((line) => /"type":"(task_\w+|turn_aborted)"/.test(line));
+    return !mark || /"type":"task_started"|"error":\{/.test(mark);
+  },
+  async describe(machine, { path, name }, { status, finishedAt, openCalls, folder }) {
+    const header = headerOf((await machine.head(path, HEAD_BYTES))[0]);
+    if (!header || header.isSubagent) return undefined;
+    const id = idOf(name) ?? name;
+    // In a very long turn the start is out of reach.
+    const wasInTurn = status ? isInTurn({ status, finishedAt }) : openCalls.size > 0;
+    return {
+      ...{ id, folder: folder?.path ?? header.folder, resumeCommand: resumeCommandOf(id) },
+      isHeadless: header.isHeadless,
+      isCutShort: wasInTurn && isAtLeast(header.version, "0.177.3"),
+    };
+  },
+});
+
 /** What a rollout's start and end say. */
-const readRollout = untilChanged(async (machine, path) => {
+const readRollout = untilChanged(async (machine, { path }) => {
   const [head, state] = await Promise.all([
     machine.head(path, HEAD_BYTES),
     readTranscript(machine, path, eventsOf, {

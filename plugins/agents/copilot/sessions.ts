@@ -9,7 +9,7 @@ import {
 } from "fleetmeta/plugin";
 import { parseDocument } from "yaml";
 import * as z from "zod";
-import { endedSessions, RECENT_MS } from "../shared/ended.js";
+import { endedSessionsOf, RECENT_MS } from "../shared/ended.js";
 import { phaseAfter, progressOf, readTranscript } from "../shared/events.js";
 import { absolutePath, timestamp } from "../shared/schemas.js";
 import { FIRST_QUESTION, inTerminals } from "../shared/starting.js";
@@ -54,28 +54,27 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
 
 export const resumeCommandOf = (id: string) => `copilot --resume=${shellQuote(id)}`;
 
+const ERROR = /"type":"session.error"/;
+const lastReply = (tail: string[]) => tail.findLast((it) => it.includes('"assistant.message"'));
+
 /** The next Copilot CLI that starts removes the lock that a crash has left. */
-function readClosed(machine: StatusMachine, logs: FileEntry[]) {
-  const error = /"type":"session.error"/;
-  const lastReply = (tail: string[]) => tail.findLast((it) => it.includes('"assistant.message"'));
-  return endedSessions(machine, logs, {
-    eventsOf,
-    mayHaveFailed: (tail) =>
-      tail.some((line) => error.test(line)) || !lastReply(tail)?.includes('"toolRequests":[]'),
-    async describe({ path, modifiedAt }, { isAtWork }, tail) {
-      const id = posix.basename(posix.dirname(path));
-      const workspace = await readWorkspace(machine, posix.dirname(path));
-      const [failure] = eventsOf(tail.findLast((line) => error.test(line)) ?? "");
-      return (
-        workspace && {
-          ...{ id, folder: workspace.cwd, resumeCommand: resumeCommandOf(id) },
-          isHeadless: modifiedAt - (failure?.at ?? 0) < EXITS_WITHIN_MS,
-          isCutShort: isAtWork,
-        }
-      );
-    },
-  });
-}
+const readClosed = endedSessionsOf({
+  eventsOf,
+  mayHaveFailed: (tail) =>
+    tail.some((line) => ERROR.test(line)) || !lastReply(tail)?.includes('"toolRequests":[]'),
+  async describe(machine, { path, modifiedAt }, { isAtWork }, tail) {
+    const id = posix.basename(posix.dirname(path));
+    const workspace = await readWorkspace(machine, posix.dirname(path));
+    const [failure] = eventsOf(tail.findLast((line) => ERROR.test(line)) ?? "");
+    return (
+      workspace && {
+        ...{ id, folder: workspace.cwd, resumeCommand: resumeCommandOf(id) },
+        isHeadless: modifiedAt - (failure?.at ?? 0) < EXITS_WITHIN_MS,
+        isCutShort: isAtWork,
+      }
+    );
+  },
+});
 
 async function readWorkspace(machine: StatusMachine, folder: string) {
   const document = parseDocument((await readSmallFile(machine, `${folder}/workspace.yaml`)) ?? "");
@@ -137,7 +136,7 @@ async function readSession(
   };
 }
 
-const readLog = untilChanged(async (machine, path) => {
+const readLog = untilChanged(async (machine, { path }) => {
   const [head, logged] = await Promise.all([
     machine.head(path, HEAD_BYTES),
     readTranscript(machine, path, eventsOf, {

@@ -52,7 +52,7 @@ export async function readSessions(machine: StatusMachine): Promise<ObservedSess
   return [...new Map(sessions.toReversed().map((session) => [session.id, session])).values()];
 }
 
-const readEnd = untilChanged((machine, path) =>
+const readEnd = untilChanged((machine, { path }) =>
   readTranscript(machine, path, eventsOf, { sizes: [TAIL_BYTES] }),
 );
 

@@ -1,13 +1,15 @@
 // A session that has ended leaves only its transcript, which shows whether anyone saw it stop.
 import type { FileEntry, ObservedSession, StatusMachine, TranscriptReader } from "fleetmeta/plugin";
-import { LRUCache } from "lru-cache";
 import { cutShort, progressOf, readTranscript, type TranscriptState } from "./events.js";
+import { untilChanged } from "./until-changed.js";
 
 /** The host forgets a session that ended longer ago. */
 export const RECENT_MS = 86_400_000;
 /** The host finds the folders of older sessions in their transcripts. */
 const JUST_ENDED_MS = 60_000;
 const MAX_SESSIONS = 500;
+/** Those of several machines. */
+const MAX_KEPT = 4 * MAX_SESSIONS;
 const TAIL_BYTES = [16 * 1024, 512 * 1024];
 
 interface Description extends Pick<ObservedSession, "id" | "folder" | "resumeCommand"> {
@@ -22,67 +24,52 @@ interface Program {
   /** A quick test of a transcript's last lines, so that most need not be parsed. */
   mayHaveFailed(tail: string[]): boolean;
   describe(
+    machine: StatusMachine,
     file: FileEntry,
     state: TranscriptState,
     tail: string[],
   ): Promise<Description | undefined> | Description | undefined;
 }
 
-/** What is known of a transcript of one size and time. They seldom change, and are asked for often. */
-const known = new LRUCache<string, { isSuspect: boolean; session?: ObservedSession | null }>({
-  max: 4 * MAX_SESSIONS,
-});
-
 /**
- * Takes closed sessions' transcripts, newest first. Gives the last session of each folder if it has
- * failed. Any other that it had to read has no status, and only marks its folder.
+ * Its function takes closed sessions' transcripts, newest first, and gives the last session of each
+ * folder if that has failed. Any other that it had to read has no status, and only marks its folder.
  */
-export async function endedSessions(
-  machine: StatusMachine,
-  transcripts: readonly FileEntry[],
-  program: Program,
-): Promise<ObservedSession[]> {
-  const all = await Promise.all(
-    transcripts.slice(0, MAX_SESSIONS).map(async (file) => {
-      const key = `${file.path} ${file.size} ${file.modifiedAt}`;
-      const facts = known.get(key) ?? {
-        isSuspect: program.mayHaveFailed(await machine.tail(file.path, TAIL_BYTES[0])),
-      };
-      known.set(key, facts);
-      return { file, facts };
-    }),
-  );
-  async function read({ file, facts }: (typeof all)[number]) {
-    if (facts.session === undefined) {
-      facts.session = await readSession(machine, file, program);
-    }
-    return facts.session;
-  }
+export function endedSessionsOf(program: Program) {
+  const read = untilChanged((machine, file) => readSession(machine, file, program), MAX_KEPT);
+  const readSuspect = untilChanged(async (machine, file) => {
+    const tail = await machine.tail(file.path, TAIL_BYTES[0]);
+    return program.mayHaveFailed(tail) ? readSession(machine, file, program) : undefined;
+  }, MAX_KEPT);
 
-  const suspects = await Promise.all(all.map(async (it) => (it.facts.isSuspect ? read(it) : null)));
-  // Whatever is newer than a failure may have followed it in its folder.
-  const oldest = all.findLastIndex(
-    ({ file }, index) => suspects[index]?.failed || file.modifiedAt > Date.now() - JUST_ENDED_MS,
-  );
-  const sessions = (await Promise.all(all.slice(0, oldest + 1).map(read))).flatMap(
-    (it) => it ?? [],
-  );
-  return [...new Map(sessions.toReversed().map((it) => [it.folder, it])).values()];
+  return async (machine: StatusMachine, transcripts: readonly FileEntry[]) => {
+    const files = transcripts.slice(0, MAX_SESSIONS);
+    const suspects = await Promise.all(files.map((file) => readSuspect(machine, file)));
+    // Whatever is newer than a failure may have followed it in its folder.
+    const oldest = files.findLastIndex(
+      ({ modifiedAt }, index) => suspects[index]?.failed || modifiedAt > Date.now() - JUST_ENDED_MS,
+    );
+    const reading = files
+      .slice(0, oldest + 1)
+      .map(async (file, index) => suspects[index] ?? read(machine, file));
+    const sessions = (await Promise.all(reading)).flatMap((it) => it ?? []);
+    return [...new Map(sessions.toReversed().map((it) => [it.folder, it])).values()];
+  };
 }
 
 async function readSession(
   machine: StatusMachine,
   file: FileEntry,
   program: Program,
-): Promise<ObservedSession | null> {
+): Promise<ObservedSession | undefined> {
   let tail: string[] = [];
   const state = await readTranscript(machine, file.path, program.eventsOf, {
     sizes: TAIL_BYTES,
     isEnough: ({ status }) => status !== undefined,
     select: (lines) => (tail = lines),
   });
-  const description = await program.describe(file, state, tail);
-  if (!description) return null;
+  const description = await program.describe(machine, file, state, tail);
+  if (!description) return undefined;
   const { isHeadless, isCutShort, ...names } = description;
   const { since = 0, prompts, task } = state;
   const session = { ...names, status: "offline", since, prompts, task } as const;

@@ -54,7 +54,7 @@ export async function readJournals(
   return (await Promise.all(current)).flat();
 }
 
-const readEnds = untilChanged(async (machine, path) => {
+const readEnds = untilChanged(async (machine, { path }) => {
   const [head, state] = await Promise.all([
     machine.head(path, HEAD_BYTES),
     readTranscript(machine, path, eventsOf, {

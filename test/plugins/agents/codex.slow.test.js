@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, rmSync, utimesSync } from "node:fs";
 import { createServer } from "node:net";
 import { testAsRootWith, testWith } from "../../support/programs.js";
 import { PROGRAM } from "../../support/sandbox.js";
@@ -9,6 +9,7 @@ import { checkMoments, HUGE_LINE, replay, summary, toLog } from "./replay.js";
 
 const test = testWith("flock");
 const TASK = "Fix the login form";
+const rolloutOf = (id) => `sessions/2026/12/25/rollout-2026-12-25T16-38-57-${id}.jsonl`;
 
 /** No daemon runs here, so these tests see what another machine shows. */
 async function setUp(t, home = "home/.codex") {
@@ -19,8 +20,7 @@ async function setUp(t, home = "home/.codex") {
   t.teardown(() => holder.kill());
   await once(holder.stdout, "data");
 
-  const rollout = `sessions/2026/12/25/rollout-2026-12-25T16-38-57-${id}.jsonl`;
-  const writeLog = (log) => box.write(home, { [rollout]: log });
+  const writeLog = (log) => box.write(home, { [rolloutOf(id)]: log });
   const write = (moment) => writeLog(toLog(at(moment).lines));
   return { box, at, state, write, writeLog, holder, id };
 }
@@ -53,6 +53,19 @@ test("a thread that nothing holds has ended, in the folder that CODEX_HOME names
     permission: `offline, failed: ${TASK}`,
     idle: `offline: ${TASK}`,
   });
+});
+
+test("a thread that finishes and exits while its holder is looked for has not died", async (t) => {
+  const { box, at, state, write, holder, id } = await setUp(t);
+  const rollout = `${write("busy")}/${rolloutOf(id)}`;
+  utimesSync(rollout, 1, 1);
+  t.is(summary(await state()), `busy: ${TASK}`);
+
+  holder.kill("SIGKILL");
+  await once(holder, "exit");
+  box.write(".", { finished: toLog(at("idle").lines) });
+  box.program("awk", `cp '${box.path("finished")}' '${rollout}'`);
+  t.is(summary(await state()), `offline: ${TASK}`);
 });
 
 test("a crash still shows once the next Codex has removed its lock", async (t) => {
