@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { failureOf, messageOf, toError } from "../base/errors.js";
+import { pauseByCost } from "../base/pause.js";
 import { CacheSlot } from "../engine/cache.js";
 import type { Request } from "../engine/job.js";
 import { Requests, type RequestOptions } from "../engine/requests.js";
@@ -17,9 +18,8 @@ import { WorkspaceFinder } from "../workspaces/workspace-finder.js";
 import type { WorkspaceState } from "../workspaces/workspace-state.js";
 
 const POLL_MS = 200;
-/** What cannot be watched is read again after this many times the length of its last reading. */
-const PAUSE_FACTOR = 20;
-const SHORTEST_PAUSE_MS = 5000;
+/** How soon what cannot be watched is read again. */
+const readingPause = pauseByCost(20, { shortest: 5000 });
 
 export interface FollowOptions extends Pick<RequestOptions, "forceRefresh"> {
   /** Those that are wanted among the fields that are read only by name. */
@@ -122,8 +122,7 @@ export class AgentFollower {
       );
     } finally {
       const now = this.clock.now();
-      const pause = Math.max(PAUSE_FACTOR * (now - poll.receivedAt), SHORTEST_PAUSE_MS);
-      if (isDue) part.dueAt = now + pause;
+      if (isDue) part.dueAt = now + readingPause(now - poll.receivedAt);
     }
   }
 

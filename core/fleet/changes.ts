@@ -4,19 +4,16 @@ import { isDeepStrictEqual } from "node:util";
 import { Clock } from "../base/clock.js";
 import { inject, service } from "../base/di.js";
 import { toError } from "../base/errors.js";
+import { pauseByCost } from "../base/pause.js";
 import { unlessAborted } from "../base/promises.js";
 import type { AgentList } from "../shapes/fleet.js";
 import { Reports } from "../status/reports.js";
 import { keyOf, Lists, type ListQuery } from "./lists.js";
 
 const POLL_MS = 200;
-/** In a large and busy fleet, polls are further apart: this many times as long as the last ones kept Node busy. */
-const POLL_FACTOR = 8;
-const LONGEST_POLL_MS = 1000;
-/** The pause between full refreshes is this many times the last one's length, within two bounds. */
-const PAUSE_FACTOR = 5;
-const SHORTEST_PAUSE_MS = 2000;
-const LONGEST_PAUSE_MS = 30_000;
+/** Skips polls by how long the last ones kept Node busy, so that they are a second apart at most. */
+const pollPause = pauseByCost(8, { longest: 1000 - POLL_MS });
+const refreshPause = pauseByCost(5, { shortest: 2000, longest: 30_000 });
 
 /**
  * Follows the fleet for every subscriber, in two ways. A full refresh rereads all that has expired,
@@ -94,7 +91,7 @@ export class Changes {
     const before = performance.eventLoopUtilization();
     await Promise.all([...this.feeds.values()].map((feed) => feed.poll()));
     const { active } = performance.eventLoopUtilization(before);
-    this.nextPollAt = startedAt + Math.min(POLL_FACTOR * active, LONGEST_POLL_MS - POLL_MS);
+    this.nextPollAt = startedAt + pollPause(active);
   }
 
   private stopLoops(): void {
@@ -105,8 +102,7 @@ export class Changes {
   /** Requests that arrive in the same tick share their work, so all feeds refresh together. */
   private async refreshUntil(signal: AbortSignal, startedAt: number): Promise<never> {
     for (;;) {
-      const pause = PAUSE_FACTOR * (this.clock.now() - startedAt);
-      await sleep(Math.min(Math.max(pause, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS), null, { signal });
+      await sleep(refreshPause(this.clock.now() - startedAt), null, { signal });
       startedAt = this.clock.now();
       await Promise.all([...this.feeds.values()].map((feed) => feed.refresh(startedAt)));
     }

@@ -2,12 +2,11 @@ import { readdirSync, statSync, watch, type FSWatcher } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Clock } from "../base/clock.js";
 import { messageOf } from "../base/errors.js";
+import { pauseByCost } from "../base/pause.js";
 import { invalidate, type ChangeToken } from "./change-token.js";
 import type { NewWatches, TreeWatch, Watch, Watches } from "./watches.js";
 
-/** Paths are looked at again after this many times as long as the last look took, or a second. */
-const PAUSE_FACTOR = 50;
-const SHORTEST_PAUSE_MS = 1000;
+const pollPause = pauseByCost(50, { shortest: 1000 });
 const MISSING = "";
 
 /**
@@ -36,8 +35,7 @@ export class Hints implements Watches {
     if (startedAt < this.dueAt) return;
     const folders = new Map<string, string>();
     for (const path of this.polled) if (path.hasChanged(folders)) path.end();
-    const pause = PAUSE_FACTOR * (this.clock.now() - startedAt);
-    this.dueAt = startedAt + Math.max(pause, SHORTEST_PAUSE_MS);
+    this.dueAt = startedAt + pollPause(this.clock.now() - startedAt);
   }
 }
 

@@ -1,9 +1,9 @@
 import type { Clock } from "../base/clock.js";
+import { pauseByCost } from "../base/pause.js";
 import type { ChangeToken } from "./change-token.js";
 
-/** Listeners look again after this many times as long as their last look's commands took. */
-const REST_FACTOR = 10;
-const LONGEST_REST_MS = 10_000;
+/** How soon listeners look again, given what their last look's commands took. */
+const restAfter = pauseByCost(10, { longest: 10_000 });
 
 /**
  * Decides when listeners see the edits in one workspace, so that following it takes a small share
@@ -35,8 +35,7 @@ export class Pace {
 
   /** Gives the time of the latest look, which is this one if the rest is over. */
   lookAt(time: number): number {
-    const rest = this.running > 0 ? Infinity : REST_FACTOR * this.spent;
-    if (time > this.lookedAt + Math.min(rest, LONGEST_REST_MS)) {
+    if (time > this.lookedAt + restAfter(this.running > 0 ? Infinity : this.spent)) {
       this.lookedAt = time;
       this.spent = 0;
     }
