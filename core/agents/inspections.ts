@@ -40,7 +40,7 @@ export class Inspections {
       job.freshness.cannotWatch("the workspace is on another machine");
       return shell;
     }
-    const dependencies = new Dependencies();
+    const dependencies = new Dependencies(job.startedAt);
     job.freshness.dependOn(dependencies);
     // Such a host's requests do not wait for a new turn of the event loop, which the token needs.
     if (this.watcher.unavailable !== undefined) job.freshness.restOnHints();

@@ -2,6 +2,7 @@ import type { Machine } from "../api/index.js";
 import { inject, service } from "../base/di.js";
 import { Environment } from "../base/environment.js";
 import { toError } from "../base/errors.js";
+import { pauseByCost } from "../base/pause.js";
 import type { CacheSlot } from "../engine/cache.js";
 import { unwrap, type Job, type JobResult, type Work } from "../engine/job.js";
 import { Runner } from "../engine/runner.js";
@@ -12,11 +13,11 @@ import type { StandIn } from "../watch/token-group.js";
 import { Inspections } from "./inspections.js";
 import { askProvider, type Observation } from "./providers.js";
 
-/** Busy agents write their transcripts all the time, but one that stops to ask must show soon. */
-const LONGEST_REST_MS = 700;
-/** Comparing each workspace's part takes about as long again as reading the sessions did. */
-const REST_FACTOR = 25;
-const restAfter = (spent: number) => Math.min(REST_FACTOR * spent, LONGEST_REST_MS);
+/**
+ * Busy agents write their transcripts all the time, but one that stops to ask must show soon.
+ * Comparing each workspace's part takes about as long again as reading the sessions did.
+ */
+const restAfter = pauseByCost(25, { longest: 700 });
 
 export interface PartialUse {
   observations: Observation[];
@@ -79,6 +80,7 @@ export class Observer {
   private async ask(job: Job, machine: Machine, registered: RegisteredProvider) {
     const { program, plugin } = registered;
     const nothing: Observation = { program, installed: false, sessions: [], notUnderstood: [] };
+    const slot = this.inspections.slot<Observation>(machine, `sessions of ${program}`);
     const work = this.calls.work({
       plugin,
       timeout: this.timeouts.collect,
@@ -86,21 +88,32 @@ export class Observer {
       restAfter,
       invoke: async (own) => {
         const env = await this.inspections.variables(own, machine);
-        const found = await askProvider(registered, {
+        const call = {
           ...{ job: own, machine, env },
           inspector: this.inspections.open(own, machine),
           local: machine === this.inspections.local,
-          redact: (text) => this.environment.redact(text),
-        });
-        return found ?? nothing;
+          redact: (text: string) => this.environment.redact(text),
+        };
+        const read = async () => (await askProvider(registered, call)) ?? nothing;
+        const found = await read();
+        // A session that ended its turn and exited while it was being read looks as if it had died.
+        const known = deathsIn(slot.result?.value ?? nothing);
+        return deathsIn(found).every((id) => known.includes(id)) ? found : read();
       },
       // The sessions have been checked already, before their processes were looked for.
       check: (observation) => observation as Observation,
     });
     return this.runner
-      .value(job, this.inspections.slot<Observation>(machine, `sessions of ${program}`), work)
+      .value(job, slot, work)
       .catch((error: unknown) => ({ ...nothing, error: toError(error) }));
   }
+}
+
+/** The ids of the sessions whose process is gone although their turn has not ended. */
+function deathsIn({ sessions }: Observation): string[] {
+  return sessions.flatMap(({ id, status, liveness }) =>
+    liveness === "dead" && (status === "busy" || status === "waiting") ? id : [],
+  );
 }
 
 /** Not if they cannot be cached, as on another machine, or if no program is there to change them. */
@@ -129,8 +142,10 @@ class DerivedToken<T> implements StandIn {
       this.compared = latest;
     }
     if (this.differs) return true;
-    const { startedAt, freshness } = latest;
-    // Even an outdated result answers the requests that arrived before it was started.
-    return startedAt < time && (freshness.expiresAt < time || freshness.changedBefore(time, paced));
+    const { startedAt, freshness, request } = latest;
+    // Even an outdated result answers the requests that arrived before it was started. A listener's
+    // may be made of older ones, so it does that only for listeners.
+    if (startedAt >= time && (paced || !request.repeated)) return false;
+    return freshness.expiresAt < time || freshness.changedBefore(time, paced);
   }
 }

@@ -1,16 +1,15 @@
 import { statSync, type Stats } from "node:fs";
 import { hasCode, toError } from "../base/errors.js";
+import { pauseByCost } from "../base/pause.js";
 import type { ChangeToken } from "../watch/change-token.js";
 import type { StandIn } from "../watch/token-group.js";
 import { isUnchanged, type RunningProcess } from "./processes.js";
 
 /** File times are coarse, so a second write this soon after the first may leave them unchanged. */
 const SETTLING_MS = 20;
-/** Programs keep thousands of old logs. One untouched for this long is polled less often. */
+/** Programs keep thousands of old logs. Listeners poll those that are this old less often. */
 const DORMANT_AFTER_MS = 86_400_000;
-const DORMANT_POLL_MS = 500;
-/** For listeners, which never stop asking, the pause is also this many times as long as that poll. */
-const DORMANT_PAUSE_FACTOR = 100;
+const dormantPause = pauseByCost(100, { shortest: 500, longest: 5000 });
 
 type Check = () => boolean;
 
@@ -53,11 +52,18 @@ export class Dependencies implements StandIn {
   private readonly checks = new Map<string, Check>();
   private readonly token = polledToken(() => [...this.checks.values()].every(holds));
   private readonly dormantChecks = new Map<string, Check>();
-  private dormantPoll = { endedAt: performance.now(), took: 0 };
+  private readonly dormantToken = polledToken(() => this.pollDormant());
+  private dormantCost = 0;
   private changed = false;
 
-  changedBefore(_time: number, paced: boolean): boolean {
-    return (this.changed ||= this.token.changedAt < Infinity || !this.dormantHold(paced));
+  /** Takes the time up to which the dormant files are known: at first, one before any is looked up. */
+  constructor(private dormantAsOf: number) {}
+
+  changedBefore(time: number, paced: boolean): boolean {
+    if ((this.changed ||= this.token.changedAt < Infinity)) return true;
+    if (time <= this.dormantAsOf + (paced ? dormantPause(this.dormantCost) : 0)) return false;
+    this.dormantAsOf = time;
+    return (this.changed = this.dormantToken.changedAt < Infinity);
   }
 
   /**
@@ -70,9 +76,9 @@ export class Dependencies implements StandIn {
       this.changed = true;
       throw seen;
     }
-    const age = seen ? Date.now() - seen.ctimeMs : SETTLING_MS;
-    if (Math.abs(age) < SETTLING_MS) this.changed = true;
-    const checks = amongMany && age > DORMANT_AFTER_MS ? this.dormantChecks : this.checks;
+    if (seen && Math.abs(Date.now() - seen.ctimeMs) < SETTLING_MS) this.changed = true;
+    const isDormant = amongMany && seen && Date.now() - seen.mtimeMs > DORMANT_AFTER_MS;
+    const checks = isDormant ? this.dormantChecks : this.checks;
     if (!checks.has(path)) checks.set(path, isStill(path, seen));
     return seen;
   }
@@ -95,13 +101,10 @@ export class Dependencies implements StandIn {
     this.checks.set(`lasts ${duration}`, () => performance.now() < end);
   }
 
-  private dormantHold(paced: boolean): boolean {
-    const { endedAt, took } = this.dormantPoll;
-    const pause = Math.max(DORMANT_POLL_MS, paced ? DORMANT_PAUSE_FACTOR * took : 0);
+  private pollDormant(): boolean {
     const startedAt = performance.now();
-    if (startedAt < endedAt + pause) return true;
     const allHold = [...this.dormantChecks.values()].every(holds);
-    this.dormantPoll = { endedAt: performance.now(), took: performance.now() - startedAt };
+    this.dormantCost = performance.now() - startedAt;
     return allHold;
   }
 }

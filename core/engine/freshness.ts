@@ -54,9 +54,9 @@ export class Freshness {
   }
 
   /** Whether the result is neither expired nor invalidated at this moment. */
-  isCurrent(): boolean {
+  isCurrent(paced = false): boolean {
     const now = this.clock.now();
-    return now <= this.expiresAt && !this.changedBefore(now);
+    return now <= this.expiresAt && !this.changedBefore(now, paced);
   }
 
   expireAt(time: number): void {
@@ -128,8 +128,9 @@ export class Freshness {
     (this.added ??= new Set()).add(standIn);
   }
 
-  /** Keeps listeners from seeing, before this time, a change to what it depends on so far. */
-  restUntil(time: number): void {
+  /** Keeps listeners from seeing a change to what it depends on so far, until then or its chosen expiry. */
+  restUntil(latest: number): void {
+    const time = Math.min(latest, this.chosenExpiry);
     const tokens = this.grouped();
     if (!tokens) return;
     const changedBefore = (asked: number, paced: boolean) =>

@@ -193,7 +193,7 @@ export class Watcher {
     this.walks.set(tree, slot);
     // Checked here so that a forced refresh, which is about values, does not repeat a valid walk.
     const { result } = slot;
-    if (result?.cacheable && result.freshness.isCurrent()) {
+    if (result?.cacheable && result.freshness.isCurrent(job.request.repeated)) {
       job.freshness.include(result.freshness);
       return;
     }

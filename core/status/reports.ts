@@ -88,7 +88,7 @@ export class Reports {
 
   /** The workspaces that have had a report since this time. The job depends on every later report. */
   activeSince(job: Job, time: number, except?: ReadonlySet<string>): string[] {
-    const dependencies = new Dependencies();
+    const dependencies = new Dependencies(job.startedAt);
     job.freshness.dependOn(dependencies);
     try {
       if (!dependencies.stat(this.files.root)) return [];

@@ -53,9 +53,11 @@ export function countGit(box, before = "") {
   const log = box.path("git-calls");
   box.write(".", { "git-calls": "" });
   box.program("git", `echo "$*" >> '${log}'\n${before}\nPATH='${box.env.PATH}' exec git "$@"`);
+  let told = 0;
   return () => {
-    const calls = readFileSync(log, "utf8").split("\n").filter(Boolean);
-    box.write(".", { "git-calls": "" });
+    // Emptying the log instead would lose a call that is made meanwhile.
+    const calls = readFileSync(log, "utf8").split("\n").slice(told, -1);
+    told += calls.length;
     return calls.map((call) => call.replace(/^(-[cC] \S+ )*/, "").split(" ")[0]);
   };
 }

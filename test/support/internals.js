@@ -69,16 +69,18 @@ export async function internalsWithLimits(t, box, options, limits) {
 export async function internalsWithClock(t, box, options) {
   const ahead = { monotonic: 0, wall: 0 };
   let read = () => performance.now();
+  let readWall = () => Date.now();
   const clock = new Clock({
     monotonic: () => read() + ahead.monotonic,
-    wall: () => Date.now() + ahead.wall,
+    wall: () => readWall() + ahead.wall,
   });
   const time = {
     pass: (milliseconds) => ((ahead.monotonic += milliseconds), (ahead.wall += milliseconds)),
     sleep: (milliseconds) => (ahead.wall += milliseconds),
     /** From now on each reading is only a little later than the last. */
-    stop(now = read()) {
+    stop(now = read(), wall = readWall()) {
       read = () => (now += 1e-6);
+      readWall = () => wall;
     },
     setBack: (milliseconds) => (ahead.wall -= milliseconds),
   };

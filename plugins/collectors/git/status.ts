@@ -1,6 +1,6 @@
 import { guardFilters, UNGUARDED, type FilterGuard } from "./programs.js";
 import { perCheckout, readGitFile, git, stdoutOf, tryGit, type Repository } from "./repository.js";
-import { readFileSettings, watchWorktree } from "./watch.js";
+import { readFileSettings, watchStatus } from "./watch.js";
 import { allSubmodules } from "./submodules.js";
 
 /** The parsed output of `git status`. */
@@ -40,7 +40,7 @@ export function readStatus(repo: Repository): Promise<Status> {
 
 /** Asks git anew. */
 export async function runStatus(repo: Repository): Promise<Status> {
-  await watchWorktree(repo);
+  await watchStatus(repo);
   const hasSubmodules = (await readGitFile(repo, repo.top, ".gitmodules")) !== undefined;
   const guard = repo.workspace.trusted ? UNGUARDED : await guardAll(repo, hasSubmodules);
   // Git runs a submodule's filters too, so let it enter submodules only when those are guarded.

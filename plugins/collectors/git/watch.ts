@@ -20,17 +20,25 @@ const NOT_ABOUT_FILES = /^(?:branch|user)\.|^remote\.(?!.*\.(?:promisor|partialc
 const BRANCH = "refs/heads/";
 
 /** Watches everything that the output of `git status` depends on. What cannot be watched is not cached. */
-export function watchWorktree(repo: Repository): Promise<void> {
+export const watchStatus = (repo: Repository) => watchIfPossible(repo, true);
+
+/** Like {@link watchStatus}, for what goes by the files and the index, wherever the branch is. */
+export const watchWorktree = (repo: Repository) => watchIfPossible(repo, false);
+
+function watchIfPossible(repo: Repository, withBranch: boolean): Promise<void> {
   // Where nothing is watched, one call is enough to keep the result out of the cache.
   const { workspace, top } = repo;
-  return workspace.watching ? watchAll(repo) : workspace.watch({ path: top, depth: "tree" });
+  return workspace.watching
+    ? watchAll(repo, withBranch)
+    : workspace.watch({ path: top, depth: "tree" });
 }
 
-async function watchAll(repo: Repository): Promise<void> {
+async function watchAll(repo: Repository, withBranch: boolean): Promise<void> {
   const { workspace, host, top, gitDir } = repo;
   const options = { watch: true, survivesRefresh: true, timeout: host.timeouts.field };
   try {
-    await workspace.share(`watches in ${gitDir}`, () => watchGitFiles(repo), options);
+    const key = `${withBranch ? "all" : "file"} watches in ${gitDir}`;
+    await workspace.share(key, () => watchGitFiles(repo, withBranch), options);
   } catch {
     // Git may still answer, and the failure already keeps that answer out of the cache.
     return;
@@ -48,10 +56,10 @@ async function watchAll(repo: Repository): Promise<void> {
   });
 }
 
-async function watchGitFiles(repo: Repository): Promise<void> {
+async function watchGitFiles(repo: Repository, withBranch: boolean): Promise<void> {
   const { commonDir } = repo;
   const config = await readFileSettings(repo);
-  await watchBranch(repo);
+  await (withBranch ? watchBranch(repo) : watchReplacements(repo));
   await watchIndex(repo);
   await watchFiles(repo, [
     ...ignoreFiles(repo, config),
@@ -123,7 +131,7 @@ async function excludedFolders(repo: Repository): Promise<string[]> {
   const nested = await Promise.all(
     folders("? ").map(async (folder) => ((await watchNested(repo, folder)) ? [folder] : [])),
   );
-  await Promise.all(submodules.map(watchWorktree));
+  await Promise.all(submodules.map(watchStatus));
   const linked = submodules.map(({ top }) => posix.relative(repo.top, top));
   return [".git", ...folders("! "), ...nested.flat(), ...linked];
 }

@@ -83,6 +83,29 @@ test("a provider runs once for a list, and not again until something changes", a
   t.is(calls, 2);
 });
 
+test("a session that ends its turn and exits while it is read has not died", async (t) => {
+  const box = sandbox(t);
+  box.write("agents", { "a/file": "", "b/file": "" });
+  const finishing = startSession(t, box, "one", "agents/a", "busy");
+  const crashing = startSession(t, box, "two", "agents/b", "busy");
+  const { acme: provider } = acme.setup().statusProviders;
+  let calls = 0;
+  async function sessions(machine) {
+    const found = await provider.sessions(machine);
+    if (++calls > 1) return found;
+    finishing.set({ status: "idle" });
+    await Promise.all([finishing.kill(), crashing.kill()]);
+    return found;
+  }
+  const setup = () => ({ statusProviders: { acme: { ...provider, sessions } } });
+  const host = await box.host({ paths: ["agents/*"], plugins: [{ ...acme, setup }] });
+  const details = async (query) =>
+    (await host.listAgents(query)).agents.map((agent) => agent.status_detail ?? agent.status);
+  t.deepEqual(await details(), ["offline", "acme died in mid-turn"]);
+  await details({ forceRefresh: true });
+  t.is(calls, 3, "a death that is known costs no second reading");
+});
+
 test("a session's change leaves the rows that read the same in the cache", async (t) => {
   const box = sandbox(t);
   box.write("agents", { "a/file": "", "b/file": "", "c/file": "" });

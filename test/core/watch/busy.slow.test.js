@@ -141,6 +141,51 @@ test("a costly workspace rests for listeners, but holds up no other news and no 
   await eventually(() => countsIn(latest())[1] === 3);
 });
 
+test("during a rest a commit costs one status, and hides no edit to what it begins to track", async (t) => {
+  const box = cloned(t);
+  box.commit("app", { ".gitignore": "out\n*.o" });
+  box.git("app", "push");
+  box.git("app", "switch", "-c", "feat");
+  box.write("app", { "out/kept": "", "a.o": "" });
+  box.repository("app/out/module", { file: "" });
+  const hold = box.path("hold");
+  const calls = countGit(box, `while [ -e '${hold}' ]; do sleep 0.02; done`);
+  const options = { paths: ["app"], config: { timeouts: { field: 600, collection: 600 } } };
+  const { fleet, time } = await internalsWithClock(t, box, options);
+  const ask = async (repeated) =>
+    countsIn(await fleet.list({ fields: ["git_modified", "change_files"], repeated }));
+  const listen = (counts) => eventually(async () => String(await ask(true)) === String(counts));
+  await ask();
+  await ask();
+  calls();
+  time.stop();
+  box.write(".", { hold: "", "app/one": "" });
+  const slow = listen([0, 1]);
+  await eventually(() => calls().length > 0);
+  time.pass(1000);
+  fs.rmSync(hold);
+  await slow;
+
+  box.git("app", "add", "--force", "out", "a.o");
+  box.git("app", "commit", "-m", "More");
+  calls();
+  const made = [];
+  const costly = () => (
+    made.push(...calls()),
+    made.filter((call) => /status|files|index/.test(call))
+  );
+  await eventually(async () => (await ask(true), costly().length > 0));
+  t.deepEqual([await ask(true), costly()], [[0, 1], ["status"]]);
+
+  box.write("app", { "a.o": "built" });
+  time.pass(10_001);
+  await listen([1, 4]);
+  box.write("app", { "out/kept": "built" });
+  t.deepEqual(await ask(), [2, 4]);
+  box.commit("app/out/module", { file: "newer" });
+  t.deepEqual(await ask(), [3, 4]);
+});
+
 test("listeners rest after reading sessions and usage, and a caller sees each change", async (t) => {
   const box = cloned(t);
   const write = (id) => append(box, claudeFile("one"), [claudeReply(box.path("app"), id)]);
