@@ -50,7 +50,7 @@ export interface FleetReader {
   listRemoved(options?: HistoryQuery & { unproven?: boolean }): Promise<RemovedWorkspace[]>;
   /**
    * Calls `use` with the handle that collectors get, to read what no field holds. `use` has
-   * `timeouts.collection`, and nothing caches its result.
+   * `timeouts.collection`, and nothing caches its result. `~` is this machine's home folder, listed or not.
    */
   withWorkspace<T>(workspace: string, use: (workspace: Workspace) => Awaitable<T>): Promise<T>;
 }

@@ -26,7 +26,7 @@ export interface WorkspaceReference {
 export interface QueryRequest {
   /** The values of the parameters that the caller gave. */
   parameters: Readonly<Record<string, string | number | boolean | undefined>>;
-  /** The workspace that the caller named. Over MCP it defaults to the caller's own, unless the query takes many. */
+  /** The workspace that the caller named. Over MCP it defaults to the caller's own; see {@link Query.coversFleet}. */
   workspace?: WorkspaceReference;
   /** With {@link Query.manyWorkspaces}: each that the caller named, once. Empty for none. */
   workspaces: readonly WorkspaceReference[];
@@ -60,6 +60,8 @@ export interface Query<Result extends object = Record<string, Json>> {
   workspace?: string;
   /** Lets a command name several workspaces, and a request repeat `workspace`. */
   manyWorkspaces?: boolean;
+  /** Makes an MCP call without a workspace mean the whole fleet, and not the caller's own. */
+  coversFleet?: boolean;
   /** Lets the caller name a worktree that was listed once and is gone; see {@link FleetReader.listRemoved}. */
   removedWorkspaces?: boolean;
   /**

@@ -100,6 +100,7 @@ const querySchema = objectOf<Query>("query", {
     .optional(),
   workspace: expect.string().optional(),
   manyWorkspaces: expect.boolean().optional(),
+  coversFleet: expect.boolean().optional(),
   removedWorkspaces: expect.boolean().optional(),
   parameters: namedRecord(
     /^(?!(workspace|agent_name|json|config|trust|refresh|force_refresh|help)$)[a-z][a-z0-9_]*$/,

@@ -51,7 +51,7 @@ function queryTool(name: string, query: QueryDescription): Tool {
     title: query.summary,
     description: query.description,
     effect: "reads",
-    coversFleet: query.manyWorkspaces,
+    coversFleet: query.coversFleet,
     output: queryResult(query),
     run: async (input: Record<string, unknown>, { operations, signal }) => ({
       ...(await operations.runQuery(queryInput(query, input), { signal })),

@@ -13,6 +13,7 @@ export interface QueryDescription {
   /** The description of its `workspace` parameter, if it has one. */
   workspace?: string;
   manyWorkspaces: boolean;
+  coversFleet: boolean;
   parameters: Readonly<Record<string, QueryParameter>>;
   /** The JSON Schema of its result; empty when the plugin gives none. */
   resultSchema: object;
@@ -26,6 +27,7 @@ export function describeQueries({ queries }: Registry): QueryDescription[] {
     description: query.description,
     workspace: query.workspace,
     manyWorkspaces: query.manyWorkspaces ?? false,
+    coversFleet: query.coversFleet ?? false,
     parameters: query.parameters ?? {},
     resultSchema: (query.result && jsonSchemaOf(query.result)) ?? {},
   }));

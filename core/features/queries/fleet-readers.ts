@@ -59,7 +59,8 @@ export class FleetReaders {
     use: (workspace: Workspace) => Awaitable<T>,
   ): Promise<T> {
     return this.requests.run(options, async (root) => {
-      const workspace = await this.finder.resolve(root, name);
+      const target = name === "~" ? { nameOrPath: name, exact: true } : name;
+      const workspace = await this.finder.resolve(root, target);
       const work = this.calls.work({
         plugin,
         scope: workspace,

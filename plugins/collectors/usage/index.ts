@@ -83,6 +83,7 @@ export default definePlugin({
             "It counts the sessions that are still on disk, at list prices.",
           workspace: "Only these workspaces",
           manyWorkspaces: true,
+          coversFleet: true,
           removedWorkspaces: true,
           parameters: {
             since: {

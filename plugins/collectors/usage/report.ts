@@ -39,13 +39,15 @@ export async function report(request: QueryRequest, counter: Counter): Promise<U
   const needed = agents.filter((it) => isAsked(it) || siblings.has(it.id));
   const members = await Promise.all(needed.map((agent) => memberOf(request, agent)));
   const counting = { request, counter, since, notes, removed, isAsked };
-  const machines = [...groupBy(members, ({ machine }) => machine).values()];
+  const machines: Member[][] = [...groupBy(members, ({ machine }) => machine).values()];
+  // A quota is the account's, and shows even when no agent has worked lately.
+  if (agents.length === 0) machines.push([]);
   const results = await Promise.allSettled(machines.map((it) => countMachine(counting, it)));
   const counted = results.flatMap((result, index) => {
     if (result.status === "fulfilled") return result.value;
     if (results.every(({ status }) => status === "rejected")) throw result.reason;
     notes.add(
-      `the machine of ${machines[index]?.[0].name} is not counted: ${(result.reason as Error).message}`,
+      `the machine of ${machines[index]?.[0]?.name} is not counted: ${(result.reason as Error).message}`,
     );
     return [];
   });
@@ -91,12 +93,13 @@ function memberOf(
   });
 }
 
-async function countMachine(counting: Counting, agents: [Member, ...Member[]]) {
+async function countMachine(counting: Counting, agents: Member[]) {
   const { request, counter, since, notes, removed, isAsked } = counting;
   const { fleet, workspaces, progress } = request;
-  const { id: entrance, machine } = agents.find(({ isUsable }) => isUsable) ?? agents[0];
+  const [first] = agents;
+  const entrance = (agents.find(({ isUsable }) => isUsable) ?? first)?.id ?? "~";
   // A machine's id is not for people: it may hold the arguments of `ssh`.
-  const place = machine === "local" ? undefined : agents[0].name;
+  const place = first?.machine === "local" ? undefined : first?.name;
   const { tally, all } = await fleet.withWorkspace(entrance, async (workspace) => {
     const tally = await counter.tally(workspace, progress);
     return { tally, all: await tally.shares(since) };

@@ -1,9 +1,15 @@
-import { rmSync } from "node:fs";
+import { rmSync, utimesSync } from "node:fs";
 import { configure, offering } from "../../../support/configure.js";
 import { send, served } from "../../../support/doors.js";
 import { overStdio } from "../../../support/mcp.js";
 import { test } from "../../../support/test.js";
-import { append, claudeFile, claudeReply } from "../../../support/usage-records.js";
+import {
+  append,
+  claudeFile,
+  claudeReply,
+  codexFile,
+  codexQuotas,
+} from "../../../support/usage-records.js";
 import { scene } from "./support.js";
 
 const DAY = 86_400;
@@ -47,6 +53,19 @@ test("the command draws a table, and HTTP and MCP give its JSON", async (t) => {
     answer,
   );
   t.is((await box.cli(["usage", "--by", "colour"])).exitCode, 2);
+});
+
+test("quotas show when no agent has worked lately, and so no workspace is found", async (t) => {
+  const { box, app } = scene(t);
+  codexQuotas(box, app, [10, 95]);
+  const then = Date.now() / 1000 - 2 * DAY;
+  utimesSync(box.path("home", codexFile(1)), then, then);
+  const json = async (command) =>
+    JSON.parse((await box.cli([command, "--json"], { cwd: "home" })).stdout);
+  t.deepEqual((await json("list")).agents, []);
+  const { rows, quotas, elsewhere_tokens } = await json("usage");
+  t.deepEqual([rows, quotas.map(({ percent }) => percent)], [[], [10, 95]]);
+  t.true(elsewhere_tokens > 0);
 });
 
 test("rows are by day or branch, since a time, and for the named workspaces", async (t) => {
