@@ -10,6 +10,8 @@ import { HAS_PROC, localTable, type ProcessTable } from "./processes.js";
 
 /** How soon `ps` runs again, since only it can tell that it works again, or that a process is suspended. */
 const POLL_MS = 1500;
+/** More than agents work in at once, as are the folders of all old transcripts. */
+const MANY_FOLDERS = 500;
 
 const decoder = new TextDecoder();
 const attempt = <T>(work: () => T): Promise<T> => new Promise((resolve) => resolve(work()));
@@ -92,11 +94,12 @@ export class LocalInspector implements Inspector {
   }
 
   places(folders: readonly string[]): Promise<Map<string, Place>> {
-    return attempt(() => mapDefined(folders, (folder) => this.place(folder)));
+    const amongMany = folders.length > MANY_FOLDERS;
+    return attempt(() => mapDefined(folders, (folder) => this.place(folder, amongMany)));
   }
 
-  private place(folder: string): Place | undefined {
-    const path = this.dependencies.isFolder(folder) ? realFolder(folder) : undefined;
+  private place(folder: string, amongMany: boolean): Place | undefined {
+    const path = this.dependencies.isFolder(folder, { amongMany }) ? realFolder(folder) : undefined;
     if (path === undefined) return undefined;
     let top = path;
     while (top !== "/" && !existsSync(join(top, ".git"))) top = dirname(top);

@@ -83,10 +83,14 @@ export class Dependencies implements StandIn {
     return seen;
   }
 
-  /** Depends on which folder is at a path, and not on its contents. One out of reach is missing. */
-  isFolder(path: string): boolean {
+  /**
+   * Depends on which folder is at a path, and not on its contents. One out of reach is missing. One
+   * that is `amongMany` counts as dormant.
+   */
+  isFolder(path: string, { amongMany = false } = {}): boolean {
     const seen = folderAt(path);
-    this.checks.set(`folder ${path}`, () => folderAt(path) === seen);
+    const checks = amongMany ? this.dormantChecks : this.checks;
+    checks.set(`folder ${path}`, () => folderAt(path) === seen);
     return seen !== undefined;
   }
 
