@@ -64,7 +64,9 @@ const readClosed = endedSessionsOf({
     tail.some((line) => ERROR.test(line)) || !lastReply(tail)?.includes('"toolRequests":[]'),
   async describe(machine, { path, modifiedAt }, { isAtWork }, tail) {
     const id = posix.basename(posix.dirname(path));
-    const workspace = await readWorkspace(machine, posix.dirname(path));
+    // The result is kept, so a read that fails must reject, and not pass for an empty file.
+    const lines = await machine.head(`${posix.dirname(path)}/workspace.yaml`, 2 ** 20);
+    const workspace = parseWorkspace(lines.join("\n"));
     const [failure] = eventsOf(tail.findLast((line) => ERROR.test(line)) ?? "");
     return (
       workspace && {
@@ -76,8 +78,8 @@ const readClosed = endedSessionsOf({
   },
 });
 
-async function readWorkspace(machine: StatusMachine, folder: string) {
-  const document = parseDocument((await readSmallFile(machine, `${folder}/workspace.yaml`)) ?? "");
+function parseWorkspace(text = "") {
+  const document = parseDocument(text);
   return workspaceFile.safeParse(document.errors.length ? null : document.toJS()).data;
 }
 
@@ -107,7 +109,7 @@ async function readSession(
   open: OpenSession | null | undefined,
 ): Promise<ObservedSession | undefined> {
   const [workspace, logged, [rewind]] = await Promise.all([
-    readWorkspace(machine, folder),
+    readSmallFile(machine, `${folder}/workspace.yaml`).then(parseWorkspace),
     readEvents(machine, folder, lock),
     open?.working ? machine.list(`${folder}/rewind-file-snapshots`, { names: ["index.json"] }) : [],
   ]);

@@ -1,4 +1,4 @@
-import { rmSync, utimesSync } from "node:fs";
+import { renameSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { test } from "../../support/test.js";
 import { checkMoments, DEAD_PID, HUGE_LINE, readRecord, replay, summary, toLog } from "./replay.js";
 
@@ -92,6 +92,22 @@ test("a turn that was cut short has failed, also once its lock is gone", async (
     t.is(await closeAt(moment, JSON.stringify(shutdown)), "it exited in mid-turn", moment);
   }
   for (const moment of ["busy", "idle", "denied"]) t.is(await closeAt(moment), undefined, moment);
+});
+
+test("a closed session whose folder could not be read once still shows its failure", async (t) => {
+  const { box, state, write, session, events } = setUp(t);
+  const pathOf = (name) => box.path("home/.copilot", session, name);
+  write("question");
+  rmSync(pathOf(`inuse.${process.pid}.lock`));
+  const settled = new Date(Date.now() - 10_000);
+  utimesSync(box.path("home/.copilot", events), settled, settled);
+
+  const file = pathOf("workspace.yaml");
+  renameSync(file, `${file}.away`);
+  symlinkSync(file, file);
+  await t.throwsAsync(state(), { code: "ELOOP" });
+  renameSync(`${file}.away`, file);
+  t.like(await state(), { status: "offline", failed: true });
 });
 
 test("a second terminal does not end the first one's question", async (t) => {
