@@ -1,9 +1,9 @@
 import test from "ava";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { eventually } from "../support/sandbox.js";
 import { setUpProgram } from "./support/agent.js";
 import { HUNG_UP, suspend } from "./support/conversation.js";
-import { watchFleet } from "./support/fleet.js";
+import { GENEROUS, watchFleet } from "./support/fleet.js";
 import { claude } from "./support/programs.js";
 
 const RELEASED_HOOKS = new URL("../server/cli/hooks-0.1.0.json", import.meta.url);
@@ -22,11 +22,10 @@ async function setUp(t, hooks) {
 
   /** Waits for Claude Code's own record of a status, after which fleetmeta has two seconds. */
   const reaches = (agent, status) =>
-    eventually(() =>
-      readFileSync(box.path(`home/.claude/sessions/${agent.pid}.json`), "utf8").includes(
-        `"status":"${status}"`,
-      ),
-    );
+    eventually(() => {
+      const file = box.path(`home/.claude/sessions/${agent.pid}.json`);
+      return existsSync(file) && readFileSync(file, "utf8").includes(`"status":"${status}"`);
+    });
 
   async function expect(agent, step, expected, options) {
     await reaches(agent, expected.status);
@@ -130,7 +129,11 @@ const severalSessions = test.macro(async (t, hooks) => {
   const mover = await start();
   (await mover.prompt("Move out")).reply({ tool: "EnterWorktree", input: { name: "inner" } });
   await model.request();
-  await fleet.expect("a move", { status: "busy", task: "Move out" }, { name: "inner" });
+  await fleet.expect(
+    "a move",
+    { status: "busy", task: "Move out" },
+    { ...GENEROUS, name: "inner" },
+  );
   t.not((await fleet.look()).status, "busy");
   await mover.kill();
   const crashed = { status: "offline", attention: "failed" };
@@ -170,9 +173,9 @@ test("a session belongs to the worktree that it changes into", async (t) => {
 
 const stopping = test.macro(async (t, hooks) => {
   const program = await setUp(t, hooks);
-  const { command, model, start, fleet } = program;
+  const { command, model, start, fleet, reaches } = program;
   const impatient = await watchFleet(t, program, { stuck_after: "100ms" });
-  const expect = (step, expected, name) => fleet.expect(step, expected, { within: 20_000, name });
+  const expect = (step, expected, name) => fleet.expect(step, expected, { ...GENEROUS, name });
   const agent = await start({ args: ["--allowedTools", "Bash"], asJob: true });
 
   const question = "Which of the two do you want?";
@@ -180,7 +183,7 @@ const stopping = test.macro(async (t, hooks) => {
   await expect("a question in prose", { status: "idle", attention_reason: question });
 
   let request = await agent.prompt("The first");
-  await impatient.expect("silence", { attention: "stuck" }, { within: 20_000 });
+  await impatient.expect("silence", { attention: "stuck" }, GENEROUS);
   await suspend(agent, expect);
   const recover = model.fail(request, "Slow down", { status: 429, headers: { "retry-after": 1 } });
   await eventually(async () => /retrying/.test((await impatient.look()).attention_reason));
@@ -209,7 +212,7 @@ const stopping = test.macro(async (t, hooks) => {
   request = await model.request();
   const { name } = (await fleet.host.listAgents()).agents.find((it) => /agent-/.test(it.name));
   await expect("a subagent's worktree", { status: "busy", task: "Help", attention: null }, name);
-  await impatient.expect("the subagent is silent", { attention: "stuck" });
+  await impatient.expect("the subagent is silent", { attention: "stuck" }, GENEROUS);
   request.reply({ text: "Edited." });
   request = await model.request();
   await expect("the subagent ends", { status: "unknown", attention: "unpushed" }, name);
@@ -218,6 +221,7 @@ const stopping = test.macro(async (t, hooks) => {
   await agent.shows("SQLite");
   const [{ id, pid }] = (await fleet.look()).agent_sessions;
   const second = await start({ args: ["--resume", id] });
+  await reaches(second, "idle");
   await expect("a second terminal", { attention: "needs_input", task: "Which store?" });
   t.is((await fleet.look()).agent_sessions.length, 2);
   process.kill(pid, "SIGTERM");
@@ -278,7 +282,7 @@ test("the trust dialog needs input", async (t) => {
   const folder = program.box.repository("new-app");
   const fleet = await watchFleet(t, { ...program, folder });
   const agent = await program.start({ cwd: folder, ready: "Trust this folder" });
-  await fleet.expect("the dialog", { status: "waiting", attention: "needs_input" });
+  await fleet.expect("the dialog", { status: "waiting", attention: "needs_input" }, GENEROUS);
   await agent.pressUntil(["Enter"], agent.exited(), 3000);
   await fleet.expect("a refusal", { status: "unknown", attention: null });
 });

@@ -2,10 +2,8 @@ import test from "ava";
 import { PROGRAM } from "../support/sandbox.js";
 import { setUpProgram } from "./support/agent.js";
 import { converse } from "./support/conversation.js";
-import { watchFleet } from "./support/fleet.js";
+import { GENEROUS, watchFleet } from "./support/fleet.js";
 import { codex } from "./support/programs.js";
-
-const GENEROUS = { within: 20_000 };
 
 test("every event shows with no set-up", async (t) => {
   const setUp = await setUpProgram(t, codex);
@@ -75,6 +73,8 @@ test("a question, a rewind, a move and a usage limit all show", async (t) => {
   const asking = { status: "waiting", task: "Which store?", attention: "needs_input" };
   await expect("a question beside the turn", asking);
   request.reply({ text: "I will wait." });
+  // The message is recorded before the turn's end, which is what can be marked as seen.
+  await agent.shows(/I will wait\.\s+Worked for/);
   await expect("it outlives the turn", { ...asking, agent_last_message: "I will wait." });
   await fleet.markSeen();
   await expect("it is seen", { status: "idle", task, attention: null });
@@ -87,19 +87,20 @@ test("a question, a rewind, a move and a usage limit all show", async (t) => {
   };
   const limit = { status: 429, type: "usage_limit_reached", code: null, headers };
   const recover = model.fail(await agent.prompt("Use it up"), "No more", limit);
-  await expect("a usage limit", { status: "idle", attention: "failed" });
-  t.regex(
-    (await fleet.look()).attention_reason,
-    /usage limit reached; it resets on 2099-01-1\d at/,
-  );
+  await expect("a usage limit", {
+    status: "idle",
+    attention: "failed",
+    attention_reason: /usage limit reached; it resets on 2099-01-1\d at/,
+  });
   recover();
 
-  await agent.pressUntil(["Escape"], agent.shows("↵ rewind"), 700);
+  // A third Esc would leave the rewind.
+  await agent.shows("hit your usage limit");
+  await agent.pressUntil(["Escape"], agent.shows("esc again"), 20_000);
+  await agent.pressUntil(["Escape"], agent.shows("↵ rewind"), 20_000);
   await agent.pressUntil(["Enter"], agent.shows("Conversation reverted"), 20_000);
   await expect("a rewind", { status: "idle", attention: null });
-  // Codex offers the rewound prompt for editing.
-  await agent.shows("Use it up");
-  await agent.pressUntil(["C-u"], agent.hides("Use it up"));
+  await agent.discard("Use it up");
   request = await agent.prompt("Start again");
   await expect("a turn after it", { status: "busy", task: "Start again" });
   request.reply({ text: "Started." });

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { eventually } from "../support/sandbox.js";
 import { setUpProgram } from "./support/agent.js";
 import { converse, HUNG_UP } from "./support/conversation.js";
-import { watchFleet } from "./support/fleet.js";
+import { GENEROUS, watchFleet } from "./support/fleet.js";
 import { copilot } from "./support/programs.js";
 
 const OPEN_SESSIONS = "home/.copilot/open-sessions-state.json";
@@ -27,7 +27,7 @@ test("the trust dialog, a retry, a background command, a second terminal and a h
   const { command, model, start } = setUp;
   const fleet = await watchFleet(t, setUp);
   const impatient = await watchFleet(t, setUp, { stuck_after: "100ms" });
-  const expect = (step, expected) => fleet.expect(step, expected, { within: 20_000 });
+  const expect = (step, expected) => fleet.expect(step, expected, GENEROUS);
 
   const agent = await start({ args: ["--allow-all-tools"], ready: "Do you trust" });
   await expect("the dialog", { status: "waiting", attention: "needs_input" });

@@ -1,7 +1,7 @@
 import test from "ava";
 import { setUpProgram } from "./support/agent.js";
 import { converse, retryAndAsk } from "./support/conversation.js";
-import { watchFleet } from "./support/fleet.js";
+import { GENEROUS, watchFleet } from "./support/fleet.js";
 import { opencode, opencode2 } from "./support/programs.js";
 
 for (const [title, program] of Object.entries({
@@ -20,6 +20,7 @@ for (const [title, program] of Object.entries({
     const setUp = await setUpProgram(t, program);
     await setUp.installHooks();
     const fleet = await watchFleet(t, setUp);
+    const expect = (step, expected) => fleet.expect(step, expected, GENEROUS);
     const agent = await setUp.start();
     const { id, resumeCommand } = await retryAndAsk(t, program, setUp, { agent, fleet });
     t.is(resumeCommand, `opencode --session '${id}'`);
@@ -29,10 +30,10 @@ for (const [title, program] of Object.entries({
 
     const resumed = await setUp.start({ args: ["--session", id], ready: "Shall I add tests?" });
     const request = await resumed.prompt("Add the tests");
-    await fleet.expect("a prompt after resuming", { status: "busy", task: "Add the tests" });
+    await expect("a prompt after resuming", { status: "busy", task: "Add the tests" });
     request.reply({ text: "They pass." });
     await resumed.shows("They pass.");
-    await fleet.expect("a finished turn", { status: "idle", attention: "finished" });
+    await expect("a finished turn", { status: "idle", attention: "finished" });
     t.like((await fleet.look()).agent_sessions, { length: 1, 0: { id, pid: resumed.pid } });
     if (program !== opencode2) return;
 

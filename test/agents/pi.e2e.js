@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import test from "ava";
 import { setUpProgram } from "./support/agent.js";
 import { converse, retryAndAsk } from "./support/conversation.js";
-import { watchFleet } from "./support/fleet.js";
+import { GENEROUS, watchFleet } from "./support/fleet.js";
 import { pi } from "./support/programs.js";
 
 test("pi: every event shows once the extension is installed", async (t) => {
@@ -16,7 +16,7 @@ test("pi: a retry, a question in prose, quitting, and resuming from another fold
   await setUp.installHooks();
   const fleet = await watchFleet(t, setUp);
   const agent = await setUp.start();
-  await fleet.expect("its start", { status: "idle", attention: null });
+  await fleet.expect("its start", { status: "idle", attention: null }, GENEROUS);
   const { id, resumeCommand } = await retryAndAsk(t, pi, setUp, { agent, fleet });
   t.is(resumeCommand, `pi --session '${id}'`);
 
@@ -24,7 +24,7 @@ test("pi: a retry, a question in prose, quitting, and resuming from another fold
   await fleet.expect("quitting", { status: "offline", attention: null });
 
   const resumed = await setUp.start({ args: ["--session", id] });
-  await fleet.expect("resuming", { status: "idle", task: "Fix the login form" });
+  await fleet.expect("resuming", { status: "idle", task: "Fix the login form" }, GENEROUS);
   t.like((await fleet.look()).agent_sessions, { length: 1, 0: { id, pid: resumed.pid } });
   await resumed.pressUntil(["C-d"], resumed.exited());
 
@@ -34,7 +34,7 @@ test("pi: a retry, a question in prose, quitting, and resuming from another fold
     cwd: setUp.box.write("other", {}),
     args: ["--session", `${sessions}/${file}`],
   });
-  await fleet.expect("pi moves to the session's folder", { status: "idle" });
+  await fleet.expect("pi moves to the session's folder", { status: "idle" }, GENEROUS);
 });
 
 test("pi: a headless run that ends in an error has failed", async (t) => {

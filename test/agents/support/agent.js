@@ -87,9 +87,21 @@ export async function setUpProgram(t, program) {
       return done;
     }
 
-    /** Presses Esc until the program abandons a request. Some need it twice in quick succession. */
-    function interrupt(request) {
-      return pressUntil(["Escape"], request.closed, program.interruptsOnSecondEscape ? 300 : 3000);
+    /**
+     * Presses Esc until the program abandons a request. Some need it twice in quick succession, and
+     * further quick presses would open their rewind.
+     */
+    async function interrupt(request) {
+      do {
+        terminal.press("Escape");
+        if (program.interruptsOnSecondEscape) await sleep(300).then(() => terminal.press("Escape"));
+      } while (!(await settlesWithin(request.closed, 5000)));
+    }
+
+    /** Waits until the program has put an earlier prompt back for editing, and deletes it. */
+    async function discard(shown) {
+      await terminal.shows(shown);
+      await pressUntil(["C-u"], terminal.hides(shown));
     }
 
     /** Asserts that `attach` goes to this pane, and not to another one in the same folder. */
@@ -100,7 +112,7 @@ export async function setUpProgram(t, program) {
       await other.kill();
     }
 
-    return { ...terminal, type, prompt, pressUntil, interrupt, expectAttach };
+    return { ...terminal, type, prompt, pressUntil, interrupt, discard, expectAttach };
   }
 
   /** Runs `fleetmeta init hooks PROGRAM --install`, as a user would. */

@@ -1,9 +1,6 @@
 import { runStatusProvider } from "../../../dist/server/testing/index.js";
 import { eventually } from "../../support/sandbox.js";
-import { watchFleet } from "./fleet.js";
-
-/** These programs give no sign of when they have recorded an event, or run its hook. */
-const WITHIN = 20_000;
+import { GENEROUS, watchFleet } from "./fleet.js";
 
 export const HUNG_UP = "The agent failed (it exited in mid-turn); look into it, and resume it";
 
@@ -16,7 +13,7 @@ export async function converse(t, program, setUp, options = {}) {
   const { crash, suspends, showsTools } = options;
   const { command, model } = setUp;
   const fleet = await watchFleet(t, setUp);
-  const expect = (step, expected) => fleet.expect(step, expected, { within: WITHIN });
+  const expect = (step, expected) => fleet.expect(step, expected, GENEROUS);
   const impatient = await watchFleet(t, setUp, { stuck_after: "100ms" });
   const agent = await setUp.start({ asJob: suspends });
   const task = "Fix the login form";
@@ -25,7 +22,7 @@ export async function converse(t, program, setUp, options = {}) {
   await expect("a prompt", { status: "busy", task, agent_program: program.name, attention: null });
   await agent.expectAttach();
 
-  if (showsTools) await impatient.expect("silence", { attention: "stuck" }, { within: WITHIN });
+  if (showsTools) await impatient.expect("silence", { attention: "stuck" }, GENEROUS);
 
   request.reply(program.shell(command.text));
   await agent.shows(program.permissionPrompt);
@@ -79,13 +76,17 @@ export async function converse(t, program, setUp, options = {}) {
   await expect("the model streams", { status: "busy" });
   await agent.interrupt(request);
   await expect("Esc", { status: "idle", attention: null });
-  agent.press("C-u");
+  if (program.restored) await agent.discard(program.restored("Review the code"));
 
   const recover = model.fail(await agent.prompt("Write the docs"), "out of credit");
   await agent.shows("out of credit");
-  await expect("an error", { status: "idle", task: "Write the docs", attention: "failed" });
-  t.true((await fleet.look()).agent_last_message.includes("out of credit"));
-  t.regex((await fleet.look()).attention_reason, /out of credit/);
+  await expect("an error", {
+    status: "idle",
+    task: "Write the docs",
+    agent_last_message: /out of credit/,
+    attention: "failed",
+    attention_reason: /out of credit/,
+  });
   recover();
 
   await agent.prompt("Tidy up");
@@ -120,7 +121,7 @@ export async function retryAndAsk(t, program, { box, command, model }, { agent, 
   const text = `${"That part is done. ".repeat(60)}\n\nShall I add tests?`;
   (await model.request()).reply({ text });
   await agent.shows("Shall I add tests?");
-  await fleet.expect("a question in prose", { status: "idle", attention: "needs_input" });
+  await fleet.expect("a question in prose", { status: "idle", attention: "needs_input" }, GENEROUS);
   t.like(await session(), { question: "Shall I add tests?", pid: agent.pid });
   return session();
 }

@@ -11,6 +11,12 @@ const FIELDS = [
   "agent_sessions",
 ];
 
+/** For a step that the program may not have recorded yet, or whose hook may still be running. */
+export const GENEROUS = { within: 20_000 };
+
+const fits = (seen, wanted) =>
+  wanted instanceof RegExp ? wanted.test(seen) : isDeepStrictEqual(seen, wanted);
+
 /** Starts a watching host for the repository and its worktrees, so that its caches are tested too. */
 export async function watchFleet(t, { box, folder }, attention = {}) {
   const config = { plugins: { attention } };
@@ -27,18 +33,16 @@ export async function watchFleet(t, { box, folder }, attention = {}) {
   }
 
   /**
-   * Asserts that a workspace comes to look as expected. Only a request that starts after the limit
-   * can fail, so a slow machine that delays an answer does not.
+   * Asserts that a workspace comes to have these values, or to match these patterns. Only a request
+   * that starts after the limit can fail, so a slow machine that delays an answer does not.
    */
   async function expect(step, expected, { name, within = 2000 } = {}) {
     const deadline = Date.now() + within;
     for (;;) {
       const isLate = Date.now() > deadline;
       const seen = await look(name);
-      const matches = Object.keys(expected).every((key) =>
-        isDeepStrictEqual(seen[key], expected[key]),
-      );
-      if (matches || isLate) return t.like(seen, expected, step);
+      if (Object.keys(expected).every((key) => fits(seen[key], expected[key]))) return t.pass();
+      if (isLate) return t.like(seen, expected, step);
       await sleep(50);
     }
   }

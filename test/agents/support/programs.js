@@ -115,6 +115,8 @@ export const copilot = {
   ready: /commands.*help/,
   permissionPrompt: "Do you want to run",
   interruptsOnSecondEscape: true,
+  /** How it shows an interrupted prompt, which it puts back for editing. */
+  restored: (text) => new RegExp(`^❯ ${text}`, "m"),
   shell: (command) => ({ tool: "bash", input: { command, description: "Build" } }),
   ask: (message) => ({
     tool: "ask_user",
