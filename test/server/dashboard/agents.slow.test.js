@@ -40,12 +40,16 @@ test("an agent outside the list is no all-clear, and a server that finds agents 
 test("a row has its cost and context, the header the quota, and a chart the cost by day", async (t) => {
   const box = sandbox(t);
   const [codex, claude] = ["codex", "claude", "unused"].map((name) => box.repository(`a/${name}`));
+  // The chart ends with the page's today, which must not be later than the session's.
+  const now = Date.now();
+  const prepare = (page) => page.clock.setFixedTime(now);
   codexQuotas(box, codex, [85, 40]);
   append(box, claudeFile("one"), [claudeReply(claude, 1, { model: "mine" })]);
   const price = (each) => ({ input: each, output: each, cache_read: each, cache_write: each });
   const configure = (usage) => box.write(".", { "c.yaml": JSON.stringify({ plugins: { usage } }) });
   configure({ prices: { "gpt-5.4": price(1000), mine: price(2000) } });
-  const { page, row } = await open(t, (await box.serve(["a/*", "--config", "c.yaml"])).url);
+  const { url } = await box.serve(["a/*", "--config", "c.yaml"]);
+  const { page, row } = await open(t, url, { prepare });
   await shown(row("codex").locator(".cost"), /^\$1.15\s+\d+% context$/);
   await shown(row("claude").locator(".cost"), /^\$2.52\s+1.\dK context$/);
   t.is(await row("unused").locator(".cost").innerText(), "");

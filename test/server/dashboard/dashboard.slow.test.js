@@ -24,8 +24,8 @@ test("a row moves to the top when its agent reports that it is waiting, and keep
   await page.getByRole("button", { name: "c", exact: true }).focus();
   await box.cli(["report", "waiting", "Which provider?"], { cwd: "agents/c" });
   await shows("c", "b", "a");
-  t.regex(
-    await page.locator("#rows tr").first().innerText(),
+  await shown(
+    page.locator("#rows tr").first(),
     /Needs input\s+Which provider\?\s+waiting\s+just now/,
   );
   t.is(await page.evaluate(() => document.activeElement.textContent), "c");

@@ -247,7 +247,8 @@ test("the title and a notification tell when an agent starts to need someone", a
   await change("b", needs("unknown"), "Unknown");
   await change("b", needs("blocked"), "Blocked");
   await change("c", needs("unmerged"), "Unmerged");
-  await change("a", waiting("Which port?"), "Which port?");
+  // The status can show a question as the task before its reason, and so its notification, arrives.
+  await change("a", waiting("Which port?"), /Needs input\s+Which port\?/);
   t.deepEqual(await sent(), [
     "a: Needs input / Which provider?",
     "c: Unmerged / Act on it",
