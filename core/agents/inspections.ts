@@ -44,7 +44,8 @@ export class Inspections {
     job.freshness.dependOn(dependencies);
     // Such a host's requests do not wait for a new turn of the event loop, which the token needs.
     if (this.watcher.unavailable !== undefined) job.freshness.restOnHints();
-    return new LocalInspector(dependencies, shell);
+    const watch = (folder: string) => this.watcher.tryToWatchFolder(job, machine, folder);
+    return new LocalInspector(dependencies, shell, watch);
   }
 
   slot<T>(machine: Machine, key: string): CacheSlot<T> {

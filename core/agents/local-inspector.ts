@@ -12,6 +12,8 @@ import { HAS_PROC, localTable, type ProcessTable } from "./processes.js";
 const POLL_MS = 1500;
 /** More than agents work in at once, as are the folders of all old transcripts. */
 const MANY_FOLDERS = 500;
+/** So many entries in a folder. Fewer are checked one by one, which leaves the watches to workspaces. */
+const WORTH_A_WATCH = 5;
 
 const decoder = new TextDecoder();
 const attempt = <T>(work: () => T): Promise<T> => new Promise((resolve) => resolve(work()));
@@ -22,6 +24,8 @@ export class LocalInspector implements Inspector {
     private readonly dependencies: Dependencies,
     /** For processes, where there is no `/proc`. */
     private readonly shell: Pick<Inspector, "processes">,
+    /** Makes the result depend on file events in a folder, if it can. */
+    private readonly watch: (folder: string) => boolean,
   ) {}
 
   isFolder(path: string): Promise<boolean> {
@@ -38,10 +42,13 @@ export class LocalInspector implements Inspector {
       try {
         if (!this.dependencies.stat(folder, { amongMany: folder !== top })?.isDirectory()) return;
         const prefix = join(folder, "/");
-        for (const entry of readdirSync(folder, { withFileTypes: true })) {
+        const entries = readdirSync(folder, { withFileTypes: true });
+        const isWatched = entries.length >= WORTH_A_WATCH && this.watch(folder);
+        for (const entry of entries) {
           const { name } = entry;
           if (entry.isDirectory()) walk(prefix + name, depth - 1);
-          const file = entry.isFile() && wanted.test(name) && this.entryOf(prefix + name, name);
+          const isWanted = entry.isFile() && wanted.test(name);
+          const file = isWanted && this.entryOf(prefix + name, name, isWatched);
           if (file && file.modifiedAt >= oldest) files.push(file);
         }
       } catch (error) {
@@ -107,8 +114,8 @@ export class LocalInspector implements Inspector {
     return { path, checkout, createdAt: Math.floor(statSync(checkout ?? path).birthtimeMs) };
   }
 
-  private entryOf(path: string, name: string): FileEntry | undefined {
-    const stats = this.dependencies.stat(path, { amongMany: true });
+  private entryOf(path: string, name: string, isWatched: boolean): FileEntry | undefined {
+    const stats = this.dependencies.stat(path, { amongMany: true, isWatched });
     if (!stats) return undefined;
     const { size, mtimeMs, birthtimeMs } = stats;
     return {

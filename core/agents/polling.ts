@@ -44,8 +44,8 @@ class PolledToken implements ChangeToken {
 export const polledToken = (holds: Check): ChangeToken => new PolledToken(holds);
 
 /**
- * The files and processes that one inspection of this machine depends on. File events would not
- * do: a death raises none, and every log that was ever read would keep its watch.
+ * The files and processes that one inspection of this machine depends on. File events alone would
+ * not do: a death raises none, and every log that was ever read would keep its watch.
  */
 export class Dependencies implements StandIn {
   readonly isPolled = true;
@@ -68,9 +68,9 @@ export class Dependencies implements StandIn {
 
   /**
    * Looks a path up, and depends on what it finds. Throws if it cannot tell whether one is there. Only
-   * one that is `amongMany` can count as dormant.
+   * one that is `amongMany` can count as dormant, and it then needs no check if its folder `isWatched`.
    */
-  stat(path: string, { amongMany = false } = {}): Stats | undefined {
+  stat(path: string, { amongMany = false, isWatched = false } = {}): Stats | undefined {
     const seen = lookUp(path);
     if (seen instanceof Error) {
       this.changed = true;
@@ -78,6 +78,7 @@ export class Dependencies implements StandIn {
     }
     if (seen && Math.abs(Date.now() - seen.ctimeMs) < SETTLING_MS) this.changed = true;
     const isDormant = amongMany && seen && Date.now() - seen.mtimeMs > DORMANT_AFTER_MS;
+    if (isDormant && isWatched) return seen;
     const checks = isDormant ? this.dormantChecks : this.checks;
     if (!checks.has(path)) checks.set(path, isStill(path, seen));
     return seen;

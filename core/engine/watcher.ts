@@ -107,11 +107,21 @@ export class Watcher {
 
   watchPath(job: Job, owner: object, path: string, depth: "entry" | "children", pace?: Pace): void {
     try {
-      const start = (onEnd: () => void) => this.watches.path(path, depth, onEnd);
-      const { token } = this.subscribe(job, `${depth}\0${path}`, owner, start);
+      const token = this.tokenOf(job, owner, path, depth);
       job.freshness.dependOn(pace?.apply(token) ?? token);
     } catch (error) {
       job.freshness.cannotWatch(messageOf(error));
+    }
+  }
+
+  /** Watches a folder's entries exactly. False if it cannot, for a job that then checks them itself. */
+  tryToWatchFolder(job: Job, owner: object, path: string): boolean {
+    if (this.unavailable !== undefined) return false;
+    try {
+      job.freshness.dependOn(this.tokenOf(job, owner, path, "children"));
+      return true;
+    } catch {
+      return false;
     }
   }
 
@@ -165,6 +175,11 @@ export class Watcher {
     this.stopOverflowCheck?.();
     this.folders.reset();
     for (const subscription of this.subscriptions.values()) subscription.end();
+  }
+
+  private tokenOf(job: Job, owner: object, path: string, depth: "entry" | "children"): ChangeToken {
+    const start = (onEnd: () => void) => this.watches.path(path, depth, onEnd);
+    return this.subscribe(job, `${depth}\0${path}`, owner, start).token;
   }
 
   private subscribe<W extends Watch>(

@@ -1,10 +1,11 @@
 // What reports and status providers cost, and how soon a change shows.
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, utimesSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch } from "../server/dashboard/browser.js";
 import { claudeSession } from "../support/sessions.js";
 import { against, compareConfigs, interleave, report } from "./harness.js";
 import { startSession } from "./sessions.js";
+import { fetchBody } from "./worktrees.js";
 
 const WORKSPACES = Math.min(50, process.env.BENCH_MAX_WORKSPACES ?? Infinity);
 const PROVIDERS = ["claude-code", "codex", "copilot", "gemini", "opencode", "pi"];
@@ -15,6 +16,7 @@ export default async ({ t, box }) => {
     box.git("app", "worktree", "add", `../agent-${number}`);
   }
   await compareElsewhere(box);
+  await compareOldTranscripts(box);
   await compareProviders(t, box);
   const send = (cwd, ...words) => box.cli(["report", ...words], { cwd });
 
@@ -77,6 +79,26 @@ async function compareElsewhere(box, agents = 10, rounds = 21) {
     atMost: 1.05,
     note: against(own, baseline),
   });
+}
+
+/** A cached list must notice a write to any transcript, since an old session may be resumed. */
+async function compareOldTranscripts(box, transcripts = 2000) {
+  for (let number = 0; number < transcripts; number++) {
+    const file = `.claude/projects/${number % 50}/${number}.jsonl`;
+    box.write("old", { [file]: "" });
+    utimesSync(box.path("old", file), 1, 1);
+  }
+  const serve = (home) => box.serve(["app"], { env: { HOME: box.path(home) } });
+  const servers = [await serve("old"), await serve("home")];
+  const [own, baseline] = servers.map((server) => () => fetchBody(`${server.url}/agents`));
+  await Promise.all([own(), baseline()]);
+  await sleep(3000);
+  const ms = await interleave({ own, baseline }, 201);
+  report(`cached list of ${WORKSPACES}, ${transcripts} old transcripts`, ms.own / ms.baseline, {
+    unit: "x",
+    note: against(ms.own, ms.baseline),
+  });
+  for (const { child } of servers) child.kill();
 }
 
 async function compareProviders(t, box) {

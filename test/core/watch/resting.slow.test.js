@@ -11,7 +11,7 @@ const test = testOnLinuxWith();
 const settled = (path) => eventually(() => Date.now() - fs.statSync(path).ctimeMs > 50);
 
 /** A host in which time stands still, whose programs each have one session in `app`. */
-async function hostOf(t, box, readers, beforeListing = () => {}) {
+async function hostOf(t, box, readers, { beforeListing = () => {}, watch = true } = {}) {
   const since = Date.now();
   const providerOf = (id, read) => ({
     folder: () => box.path(id),
@@ -35,7 +35,7 @@ async function hostOf(t, box, readers, beforeListing = () => {}) {
   const plugin = { apiVersion: 1, name: "acme", setup };
   box.write("app", {});
   const host = await internalsWithClock(t, box, {
-    config: { workspaces: [{ own: true }] },
+    config: { workspaces: [{ own: true }], watch },
     plugins: [plugin],
   });
   host.time.stop();
@@ -70,6 +70,26 @@ test("an old transcript that is written again shows to a caller at once, and to 
   t.is(await status({ repeated: true }), "waiting");
 });
 
+test("an old transcript among many shows at once too, whether or not its folder is watched", async (t) => {
+  for (const watch of [true, false]) {
+    const box = sandbox(t);
+    const logs = [..."abcdefgh"].map((name) => `${box.write("acme/app", { [name]: "" })}/${name}`);
+    for (const log of logs) fs.utimesSync(log, 1, 1);
+    let readings = 0;
+    async function acme(machine) {
+      readings++;
+      const [newest] = await machine.list(machine.folder, { depth: 2, maxAge: 60_000 });
+      return newest && machine.readFile(newest.path);
+    }
+    const { status } = await hostOf(t, box, { acme }, { watch });
+    await settled(logs.at(-1));
+    t.is(await status(), "unknown");
+    if (watch) t.deepEqual([await status(), readings], ["unknown", 1]);
+    fs.writeFileSync(logs[3], "busy");
+    t.is(await status(), "busy");
+  }
+});
+
 test("a caller is not given what a later listener kept of a resting program", async (t) => {
   const box = sandbox(t);
   const write = async (program, status) => settled(`${box.write(program, { status })}/status`);
@@ -78,7 +98,7 @@ test("a caller is not given what a later listener kept of a resting program", as
   let release;
   const beforeListing = () => holds && new Promise((resolve) => (release = resolve));
   const readers = { acme: readStatus, other: readStatus };
-  const { status, time, fleet } = await hostOf(t, box, readers, beforeListing);
+  const { status, time, fleet } = await hostOf(t, box, readers, { beforeListing });
   t.is(await status(), "idle");
   time.pass(1000);
   await write("acme", "busy");
