@@ -62,6 +62,10 @@ async function writeInLargeCheckout(box) {
   const stage = (index) => (edit(index), box.git("large", "add", file(index % 20, ".c")));
   const staging = await dashboard.cost(1, stage);
   report("50,000 files: an edit and git add, each second", staging, { unit, atMost: 25 });
+  box.git("large", "switch", "--quiet", "--create", "feature");
+  const commit = (index) => (edit(index), box.git("large", "commit", "--all", "--message", "Edit"));
+  const committing = await dashboard.cost(0.5, commit);
+  report("50,000 files: a commit every two seconds", committing, { unit, atMost: 25 });
   await dashboard.close();
 }
 
