@@ -86,8 +86,11 @@ const AFTER_CONTENT = new RegExp(
   `^\\],${members({ usage: `{${USAGE}}`, model: NEVER })}},${members({ ...PLACE, isSidechain: NEVER })}}$`,
 );
 
-/** Each reading's last usual reply, with its text from the content's end to the request's id. */
-const lastReplies = new WeakMap<object, { id?: string; counts: string }>();
+/**
+ * The last usual reply, with its text from the content's end to the request's id. One for each
+ * reading would keep a line of every transcript in memory.
+ */
+let last: { reading: object; id?: string; counts: string } | undefined;
 
 /**
  * Reads a reply in Claude Code's usual layout, four times as fast as `JSON.parse`. Most replies take
@@ -101,14 +104,13 @@ export function usualReply(line: Buffer, head: string, reading: object): Line | 
   const id = before[3];
   const tail = line.toString("latin1", end);
   const counts = tail.slice(0, tail.indexOf(REPLY_TYPE));
-  const last = lastReplies.get(reading);
-  if (last?.counts === counts && last.id === id) return {};
+  if (last?.reading === reading && last.id === id && last.counts === counts) return {};
 
   const after = AFTER_CONTENT.exec(tail);
   const model = before[2] ?? before[4];
   // A local notice has more to say, and a reply without input may have no counts at all.
   if (!after || !after[1] || model === "<synthetic>") return undefined;
-  lastReplies.set(reading, { id, counts });
+  last = { reading, id, counts };
   const usage = {
     input_tokens: Number(after[1]),
     cache_creation_input_tokens: Number(after[2] ?? 0),
