@@ -10,10 +10,10 @@ import { HAS_PROC, localTable, type ProcessTable } from "./processes.js";
 
 /** How soon `ps` runs again, since only it can tell that it works again, or that a process is suspended. */
 const POLL_MS = 1500;
-/** More than agents work in at once, as are the folders of all old transcripts. */
+/** A longer list holds the folders of old transcripts, which listeners need not poll often. */
 const MANY_FOLDERS = 500;
-/** So many entries in a folder. Fewer are checked one by one, which leaves the watches to workspaces. */
-const WORTH_A_WATCH = 5;
+/** A folder with fewer entries is polled, since workspaces need the limited watches more. */
+const MIN_WATCHED_ENTRIES = 5;
 
 const decoder = new TextDecoder();
 const attempt = <T>(work: () => T): Promise<T> => new Promise((resolve) => resolve(work()));
@@ -43,7 +43,7 @@ export class LocalInspector implements Inspector {
         if (!this.dependencies.stat(folder, { amongMany: folder !== top })?.isDirectory()) return;
         const prefix = join(folder, "/");
         const entries = readdirSync(folder, { withFileTypes: true });
-        const isWatched = entries.length >= WORTH_A_WATCH && this.watch(folder);
+        const isWatched = entries.length >= MIN_WATCHED_ENTRIES && this.watch(folder);
         for (const entry of entries) {
           const { name } = entry;
           if (entry.isDirectory()) walk(prefix + name, depth - 1);
